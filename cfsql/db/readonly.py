@@ -1,0 +1,39 @@
+"""Connections to someone else's database, on which the database itself refuses every write."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, NullPool, create_engine
+
+from cfsql.db.urls import display
+from cfsql.errors import InputError, require
+
+
+@contextmanager
+def connect_read_only(url: URL) -> Iterator[Connection]:
+    """Never commits, and never creates a database."""
+    backend = url.get_backend_name()
+    if backend == "sqlite":
+        path = Path(url.database or "")
+        if not path.is_file():
+            raise InputError(f"{display(url)}: no such database")
+        engine = create_engine("sqlite://", creator=partial(_open_sqlite, path), poolclass=NullPool)
+    elif backend == "postgresql":
+        require("psycopg", "postgres")
+        url = url.set(drivername="postgresql+psycopg")
+        engine = create_engine(url, poolclass=NullPool, execution_options={"postgresql_readonly": True})
+    else:
+        raise InputError(
+            f"{display(url)}: --query reads SQLite and PostgreSQL; from others, import a CSV export"
+        )
+    with engine.connect() as connection:
+        yield connection
+
+
+def _open_sqlite(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+    connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # or VACUUM INTO could still write another file
+    return connection

@@ -1,0 +1,161 @@
+"""Which column of a table plays which role."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from cfsql.errors import InputError
+from cfsql.sources.header import Head, find_head
+from cfsql.sources.names import ColumnChoice, best_matches, may_be_rating, plain
+from cfsql.sources.shapes import U_ITEM_FLAGS, Sample, is_u_item, mostly, roles_by_shape
+from cfsql.sources.tables import Row, Table
+from cfsql.sources.values import is_blank, is_number, show
+from cfsql.text import printable
+
+_ROLES = ("user", "movie", "rating", "time", "title", "date", "year", "genres")
+
+
+@dataclass(frozen=True)
+class Layout:
+    head: Head
+    roles: dict[str, int]
+    sample: Sample
+    genre_flags: Sequence[int] = ()
+
+    @property
+    def used(self) -> list[int]:
+        return [*self.roles.values(), *self.genre_flags]
+
+    def name(self, role: str) -> str:
+        name = self.head.names[self.roles[role]] if self.head.names else ""
+        return printable(name[:40]) or f"column {self.roles[role] + 1}"
+
+    def describe(self) -> str:
+        parts = [f"{role} = {self.name(role)}" for role in _ROLES if role in self.roles]
+        if self.genre_flags:
+            parts.append(f"genres = columns {self.genre_flags[0] + 1}-{self.genre_flags[-1] + 1}")
+        if "user" in self.roles and "rating" not in self.roles:
+            parts.append("no rating column, so each row counts as 1")
+        return ", ".join(parts)
+
+
+def find_layout(table: Table, rows: Sequence[Row], choice: ColumnChoice) -> Layout:
+    """`rows` are the table's first ones that are not blank."""
+    # One --columns serves every file of an import, but is meant for either the ratings or the titles.
+    if choice.columns and table.kind == ("ratings" if choice.is_for_titles else "titles"):
+        with suppress(InputError):
+            layout = _layout(table, rows, ColumnChoice({}))
+            if ("user" in layout.roles) == (table.kind == "ratings"):
+                return layout
+    try:
+        return _layout(table, rows, choice)
+    except InputError as error:
+        raise InputError(f"{table.name}: {error}") from None
+
+
+def _layout(table: Table, rows: Sequence[Row], choice: ColumnChoice) -> Layout:
+    head = (
+        Head(list(table.names), 0, len(table.names)) if table.names else find_head(rows, choice.header_names)
+    )
+    if head.width < 2:
+        cure = ": if there are more, name the separator with --sep" if table.sep else ""
+        raise InputError(f"there is only one column, and a user and a movie take two{cure}")
+    data = [row for row in rows[head.start :] if len(row) >= head.width] or rows[head.start :]
+    sample = [[row[i] for row in data if i < len(row) and not is_blank(row[i])] for i in range(head.width)]
+    found = {role: _locate(column, head) for role, column in choice.columns.items()}
+    if not choice.complete:
+        found = (
+            _roles_by_name(head.names, sample, found)
+            if head.names
+            else roles_by_shape(sample, found, table.kind)
+        )
+    roles = {role: column for role, column in found.items() if column is not None}
+    if "movie" not in roles or not roles.keys() & {"user", "title", "date", "year", "genres"}:
+        missing = " or ".join(role for role in ("user", "movie") if role not in roles)
+        raise InputError(
+            f"found no {missing} column{_among(head)}: name them, as in "
+            "--columns user=NAME,movie=NAME,rating=NAME or, for titles, --columns movie=NAME,title=NAME"
+        )
+    if roles.get("user") == roles["movie"]:
+        raise InputError("--columns takes the same column for the user and the movie")
+    has_flags = not head.names and not roles.keys() & {"user", "genres"} and is_u_item(sample)
+    return Layout(head, roles, sample, U_ITEM_FLAGS if has_flags else ())
+
+
+def _among(head: Head) -> str:
+    return (
+        f" among {', '.join(map(show, head.names[:12]))}"
+        if head.names
+        else f" among its {head.width} columns"
+    )
+
+
+def _locate(column: str, head: Head) -> int | None:
+    if column in ("-", ""):
+        return None
+    if re.fullmatch(r"[0-9]{1,6}", column) and 1 <= int(column) <= head.width:
+        return int(column) - 1
+    for spelling in (str, plain):
+        found = [i for i, name in enumerate(head.names or ()) if spelling(name) == spelling(column)]
+        if len(found) > 1:
+            raise InputError(f"several columns are called {show(column)}: give --columns the number of one")
+        if found:
+            return found[0]
+    raise InputError(f"--columns asks for column {show(column)}, which is not{_among(head)}")
+
+
+def _roles_by_name(names: list[str], sample: Sample, given: dict[str, int | None]) -> dict[str, int | None]:
+    roles = dict(given)
+    free = {column: plain(name) for column, name in enumerate(names) if column not in given.values()}
+
+    def take(role: str, found: list[int] | None = None) -> None:
+        found = best_matches(role, free) if found is None else found
+        if role in roles or not found:
+            return
+        if len(found) > 1:
+            one, other = (f"{show(names[column])} (--columns {role}={column + 1})" for column in found[:2])
+            raise InputError(f"the {role} could be {one} or {other}: say which")
+        roles[role] = found[0]
+        del free[found[0]]
+
+    def called(pattern: str) -> list[int]:
+        return [column for column, name in free.items() if re.fullmatch(pattern, name)]
+
+    if not ColumnChoice(dict.fromkeys(given, "")).is_for_titles or given.keys() & {"rating", "time"}:
+        take("user")
+    elif "movie" not in given:
+        take("user", best_matches("user", free)[:1])
+    if roles.get("user") is None:
+        if not any(free[column].endswith("id") for column in best_matches("movie", free)):
+            take("movie", called("id|key"))
+        take("movie")
+        take("title")
+        take("title", best_matches("movie", free)[:1])
+        keys = [] if (movie := roles.get("movie")) is None else sample[movie]
+        repeats = len(set(map(str, keys))) < len(keys)
+        if roles.get("title") is None or (repeats and not given and best_matches("rating", free)):
+            return {"movie": movie} | given  # more likely ratings, whose user column has an unknown name
+        for role in ("date", "year", "genres"):
+            take(role)
+        take("date", called("date"))
+        return roles
+
+    take("movie")
+    take("movie", best_matches("title", free))
+    take("rating")
+    take("time")
+    if roles.get("movie") is not None and "rating" not in roles:
+        for column in free:
+            if may_be_rating(names[column]) and mostly(is_number, sample[column]):
+                raise InputError(
+                    f"{show(names[column])} may or may not be the rating: "
+                    f"pass --columns rating={column + 1}, or --columns rating=- to count each row as 1"
+                )
+    # Beside the text of a review, "title" is the review's headline, and "name" may be anybody's.
+    if not called("(review)?(text|body|content)|review|comment"):
+        take("title", [column for column in best_matches("title", free) if free[column] != "name"][:1])
+    if roles.get("title") is not None:
+        take("date")
+        take("genres", called("genres?")[:1])
+    return roles
