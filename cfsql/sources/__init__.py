@@ -1,6 +1,6 @@
 """Turn whatever a user imports into batches of clean rows.
 
-source ──files, query, objects──▶ tables ──header, layout──▶ roles of the columns ──convert──▶ batches
+source ──files, query, objects──▶ tables ──header, by_name, by_shape──▶ layout ──convert──▶ batches
 """
 
 from cfsql.sources.batches import MovieBatch, MovieRow, RatingBatch, ReadOptions

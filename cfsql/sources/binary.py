@@ -57,6 +57,8 @@ def excel_tables(file: File, archive: ZipFile) -> Iterator[Table]:
     with closing(workbook):
         with _library(file.name):
             sheets = {sheet.title: sheet for sheet in workbook.worksheets if _has_data(sheet)}
+        if not sheets:
+            yield Table(file.name, iter(()))
         cure = "call the sheets 'ratings' and 'movies', or save one as CSV"
         for title in choose(file.name, sheets, cure) if len(sheets) > 1 else sheets:
             name = f"{file.name} [{printable(title)}]" if len(sheets) > 1 else file.name

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from cfsql.sources.batches import MovieBatch, MovieRow, RatingBatch, ReadOptions
-from cfsql.sources.ids import KeyColumn
+from cfsql.sources.by_shape import U_ITEM_GENRES
+from cfsql.sources.ids import KeyCheck, KeyColumn, without_exponent
 from cfsql.sources.layout import Layout
-from cfsql.sources.names import is_count
-from cfsql.sources.shapes import U_ITEM_GENRES
+from cfsql.sources.names import DETAILS, is_count
 from cfsql.sources.tables import Block, Columns, Problem, Row, Rows, Table
 from cfsql.sources.times import AmbiguousDate, TimeColumn
 from cfsql.sources.values import (
@@ -20,6 +20,7 @@ from cfsql.sources.values import (
     Memo,
     is_blank,
     parse_genres,
+    parse_key,
     parse_rating,
     parse_title,
     parse_year,
@@ -27,11 +28,6 @@ from cfsql.sources.values import (
 )
 
 Batch = RatingBatch | MovieBatch
-
-_EXPORT_HEADERS = (
-    ["user", "movie", "rating", "rated_at"],
-    ["movie", "title", "release_date", "year", "genres", "hidden"],
-)
 
 
 class Converter:
@@ -45,9 +41,8 @@ class Converter:
         self._unit = table.unit
         self._guarded = table.sep is not None
         self._skip_bad = options.skip_bad
-        verbatim = not self._guarded or bool(options.columns) or layout.head.names in _EXPORT_HEADERS
         self._keys = {
-            role: KeyColumn(role, keys[role], self._guarded, () if verbatim else layout.sample[roles[role]])
+            role: KeyColumn(role, keys[role], self._key_parser(role, checked=not options.columns))
             for role in keys
             if role in roles
         }
@@ -74,6 +69,21 @@ class Converter:
         good, problems = self._sift(block)
         return self._batches(partial(_column, good)) if good else [], sorted(block.problems + problems)
 
+    def _key_parser(self, role: str, checked: bool) -> Callable[[object], str]:
+        """Only in text from other programs may a key have been reformatted on its way."""
+        layout = self._layout
+        if not self._guarded or layout.is_export:
+            return partial(parse_key, what=role, guarded=self._guarded)
+        check = KeyCheck(role, layout.name(role), layout.sample[layout.roles[role]])
+
+        def parse(cell: object) -> str:
+            key = without_exponent(parse_key(cell, role, guarded=True))
+            if checked:
+                check(key)
+            return key
+
+        return parse
+
     def _batches(self, column: Callable[[int], Sequence[Any]]) -> list[Batch]:
         roles = self._roles
         for keys in self._keys.values():
@@ -90,7 +100,7 @@ class Converter:
             if "time" in roles:
                 times = self.times["time"].column(column(roles["time"]))
             batches.append(RatingBatch(ids["user"], ids["movie"], ratings, times))
-        if roles.keys() & {"title", "date", "year", "genres"}:
+        if roles.keys() & DETAILS:
             batches += self._movies(ids["movie"].tolist(), column)
         for keys in self._keys.values():
             keys.confirm()
@@ -117,7 +127,9 @@ class Converter:
         day, year = (None, None) if self._releases is None else self._releases[row[roles["date"]]]
         if "year" in roles:
             year = parse_year(row[roles["year"]]) or year
-        genres = parse_genres(row[roles["genres"]], self._guarded) if "genres" in roles else None
+        genres = None
+        if "genres" in roles:
+            genres = parse_genres(row[roles["genres"]], self._guarded, commas=not self._layout.is_export)
         if flags := self._layout.genre_flags:
             named = zip(U_ITEM_GENRES, flags, strict=True)
             genres = parse_genres([genre for genre, flag in named if str(row[flag]).strip() == "1"], False)

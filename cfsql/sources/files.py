@@ -38,10 +38,8 @@ def path_tables(
         if path.is_dir():
             found = filter(Path.is_file, chain(path.glob("*"), path.glob("*/*")))
             members = [member.relative_to(path).as_posix() for member in found]
-            paths, beside = (
-                [path / member for member in choose(name, members, "name the files to import")],
-                None,
-            )
+            beside = None
+            paths = [path / member for member in choose(name, members, "name the files to import")]
         else:
             beside = titles_beside(path)
             paths = [path, beside] if beside else [path]
@@ -76,7 +74,9 @@ def _tables(file: File, options: ReadOptions, depth: int = 0) -> Iterator[Table]
         yield from _zip_tables(file, options, depth)
     elif file.start.startswith(b"PAR1\x15"):
         yield from parquet_tables(file)
-    elif file.start:
+    elif not file.start:
+        yield Table(file.name, iter(()))
+    else:
         yield _text_table(file, options)
 
 
@@ -90,7 +90,7 @@ def _zip_tables(file: File, options: ReadOptions, depth: int) -> Iterator[Table]
                 info.filename.replace("\\", "/"): info for info in archive.infolist() if not info.is_dir()
             }
             cure = "unpack it and name the files to import"
-            for member in choose(file.name, members, cure) if len(members) > 1 else members:
+            for member in choose(file.name, members, cure) if len(members) != 1 else members:
                 name = f"{file.name}/{printable(member)}"
                 with archive.open(members[member].filename) as stream:
                     inner = File(name, stream, members[member].file_size, kind_of(member))

@@ -61,6 +61,6 @@ def choose(where: str, members: Iterable[str], cure: str) -> list[str]:
         if len(found) > 1:
             raise InputError(f"{where}: the {kind} could be {' or '.join(map(show, found[:4]))}: {cure}")
         chosen += found
-    if names and not chosen:
+    if not chosen:
         raise InputError(f"{where}: found no ratings or titles in it: {cure}")
     return chosen

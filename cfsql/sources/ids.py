@@ -1,6 +1,8 @@
 """Columns of keys to columns of ids."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -8,22 +10,19 @@ from numpy.typing import NDArray
 
 from cfsql.errors import InputError
 from cfsql.keys import id_of
-from cfsql.sources.values import BadValue, Memo, is_formatted_number, parse_key, show
+from cfsql.sources.values import BadValue, Memo, is_unknown, show
+
+_EXPONENT = re.compile(r"[0-9][.,]([0-9]+)[eE]\+([0-9]{1,2})")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,. \xa0\u202f]\d{3})+")
 
 
 class KeyColumn:
-    """Gives ids for one column. A key reaches `keys` only once its block is confirmed to be good.
+    """Gives ids for one column. A key reaches `keys` only once its block is confirmed to be good."""
 
-    Where `sample` shows a column of integers, one that a spreadsheet has formatted (1,300) is a bad value,
-    because as a key it would not be 1300.
-    """
-
-    def __init__(self, role: str, keys: dict[int, str], guarded: bool, sample: Sequence[Any]) -> None:
+    def __init__(self, role: str, keys: dict[int, str], parse: Callable[[object], str]) -> None:
         self._role = role
         self._keys = keys
-        self._guarded = guarded
-        unformatted = [cell for cell in sample if not is_formatted_number(cell)]
-        self._integers = bool(unformatted) and all(str(cell).strip().isdecimal() for cell in unformatted)
+        self._parse = parse
         self._memo = Memo(self._id, limit=500_000)
         self._unconfirmed: dict[int, str] = {}
 
@@ -43,12 +42,7 @@ class KeyColumn:
             self._memo.clear()
 
     def _id(self, cell: object) -> int:
-        key = parse_key(cell, self._role, self._guarded)
-        if self._integers and not key.isdecimal() and is_formatted_number(key):
-            raise BadValue(
-                f"the {self._role} {show(key)} looks like a formatted number: save it as plain digits, "
-                "or pass --columns to keep keys as they are spelled"
-            )
+        key = self._parse(cell)
         id_ = id_of(key)
         other = self._keys.get(id_) or self._unconfirmed.setdefault(id_, key)
         if other != key:
@@ -56,3 +50,34 @@ class KeyColumn:
                 f"the {self._role} keys {show(other)} and {show(key)} have the same id: rename one"
             )
         return id_
+
+
+def without_exponent(key: str) -> str:
+    """196 for 1.960000e+02, as NumPy saves it. 9.78E+12 has lost digits, and stays as it is."""
+    parts = _EXPONENT.fullmatch(key)
+    if not parts or len(parts[1]) < int(parts[2]):
+        return key
+    number = Decimal(key.replace(",", "."))
+    return str(int(number)) if number == int(number) and number <= 2**53 else key
+
+
+class KeyCheck:
+    """Refuses keys of a text file that would silently stand for another user or movie than was meant."""
+
+    def __init__(self, role: str, header: str, sample: Sequence[str]) -> None:
+        self._role, self._header = role, header
+        keys = [key for key in map(str.strip, sample) if not is_unknown(key) and not _GROUPED.fullmatch(key)]
+        self._integers = bool(keys) and all(map(str.isdecimal, keys))
+
+    def __call__(self, key: str) -> None:
+        if key.isascii() and key.isdecimal():
+            return
+        if key == self._header:
+            fault = "repeats the header"
+        elif _EXPONENT.fullmatch(key) or (self._integers and (key.isdecimal() or _GROUPED.fullmatch(key))):
+            fault = "looks like a formatted number, not plain digits"
+        elif self._integers and is_unknown(key):
+            fault = "looks like a missing value"
+        else:
+            return
+        raise BadValue(f"the {self._role} {show(key)} {fault}: with --columns, keys are taken as spelled")

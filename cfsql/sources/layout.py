@@ -6,14 +6,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from cfsql.errors import InputError
+from cfsql.sources.by_name import roles_by_name
+from cfsql.sources.by_shape import U_ITEM_FLAGS, is_u_item, roles_by_shape
+from cfsql.sources.choice import ColumnChoice
 from cfsql.sources.header import Head, find_head
-from cfsql.sources.names import ColumnChoice, best_matches, may_be_rating, plain
-from cfsql.sources.shapes import U_ITEM_FLAGS, Sample, is_u_item, mostly, roles_by_shape
-from cfsql.sources.tables import Row, Table
-from cfsql.sources.values import is_blank, is_number, show
+from cfsql.sources.names import DETAILS, ROLES, plain
+from cfsql.sources.tables import Row, Sample, Table
+from cfsql.sources.values import is_blank, show
 from cfsql.text import printable
 
-_ROLES = ("user", "movie", "rating", "time", "title", "date", "year", "genres")
+_EXPORT_HEADERS = (
+    ["user", "movie", "rating", "rated_at"],
+    ["movie", "title", "release_date", "year", "genres", "hidden"],
+)
 
 
 @dataclass(frozen=True)
@@ -27,12 +32,17 @@ class Layout:
     def used(self) -> list[int]:
         return [*self.roles.values(), *self.genre_flags]
 
+    @property
+    def is_export(self) -> bool:
+        """Written by `cfsql export`, so that every cell means just what it says."""
+        return self.head.names in _EXPORT_HEADERS
+
     def name(self, role: str) -> str:
         name = self.head.names[self.roles[role]] if self.head.names else ""
         return printable(name[:40]) or f"column {self.roles[role] + 1}"
 
     def describe(self) -> str:
-        parts = [f"{role} = {self.name(role)}" for role in _ROLES if role in self.roles]
+        parts = [f"{role} = {self.name(role)}" for role in ROLES if role in self.roles]
         if self.genre_flags:
             parts.append(f"genres = columns {self.genre_flags[0] + 1}-{self.genre_flags[-1] + 1}")
         if "user" in self.roles and "rating" not in self.roles:
@@ -66,12 +76,12 @@ def _layout(table: Table, rows: Sequence[Row], choice: ColumnChoice) -> Layout:
     found = {role: _locate(column, head) for role, column in choice.columns.items()}
     if not choice.complete:
         found = (
-            _roles_by_name(head.names, sample, found)
+            roles_by_name(head.names, sample, found)
             if head.names
             else roles_by_shape(sample, found, table.kind)
         )
     roles = {role: column for role, column in found.items() if column is not None}
-    if "movie" not in roles or not roles.keys() & {"user", "title", "date", "year", "genres"}:
+    if "movie" not in roles or not roles.keys() & {"user", *DETAILS}:
         missing = " or ".join(role for role in ("user", "movie") if role not in roles)
         raise InputError(
             f"found no {missing} column{_among(head)}: name them, as in "
@@ -103,59 +113,3 @@ def _locate(column: str, head: Head) -> int | None:
         if found:
             return found[0]
     raise InputError(f"--columns asks for column {show(column)}, which is not{_among(head)}")
-
-
-def _roles_by_name(names: list[str], sample: Sample, given: dict[str, int | None]) -> dict[str, int | None]:
-    roles = dict(given)
-    free = {column: plain(name) for column, name in enumerate(names) if column not in given.values()}
-
-    def take(role: str, found: list[int] | None = None) -> None:
-        found = best_matches(role, free) if found is None else found
-        if role in roles or not found:
-            return
-        if len(found) > 1:
-            one, other = (f"{show(names[column])} (--columns {role}={column + 1})" for column in found[:2])
-            raise InputError(f"the {role} could be {one} or {other}: say which")
-        roles[role] = found[0]
-        del free[found[0]]
-
-    def called(pattern: str) -> list[int]:
-        return [column for column, name in free.items() if re.fullmatch(pattern, name)]
-
-    if not ColumnChoice(dict.fromkeys(given, "")).is_for_titles or given.keys() & {"rating", "time"}:
-        take("user")
-    elif "movie" not in given:
-        take("user", best_matches("user", free)[:1])
-    if roles.get("user") is None:
-        if not any(free[column].endswith("id") for column in best_matches("movie", free)):
-            take("movie", called("id|key"))
-        take("movie")
-        take("title")
-        take("title", best_matches("movie", free)[:1])
-        keys = [] if (movie := roles.get("movie")) is None else sample[movie]
-        repeats = len(set(map(str, keys))) < len(keys)
-        if roles.get("title") is None or (repeats and not given and best_matches("rating", free)):
-            return {"movie": movie} | given  # more likely ratings, whose user column has an unknown name
-        for role in ("date", "year", "genres"):
-            take(role)
-        take("date", called("date"))
-        return roles
-
-    take("movie")
-    take("movie", best_matches("title", free))
-    take("rating")
-    take("time")
-    if roles.get("movie") is not None and "rating" not in roles:
-        for column in free:
-            if may_be_rating(names[column]) and mostly(is_number, sample[column]):
-                raise InputError(
-                    f"{show(names[column])} may or may not be the rating: "
-                    f"pass --columns rating={column + 1}, or --columns rating=- to count each row as 1"
-                )
-    # Beside the text of a review, "title" is the review's headline, and "name" may be anybody's.
-    if not called("(review)?(text|body|content)|review|comment"):
-        take("title", [column for column in best_matches("title", free) if free[column] != "name"][:1])
-    if roles.get("title") is not None:
-        take("date")
-        take("genres", called("genres?")[:1])
-    return roles

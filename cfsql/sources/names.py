@@ -1,10 +1,7 @@
-"""The names that people give their columns, and the `--columns` option."""
+"""The names that people give their columns."""
 
 import re
-from dataclasses import dataclass
-
-from cfsql.errors import InputError
-from cfsql.sources.values import show
+from collections.abc import Collection
 
 _USER = (
     "(user|customer|member|account|visitor|reviewer|reader|viewer|listener|client|person|buyer|rater|profile)"
@@ -47,6 +44,8 @@ _NAMES = {
     "year": ["(release|publication|start)year|yearof(release|publication)", "year"],
     "genres": ["genres?", "category|categories"],
 }
+ROLES = tuple(_NAMES)
+DETAILS = frozenset({"title", "date", "year", "genres"})
 _NEVER_A_RATING = re.compile(
     f".*({_ID}|price|cost|year|age|zip|index|time|date|timestamp)|unnamed\\d*|row|month|day|hour|season|episode|"
 )
@@ -70,54 +69,13 @@ def role_of(name: object) -> str | None:
     return next((role for role in _NAMES if best_matches(role, names)), "movie" if names[0] == "id" else None)
 
 
+def is_for_titles(roles: Collection[str]) -> bool:
+    return "user" not in roles and not DETAILS.isdisjoint(roles)
+
+
 def is_count(name: str) -> bool:
     return bool(re.fullmatch(_COUNT, plain(name)))
 
 
 def may_be_rating(name: str) -> bool:
     return not _NEVER_A_RATING.fullmatch(plain(name)) and role_of(name) is None
-
-
-@dataclass(frozen=True)
-class ColumnChoice:
-    """What `--columns` says: for each role a header name, a number from 1, or "-" for no such column."""
-
-    columns: dict[str, str]
-    complete: bool = False
-    """The positional form leaves nothing to be detected."""
-
-    @classmethod
-    def parse(cls, option: str | None) -> "ColumnChoice":
-        parts = [part.strip() for part in option.split(",")] if option else []
-        named = ["=" in part for part in parts]
-        if any(named) and not all(named):
-            raise InputError(
-                "write --columns either as user,movie,-,rating or as user=NAME,movie=NAME,rating=3"
-            )
-        if any(named):
-            pairs = [(part.partition("=")[0].strip(), part.partition("=")[2].strip()) for part in parts]
-        else:
-            pairs = [
-                (part, str(number)) for number, part in enumerate(parts, 1) if part not in ("-", "_", "")
-            ]
-        columns: dict[str, str] = {}
-        for word, column in pairs:
-            role = word.lower() if word.lower() in _NAMES else role_of(word)
-            if role is None:
-                raise InputError(
-                    f"--columns has no role {show(word)}: use {', '.join(_NAMES)}, or - to skip one"
-                )
-            if role in columns:
-                raise InputError(f"--columns gives the {role} twice")
-            columns[role] = column
-        if "date" in columns and "user" in columns and not columns.keys() & {"time", "title"}:
-            columns["time"] = columns.pop("date")
-        return cls(columns, complete=bool(parts) and not any(named))
-
-    @property
-    def header_names(self) -> set[str]:
-        return {plain(name) for name in self.columns.values() if not name.isdecimal()} - {""}
-
-    @property
-    def is_for_titles(self) -> bool:
-        return "user" not in self.columns and bool(self.columns.keys() & {"title", "date", "year", "genres"})

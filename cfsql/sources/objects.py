@@ -66,13 +66,15 @@ def _record_blocks(records: Iterator[tuple[int, Any]], names: list[str]) -> Iter
         rows: list[Row] = []
         problems = []
         for number, record in islice(records, BLOCK_ROWS):
-            if isinstance(record, dict | Mapping):
+            if isinstance(record, tuple):
+                rows.append(record)
+            elif isinstance(record, Mapping):
                 if not record.keys() <= fields.keys():
                     fields.update(dict.fromkeys(record))
                     names[:] = map(str, fields)
                     if len(fields) > MAX_FIELDS:
                         raise InputError(
-                            f"the records have over {MAX_FIELDS} fields: give one record a rating"
+                            f"the records have over {MAX_FIELDS} fields: give each rating its own record"
                         )
                 rows.append(list(map(record.get, fields)))
             elif isinstance(record, Iterable) and not isinstance(record, str | bytes):

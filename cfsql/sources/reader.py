@@ -8,10 +8,10 @@ from pathlib import Path
 
 from cfsql.errors import InputError
 from cfsql.sources.batches import MovieBatch, RatingBatch, ReadOptions
+from cfsql.sources.choice import ColumnChoice
 from cfsql.sources.convert import Converter
 from cfsql.sources.files import path_tables, stdin_tables
 from cfsql.sources.layout import Layout, find_layout
-from cfsql.sources.names import ColumnChoice
 from cfsql.sources.objects import object_table
 from cfsql.sources.query import is_database, query_tables
 from cfsql.sources.tables import Problem, Rows, Table
@@ -57,6 +57,7 @@ class Reader:
     def _read_table(self, table: Table) -> Iterator[RatingBatch | MovieBatch]:
         first = self._first_rows(table)
         if first is None:
+            self.notes.append(f"{table.name}: no rows")
             return
         filled = (n for n, row in enumerate(first.rows) if not all(map(is_blank, row)))
         places = list(islice(filled, _SAMPLE_ROWS))

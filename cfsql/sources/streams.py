@@ -1,7 +1,6 @@
 """A file's bytes, and its text in pieces of bounded size."""
 
 import io
-import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -26,7 +25,7 @@ def reading(name: str) -> Iterator[None]:
     """Report a missing, damaged or cut-off file in one line."""
     try:
         yield
-    except (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile) as error:
         raise InputError(f"{name}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
 
@@ -88,9 +87,8 @@ class Text:
             self._stream = io.TextIOWrapper(file.bytes, self.encoding, "surrogateescape", newline="")
         except LookupError:
             raise InputError(f"--encoding {encoding!r} is unknown: try utf-8, cp1252 or utf-16") from None
-        self.start = self._unread = self.read().removeprefix("\ufeff")
-
-    _unread = ""
+        with reading(self.name):
+            self.start = self._unread = self._stream.read(_BLOCK_CHARACTERS).removeprefix("\ufeff")
 
     def read(self) -> str:
         """The next piece, which may end anywhere."""

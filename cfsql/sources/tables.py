@@ -7,6 +7,8 @@ from typing import Any, Literal
 BLOCK_ROWS = 20_000
 
 Row = Sequence[Any]
+Sample = list[list[Any]]
+"""The first cells of each column, without the blank ones."""
 Kind = Literal["ratings", "titles"]
 Problem = tuple[int, str]
 """The number of a line or row, and what is wrong with it."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cfsql.sources.values import BadValue, Memo, is_number, is_unknown, show
+from cfsql.sources.values import BadValue, Memo, is_number, is_unknown, number_of, show
 
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?:[ ,T]+(.*))?")
 _COMPACT = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{6})?(?:\.0)?")
@@ -19,6 +19,7 @@ _DATE_LIKE = re.compile(
     r"|.{0,12}\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\b.*\d\d",
     re.IGNORECASE,
 )
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_DAY_0 = datetime(1899, 12, 30, tzinfo=UTC)
 _EARLIEST, _LATEST = datetime(1, 1, 2, tzinfo=UTC).timestamp(), datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 
@@ -36,7 +37,7 @@ def is_time(cell: object) -> bool:
     """A date, or a number that makes sense as one from 1973 to 2100."""
     if not is_number(cell):
         return is_date(cell)
-    number = float(str(cell).replace(",", "."))
+    number = number_of(cell)
     in_range = any(1e8 <= number / unit < 4.1e9 for unit in (1, 1e3, 1e6, 1e9))
     return in_range or bool(_COMPACT.fullmatch(str(cell).strip()))
 
@@ -68,6 +69,8 @@ class TimeColumn:
                     return numbers.round(3)
                 if numbers.min() >= 1e11 and numbers.max() < 1e14:
                     return numbers.round() / 1000
+        with suppress(TypeError, ValueError, OverflowError):
+            return _iso_column(cells)
         self.learn_order(cells)
         return np.fromiter(map(self._memo.__getitem__, cells), np.float64, len(cells)).round(3)
 
@@ -98,18 +101,19 @@ class TimeColumn:
         except AmbiguousDate:
             raise
         except (ValueError, ArithmeticError):
-            cause = f"the {what} {show(cell)} is not a date like 2024-01-31 or 2024-01-31T12:00:00+01:00"
-            raise BadValue(cause) from None
+            raise BadValue(
+                f"the {what} {show(cell)} is not like 2024-01-31, 2024-01-31T12:00:00+01:00 or 1706698800"
+            ) from None
 
     def _from_number(self, text: str) -> datetime:
         if self._compact and (parts := _COMPACT.fullmatch(text)):
             return datetime.fromisoformat(f"{parts[1]}T{parts[2] or '00'}")
-        number = float(text.replace(",", "."))
+        number = number_of(text)
         if self.spreadsheet_days and number < 1e6:
             return _SPREADSHEET_DAY_0 + timedelta(days=number)
         for _ in ("milliseconds", "microseconds", "nanoseconds"):
             number = number / 1000 if abs(number) >= 1e11 else number
-        return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=number)
+        return _EPOCH + timedelta(seconds=number)
 
     def _from_text(self, text: str) -> datetime:
         if parts := _DAY_AND_MONTH.fullmatch(text):
@@ -127,6 +131,18 @@ class TimeColumn:
             return datetime.fromisoformat(text)
         except ValueError:
             return _from_words(text)
+
+
+def _iso_column(cells: Sequence[Any]) -> NDArray[np.float64]:
+    """The quick way for ISO times or datetimes, all with a zone or all without. Raises for anything else."""
+    if str(cells[0])[4:5] != "-":
+        raise ValueError(cells[0])
+    moments = cells if isinstance(cells[0], datetime) else list(map(datetime.fromisoformat, cells))
+    epoch = _EPOCH if moments[0].tzinfo else _EPOCH.replace(tzinfo=None)
+    seconds = np.array([(moment - epoch).total_seconds() for moment in moments])
+    if not _EARLIEST <= seconds.min() <= seconds.max() <= _LATEST:
+        raise ValueError(cells[0])
+    return seconds.round(3)
 
 
 def _from_words(text: str) -> datetime:

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 from cfsql.errors import InputError
@@ -15,10 +15,12 @@ MAX_TITLE_LENGTH = 2000
 MAX_GENRE_LENGTH = 500
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_GROUPED = re.compile(r"[1-9]\d{0,2}([,. \xa0\u202f]\d{3})+|\d[.,]\d+E\+\d+")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _UNDECODED = re.compile("[\ud800-\udfff]")
-_UNKNOWN = {"\\n", "null", "none", "na", "n/a", "nan", "nat", "-", "0000-00-00", "0000-00-00 00:00:00"}
+_UNKNOWN = {
+    *("\\n", "null", "none", "na", "n/a", "#n/a", "nan", "nat", "-"),
+    *("0000-00-00", "0000-00-00 00:00:00"),
+}
 _NO_GENRE = {"", "(no genres listed)", "unknown"}
 
 T = TypeVar("T")
@@ -65,9 +67,13 @@ def is_number(cell: object) -> bool:
     return bool(_NUMBER.fullmatch(str(cell).strip()))
 
 
-def is_formatted_number(cell: object) -> bool:
-    """An integer as a spreadsheet displays it: 1,300 or 9.78E+12."""
-    return bool(_GROUPED.fullmatch(str(cell).strip()))
+def number_of(cell: object) -> float:
+    """The value of a cell that `is_number`."""
+    return float(str(cell).replace(",", "."))
+
+
+def mostly(test: Callable[[Any], object], cells: Sequence[Any]) -> bool:
+    return bool(cells) and 2 * sum(bool(test(cell)) for cell in cells) >= len(cells)
 
 
 def _text(cell: object, what: str, guarded: bool) -> str:
@@ -94,7 +100,7 @@ def parse_rating(cell: Any, unclear_marks: str) -> float:
     """`unclear_marks` are those of "." and "," that might set off thousands in this column."""
     number = cell
     if isinstance(cell, str):
-        text = cell.strip()
+        text = unguard_cell(cell.strip())
         if _THOUSANDS_OR_DECIMAL.fullmatch(text) and text[-4] in unclear_marks:
             whole, decimal = text[:-4] + text[-3:], f"{text[:-4]}.{text[-3:]}0"
             raise BadValue(f"the rating {show(text)} has two readings: write it as {whole} or {decimal}")
@@ -133,15 +139,15 @@ def year_in_title(title: str | None) -> int | None:
     return int(year[1]) if year else None
 
 
-def parse_genres(cell: object, guarded: bool) -> tuple[str, ...]:
-    """From a list, or from text joined by bars, or else by commas."""
+def parse_genres(cell: object, guarded: bool, commas: bool = True) -> tuple[str, ...]:
+    """From a list, or from text joined by bars, or else by `commas`."""
     if is_blank(cell) or str(cell) == "\\N":
         return ()
     if isinstance(cell, Iterable) and not isinstance(cell, str | bytes):
         parts = [_text(part, "genre", False) for part in cell if not is_blank(part)]
     else:
         text = _text(cell, "genre", guarded)
-        parts = [part.strip() for part in text.split("|" if "|" in text else ",")]
+        parts = [part.strip() for part in text.split("," if commas and "|" not in text else "|")]
     if any(len(part) > MAX_GENRE_LENGTH for part in parts):
         raise BadValue(f"a genre is longer than {MAX_GENRE_LENGTH} characters")
     return tuple(dict.fromkeys(part for part in parts if part.lower() not in _NO_GENRE))

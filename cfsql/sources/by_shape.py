@@ -1,15 +1,10 @@
 """The roles of columns that have no names, told from their values."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
-
 from cfsql.errors import InputError
-from cfsql.sources.tables import Kind
+from cfsql.sources.names import is_for_titles
+from cfsql.sources.tables import Kind, Sample
 from cfsql.sources.times import is_date, is_time
-from cfsql.sources.values import is_blank, is_number, year_in_title
-
-Sample = list[list[Any]]
-"""The first cells of each column, without the blank ones."""
+from cfsql.sources.values import is_number, mostly, number_of, year_in_title
 
 U_ITEM_GENRES = (
     *("unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary"),
@@ -17,10 +12,6 @@ U_ITEM_GENRES = (
     *("War", "Western"),
 )
 U_ITEM_FLAGS = range(5, 5 + len(U_ITEM_GENRES))
-
-
-def mostly(test: Callable[[Any], object], cells: Sequence[Any]) -> bool:
-    return bool(cells) and 2 * sum(bool(test(cell)) for cell in cells) >= len(cells)
 
 
 def is_u_item(sample: Sample) -> bool:
@@ -42,7 +33,7 @@ def roles_by_shape(sample: Sample, given: dict[str, int | None], kind: Kind | No
     ]
     if not given and is_u_item(sample):
         return {"movie": 0, "title": 1, "date": 2}
-    if "user" not in given and given.keys() & {"title", "date", "year", "genres"}:
+    if is_for_titles(given):
         return {"movie": free[0] if free else None} | given
     if not given and len(free) > 1 and (titles := _title_roles(sample, free, kind)):
         return titles
@@ -99,18 +90,12 @@ def _unclear(cause: str, example: str) -> InputError:
 
 
 def _is_rating(cell: object) -> bool:
-    return is_number(cell) or str(cell).strip().lower().lstrip("+-") in (
-        "nan",
-        "inf",
-        "infinity",
-        "true",
-        "false",
-    )
+    word = str(cell).strip().lower().lstrip("+-")
+    return is_number(cell) or word in ("nan", "inf", "infinity")
 
 
 def _is_fraction(cell: object) -> bool:
-    whole, _, part = str(cell).strip().replace(",", ".").partition(".")
-    return is_number(cell) and len(whole) == 1 and not is_blank(part.strip("0"))
+    return is_number(cell) and 0 < (number := number_of(cell)) < 10 and not number.is_integer()
 
 
 def _is_year(cell: object) -> bool:

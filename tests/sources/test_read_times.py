@@ -1,0 +1,73 @@
+"""The ways in which a column may spell times."""
+
+import pytest
+from reading import read, refusal, write
+
+MIDNIGHT = 1706659200  # 2024-01-31 in UTC
+NOON = MIDNIGHT + 12 * 3600
+
+
+def file_of(folder, *times):
+    return write(folder, "user\tmovie\trating\ttime\n" + "".join(f"1\t2\t3\t{time}\n" for time in times))
+
+
+def times_in(path, **options):
+    return [row[3] for row in read(path, **options).ratings]
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        (f"{NOON}", NOON),
+        (f"{NOON}.25", NOON + 0.25),
+        (f"{NOON}250", NOON + 0.25),
+        (f"{NOON}250000", NOON + 0.25),
+        (f"{NOON}250000000", NOON + 0.25),
+        ("2024-01-31", MIDNIGHT),
+        ("20240131", MIDNIGHT),
+        ("2024/01/31", MIDNIGHT),
+        ("2024-01-31 12:00:00", NOON),
+        ("2024-01-31T12:00:00.250Z", NOON + 0.25),
+        ("2024-01-31T13:00:00+01:00", NOON),
+        ("2024-01-31 12:00:00 UTC", NOON),
+        ("31/01/2024 12:00", NOON),
+        ("1/31/24 12:00 PM", NOON),
+        ("31.01.2024", MIDNIGHT),
+        ("31-Jan-2024", MIDNIGHT),
+        ("January 31, 2024", MIDNIGHT),
+        ("Wed, 31 Jan 2024 13:00:00 GMT+0100", NOON),
+        ("45322.5", NOON),
+        ("1969-12-31", -86400),
+    ],
+)
+def test_spellings_alone_and_beside_missing_times(tmp_path, text, seconds):
+    assert times_in(file_of(tmp_path, text)) == [seconds]
+    assert times_in(file_of(tmp_path, text, "", "NULL", "\\N")) == [seconds, None, None, None]
+
+
+def test_times_with_and_without_a_zone_may_be_mixed(tmp_path):
+    assert times_in(file_of(tmp_path, "2024-01-31T12:00", "2024-01-31T13:00+01:00", NOON)) == [NOON] * 3
+
+
+def test_spreadsheet_days_are_noted(tmp_path):
+    assert "time in spreadsheet days" in read(file_of(tmp_path, "45322")).notes
+
+
+def test_one_clear_date_settles_day_and_month(tmp_path):
+    assert times_in(file_of(tmp_path, "01/02/2024", "31/01/2024")) == [MIDNIGHT + 86400, MIDNIGHT]
+    assert times_in(file_of(tmp_path, "02/01/2024", "01/31/2024")) == [MIDNIGHT + 86400, MIDNIGHT]
+
+
+def test_day_and_month_are_never_guessed_or_skipped(tmp_path):
+    path = file_of(tmp_path, "01/02/2024")
+    message = refusal(path, skip_bad=True)
+    assert message.startswith(f"{path}, line 2: '01/02/2024'") and "--dates dmy" in message
+    assert times_in(path, dates="dmy") == [MIDNIGHT + 86400]
+    assert times_in(path, dates="mdy") == [MIDNIGHT - 29 * 86400]
+
+
+@pytest.mark.parametrize(
+    "text", ["yesterday", "2024-02-30", "March 2024", "2024-01-31 12:00 CST", "1e400", "inf", "0001-01-01"]
+)
+def test_bad_times(tmp_path, text):
+    assert f"line 3: the time '{text}'" in refusal(file_of(tmp_path, "2024-01-31", text))
