@@ -4,7 +4,7 @@ from cfsql.errors import InputError
 from cfsql.sources.names import is_for_titles
 from cfsql.sources.tables import Kind, Sample
 from cfsql.sources.times import is_date, is_time
-from cfsql.sources.values import is_number, mostly, number_of, year_in_title
+from cfsql.sources.values import is_number, mostly, number_of, show, year_in_title
 
 U_ITEM_GENRES = (
     *("unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary"),
@@ -41,8 +41,11 @@ def roles_by_shape(sample: Sample, given: dict[str, int | None], kind: Kind | No
     for role in ("user", "movie"):
         if role not in roles and free:
             column = roles[role] = free.pop(0)
-            if mostly(is_date, sample[column]) or (free and mostly(_is_fraction, sample[column])):
-                raise _unclear(f"column {column + 1} does not look like the {role}", "user,movie,rating,time")
+            for test in (is_date, _is_fraction) if free else (is_date,):
+                if mostly(test, sample[column]):
+                    value = show(next(filter(test, sample[column])))
+                    cause = f"{value} in column {column + 1} does not look like the {role}"
+                    raise _unclear(cause, "user,movie,rating,time")
     times = [column for column in free if mostly(is_time, sample[column])]
     numbers = [column for column in free if column not in times and mostly(_is_rating, sample[column])]
     if kind == "ratings" and not given and free == [2, 3] and not times:
@@ -91,7 +94,7 @@ def _unclear(cause: str, example: str) -> InputError:
 
 def _is_rating(cell: object) -> bool:
     word = str(cell).strip().lower().lstrip("+-")
-    return is_number(cell) or word in ("nan", "inf", "infinity")
+    return is_number(cell) or word in ("nan", "inf", "infinity", "true", "false")
 
 
 def _is_fraction(cell: object) -> bool:

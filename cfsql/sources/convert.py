@@ -133,7 +133,9 @@ class Converter:
         if flags := self._layout.genre_flags:
             named = zip(U_ITEM_GENRES, flags, strict=True)
             genres = parse_genres([genre for genre, flag in named if str(row[flag]).strip() == "1"], False)
-        return MovieRow(id_, title, day, year or year_in_title(title), genres)
+        if not self._layout.is_export:
+            year = year or year_in_title(title)
+        return MovieRow(id_, title, day, year, genres)
 
     def _sift(self, block: Rows) -> tuple[list[Row], list[Problem]]:
         for role, times in self.times.items():

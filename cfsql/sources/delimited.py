@@ -34,26 +34,30 @@ def delimited_table(text: Text, sep: str | None, sep_is_certain: bool) -> Table:
 
 
 def _find_separator(start: str, separators: tuple[str, ...]) -> str:
-    """Of those that split most lines: one that reveals a header, else the most numbers, else the first."""
+    """The first that best splits the lines, reveals a header, leaves no tab in a field and gives numbers."""
     lines = [line for line in lines_of(start[:100_000].lstrip())[:150] if line.strip()]
     if lines and (told := re.fullmatch(r"sep=([^\"\0])[\r\n]+", lines[0])):
         return told[1]
 
-    def merit(sep: str) -> tuple[bool, bool, float]:
+    def merit(sep: str) -> tuple[bool, bool, bool, float]:
         rows = _parse(list(lines), 1, sep, lambda: "").rows
         data = [row for row in rows if row and not row[0].startswith(("#", "%"))][-20:] or rows
         split = [row for row in data if len(row) > 1]
         if not split or 2 * len(split) < len(data):
-            return False, False, 0
+            return False, False, False, 0
         width = usual_width(split)
         head = named_head([row for row in rows if row], width)
-        # Spaces also occur within titles and names, so they win on numbers only if they leave nothing else.
-        counts = [
-            sum(map(is_number, row[:50])) * (sep != _SPACES or all(map(is_number, row[:50]))) for row in split
-        ]
-        return True, head is not None and (sep != _SPACES or head.width == width), median(counts)
+        has_header = head is not None and (sep != _SPACES or head.width == width)
+        has_tabs = all(any("\t" in cell.strip() for cell in row) for row in split)
+        return True, has_header, not has_tabs, median(_numbers_in(row[:50], sep) for row in split)
 
     return max(separators, key=merit)
+
+
+def _numbers_in(row: Row, sep: str) -> int:
+    """Spaces also occur within titles and names, so they win on numbers only if they leave nothing else."""
+    count = sum(is_number(cell) and not cell.endswith(",") for cell in row)
+    return 0 if sep == _SPACES and count < len(row) else count
 
 
 def _blocks(text: Text, sep: str) -> Iterator[Block]:

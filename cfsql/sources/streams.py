@@ -77,12 +77,12 @@ class Text:
 
         self.name = file.name
         found = encoding or chardet.detect(file.start, include_encodings=_ENCODINGS)["encoding"]
-        if found is None:
+        if found is None and b"\0" in file.start:  # chardet also gives None for text with terminal escapes
             raise InputError(
                 f"{file.name}: this is not text, zip, gzip, xlsx or Parquet: "
                 "save it as CSV, or name its --encoding"
             )
-        self.encoding = "utf-8" if found == "ascii" else found
+        self.encoding = "utf-8" if found is None or found == "ascii" else found
         try:
             self._stream = io.TextIOWrapper(file.bytes, self.encoding, "surrogateescape", newline="")
         except LookupError:

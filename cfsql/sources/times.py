@@ -161,4 +161,6 @@ def _from_words(text: str) -> datetime:
 def _offset(zone: str | None, offset: int | None) -> int:
     if zone and offset is None:
         raise ValueError(zone)  # CST and IST each name several zones
+    if abs(offset or 0) >= 24 * 3600:
+        raise ValueError(offset)
     return offset or 0

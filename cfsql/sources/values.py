@@ -21,6 +21,7 @@ _UNKNOWN = {
     *("\\n", "null", "none", "na", "n/a", "#n/a", "nan", "nat", "-"),
     *("0000-00-00", "0000-00-00 00:00:00"),
 }
+_TRUTH = {"true": "1", "false": "0"}
 _NO_GENRE = {"", "(no genres listed)", "unknown"}
 
 T = TypeVar("T")
@@ -104,7 +105,7 @@ def parse_rating(cell: Any, unclear_marks: str) -> float:
         if _THOUSANDS_OR_DECIMAL.fullmatch(text) and text[-4] in unclear_marks:
             whole, decimal = text[:-4] + text[-3:], f"{text[:-4]}.{text[-3:]}0"
             raise BadValue(f"the rating {show(text)} has two readings: write it as {whole} or {decimal}")
-        number = None if "_" in text else text.replace(",", ".")
+        number = None if "_" in text else _TRUTH.get(text.lower(), text.replace(",", "."))
     try:
         rating = float(number)
     except (TypeError, ValueError, OverflowError):

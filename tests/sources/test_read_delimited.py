@@ -23,6 +23,7 @@ FORMS = {
     "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
     "runs of spaces": lambda text: text.replace(",", "   ").replace("\n", " \n  "),
     "spaces after commas": lambda text: text.replace(",", ", "),
+    "tabs after commas": lambda text: text.replace(",", ",\t"),
     "quotes": lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
@@ -88,10 +89,21 @@ def test_columns_in_any_order_among_others(tmp_path):
         ("A,1\nA,2\nB,2\n", [("A", "1", 1, None), ("A", "2", 1, None), ("B", "2", 1, None)]),
         ("u1 a 4\nu2 b 3\n", [("u1", "a", 4, None), ("u2", "b", 3, None)]),
         ("1,2,900000000\n", [("1", "2", 1, 900000000)]),
+        ("user,item,liked\n1,2,TRUE\n1,3,false\n", [("1", "2", 1, None), ("1", "3", 0, None)]),
         ("user,song,plays\nann,x,1200\n", [("ann", "x", 1200, None)]),
         ("1,2,5,900000060\n1,2,3,900000000\n", [("1", "2", 5, 900000060), ("1", "2", 3, 900000000)]),
     ],
-    ids=["one row", "bare row", "any scale", "no rating", "text keys", "views", "counts", "pair twice"],
+    ids=[
+        "one row",
+        "bare row",
+        "any scale",
+        "no rating",
+        "text keys",
+        "views",
+        "likes",
+        "counts",
+        "pair twice",
+    ],
 )
 def test_small_files(tmp_path, text, expected):
     assert read(write(tmp_path, text)).ratings == expected
@@ -154,6 +166,11 @@ def test_two_readings_are_refused_and_columns_settles_them(tmp_path, text, cause
     message = refusal(path)
     assert message.startswith(f"{path}: ") and cause in message and "--columns" in message
     assert read(path, columns=columns).ratings == [row]
+
+
+def test_commas_do_not_split_a_line_that_tabs_split(tmp_path):
+    assert read(write(tmp_path, "ann\tSteps 1,2,3\t5\n")).ratings == [("ann", "Steps 1,2,3", 5, None)]
+    assert "column 3 is not a rating" in refusal(write(tmp_path, "ann\tx\t1,200,000\n"))
 
 
 def test_an_unusual_separator_takes_sep(tmp_path):

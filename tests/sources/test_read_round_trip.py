@@ -61,6 +61,7 @@ def iso(seconds):
 @seeded
 @given(ratings, formats)
 @example([(key, key, -1.125, 0.0) for key in AWKWARD], "csv")
+@example([("1", "\x1b[31mré", 5.0, None)], "csv")
 def test_exported_ratings(tmp_path_factory, rows, form):
     cells = [(*row[:3], iso(row[3])) for row in rows]
     path = exported(tmp_path_factory.getbasetemp(), form, ["user", "movie", "rating", "rated_at"], cells)
@@ -69,6 +70,7 @@ def test_exported_ratings(tmp_path_factory, rows, form):
 
 @seeded
 @given(movies, formats)
+@example([("1", "Heat (1995)", None, ("Mind, Body",))], "csv")
 def test_exported_movies(tmp_path_factory, rows, form):
     names = ["movie", "title", "release_date", "year", "genres", "hidden"]
     cells = [

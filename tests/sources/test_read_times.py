@@ -67,7 +67,17 @@ def test_day_and_month_are_never_guessed_or_skipped(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["yesterday", "2024-02-30", "March 2024", "2024-01-31 12:00 CST", "1e400", "inf", "0001-01-01"]
+    "text",
+    [
+        "yesterday",
+        "2024-02-30",
+        "March 2024",
+        "2024-01-31 12:00 CST",
+        "2024-01-31T12:00+99:99",
+        "1e400",
+        "inf",
+        "0001-01-01",
+    ],
 )
 def test_bad_times(tmp_path, text):
     assert f"line 3: the time '{text}'" in refusal(file_of(tmp_path, "2024-01-31", text))
