@@ -1,0 +1,1 @@
+"""Connecting, migrating, and all that differs between SQLite and PostgreSQL."""

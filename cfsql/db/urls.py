@@ -49,3 +49,9 @@ def first_line(error: BaseException, url: URL) -> str:
         for spelling in (secret, quote(secret, safe="")):
             message = re.sub(rf"(?<!\w){re.escape(spelling)}(?!\w)", "***", message)
     return " ".join(message.split())
+
+
+def without_passwords(message: str) -> str:
+    """For messages that repeat what was typed, which may be a URL in the wrong place."""
+    message = re.sub(r"(://[^\s:/]*:)\S+@", r"\1***@", message)
+    return re.sub(r"(?i)(password=)[^\s&]+", r"\1***", message)

@@ -1,0 +1,83 @@
+"""`config`, `status` and `migrate`."""
+
+from dataclasses import asdict, fields
+
+import click
+
+from cfsql.cli.app import app, command, database_options, opened
+from cfsql.cli.options import format_option
+from cfsql.cli.output import print_table, say, show, show_rows
+from cfsql.method.settings import Settings, field_name, option_name
+from cfsql.recommender import Recommender
+from cfsql.results import Status
+
+
+@app.group(invoke_without_command=True)
+@format_option
+@database_options
+@click.pass_context
+def config(context: click.Context, form: str) -> None:
+    """Show or change the saved settings, which stored lists follow.
+
+    \b
+      cfsql config
+      cfsql config set k 100
+    """
+    if context.invoked_subcommand is None:
+        with opened() as recommender:
+            saved = recommender.settings()
+        rows = [
+            [option_name(s.name), getattr(saved, s.name), s.default, s.metadata["help"]]
+            for s in fields(saved)
+        ]
+        if form == "table":
+            rows = [[name, _typed(value), _typed(default), summary] for name, value, default, summary in rows]
+        show_rows(["name", "value", "default", "meaning"], rows, form)
+
+
+@command(group=config)
+@click.argument("name")
+def get(recommender: Recommender, name: str) -> None:
+    """Print one setting."""
+    say(_typed(getattr(recommender.settings(), field_name(name))))
+
+
+@command("set", config, context_settings={"ignore_unknown_options": True})
+@click.argument("name")
+@click.argument("value")
+def set_(recommender: Recommender, name: str, value: str) -> None:
+    """Save a setting. If it changes, every list becomes due."""
+    _confirm(recommender.configure(**{name: value}), name)
+
+
+@command(group=config)
+@click.argument("name")
+def unset(recommender: Recommender, name: str) -> None:
+    """Restore a setting's default."""
+    _confirm(recommender.configure(**{name: None}), name)
+
+
+def _confirm(saved: Settings, name: str) -> None:
+    say(f"{option_name(field_name(name))} = {_typed(getattr(saved, field_name(name)))}")
+
+
+def _typed(value: object) -> str:
+    return str(value).lower().removesuffix(".0")
+
+
+@command()
+@format_option
+def status(recommender: Recommender, form: str) -> None:
+    """Show counts, and how fresh the lists are."""
+    found = recommender.status()
+    if form == "table":
+        print_table(["", ""], [(name.replace("_", " "), value) for name, value in asdict(found).items()])
+    else:
+        show(Status, [found], form)
+
+
+@command()
+def migrate(recommender: Recommender) -> None:
+    """Create the tables, or upgrade them to this release."""
+    recommender.migrate()
+    say("The tables are up to date.")

@@ -1,0 +1,49 @@
+"""Bar charts, in the terminal and as files."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from cfsql.cli.output import say
+from cfsql.errors import InputError, require
+
+Bars = Sequence[tuple[str, float]]
+
+_FORMATS = (".png", ".svg", ".pdf")
+
+
+def draw_bars(title: str, bars: Bars) -> None:
+    indent, largest = max(len(label) for label, _ in bars), max(value for _, value in bars) or 1
+    room = min(40, max(8, shutil.get_terminal_size().columns - indent - 10))
+    say("")
+    say(title)
+    for label, value in bars:
+        say(f"{label:{indent}}  {value:.3f} {'█' * round(room * value / largest)}")
+    say("")
+
+
+def check_chart(path: Path | None) -> None:
+    """Fail before the work, not after it."""
+    if path is not None:
+        require("matplotlib", "plot")
+        if path.suffix.lower() not in _FORMATS or not path.parent.is_dir():
+            raise InputError(f"--plot needs a {', '.join(_FORMATS)} file in a folder that exists, not {path}")
+
+
+def write_chart(path: Path, panels: Mapping[str, Bars]) -> None:
+    heights = [len(bars) + 1 for bars in panels.values()]
+    figure = require("matplotlib.figure", "plot").Figure(
+        (8, 0.4 + 0.36 * sum(heights)), 150, layout="constrained"
+    )
+    for axes, (title, bars) in zip(
+        figure.subplots(len(panels), height_ratios=heights), panels.items(), strict=True
+    ):
+        labels, values = zip(*bars, strict=True)
+        drawn = axes.barh(labels, values, color=["#2a6fb0"] + ["#aab4be"] * (len(bars) - 1))
+        axes.bar_label(drawn, fmt="%.3f", padding=3)
+        axes.set_title(title, loc="left", fontsize=11, fontweight="bold")
+        axes.invert_yaxis()
+        axes.set_xticks([])
+        axes.margins(x=0.12)
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    figure.savefig(path)

@@ -1,0 +1,101 @@
+"""`import` and `export`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import click
+
+from cfsql.cli.app import command
+from cfsql.cli.output import counted, note, say, show_rows, write_rows
+from cfsql.recommender import Recommender
+from cfsql.results import ImportSummary
+
+
+@command("import")
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@click.option("--columns", metavar="ROLES", help="What the columns hold: user,movie,rating or user=NAME,...")
+@click.option("--sep", help="The field separator.")
+@click.option("--encoding", help="The text encoding.")
+@click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2020.")
+@click.option("--query", metavar="SQL", help="The SELECT to run, where the source is a database.")
+@click.option("--skip-bad", is_flag=True, help="Leave bad rows out instead of stopping.")
+@click.option("--replace", is_flag=True, help="Also delete the ratings that the source lacks.")
+def import_(recommender: Recommender, sources: tuple[str, ...], **options: Any) -> None:
+    """Load ratings and titles.
+
+    A source is a file, a folder, a zip, - for stdin, or a database with --query.
+
+    \b
+      cfsql import ratings.csv movies.csv
+      cfsql import postgresql:///shop --query "SELECT user_id, product_id FROM orders"
+    """
+    summary = recommender.import_data(*sources, **options)
+    for line in summary.notes + [f"left out: {example}" for example in summary.skipped_examples]:
+        note(line)
+    say(_sentence(summary))
+
+
+def _sentence(summary: ImportSummary) -> str:
+    titles = counted(summary.titles, "title")
+    if not summary.ratings:
+        said = f"Imported {titles if summary.titles else counted(summary.movies, 'movie')}"
+    else:
+        known = summary.ratings - summary.added
+        counts = {"new": summary.added, "changed": summary.updated, "already there": known - summary.updated}
+        counts["removed"] = summary.removed
+        said = (
+            f"Imported {counted(summary.ratings, 'rating')} by {counted(summary.users, 'user')}"
+            f"{f' and {titles}' if summary.titles else ''}: "
+            + ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        )
+    if summary.repeated:
+        said += f"; kept the latest of {counted(summary.repeated, 'repeated pair')}"
+    if summary.skipped:
+        said += f"; left out {counted(summary.skipped, 'bad row')}"
+    return f"{said}."
+
+
+@command()
+@click.argument("table", type=click.Choice(["ratings", "movies", "recommendations"]))
+@click.option(
+    "--format", "form", type=click.Choice(["csv", "json"]), help="[default: by the file's name, or csv]"
+)
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="[default: stdout]")
+def export(recommender: Recommender, table: Any, form: str | None, output: Path | None) -> None:
+    """Write a table as CSV or JSON.
+
+    \b
+      cfsql export ratings -o ratings.csv
+    """
+    form = form or ("json" if output and output.suffix.lower() == ".json" else "csv")
+    columns, rows = recommender.export(table)
+    with closing(rows):
+        if output is None or str(output) == "-":
+            show_rows(columns, rows, form)
+        else:
+            with _replacing(output) as file:
+                write_rows(file, columns, rows, form)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[str]]:
+    """The file keeps its old contents until the new ones are whole."""
+    if path.exists() and not path.is_file():  # a pipe or a device
+        with path.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        return
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            if path.exists():
+                draft.chmod(path.stat().st_mode)
+            yield file
+        draft.replace(path)
+    except OSError as error:
+        raise click.ClickException(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        draft.unlink(missing_ok=True)

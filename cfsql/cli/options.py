@@ -1,0 +1,77 @@
+"""Options that several commands share."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import Field, fields
+from typing import Any
+
+import click
+
+from cfsql.errors import InputError
+from cfsql.method.settings import MAX_COUNT, Settings, option_name
+from cfsql.sums.choice import ENGINES
+
+Decorator = Callable[[Any], Any]
+
+NEIGHBOR_SETTINGS = ("similarity", "k", "min_overlap", "shrinkage", "negative_neighbors")
+
+format_option = click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "json", "csv"]),
+    default="table",
+    help="How to print rows.",
+)
+engine_option = click.option(
+    "--engine", type=click.Choice(ENGINES), default="auto", help="Where the co-rated sums are worked out."
+)
+
+
+def count_option(default: int | None, shown: str | bool = True) -> Decorator:
+    return click.option(
+        "-n", type=click.IntRange(1, MAX_COUNT), default=default, show_default=shown, help="How many to show."
+    )
+
+
+def list_option(name: str, metavar: str, summary: str) -> Decorator:
+    return click.option(
+        name,
+        multiple=True,
+        metavar=f"{metavar},...",
+        callback=lambda _, __, given: split(given),
+        help=summary,
+    )
+
+
+def split(given: Sequence[str]) -> list[str]:
+    """A comma separates, unless a space follows it as in a title."""
+    return [part for text in given for part in re.split(r",(?! )", text) if part.strip()]
+
+
+def setting_options(*names: str) -> Decorator:
+    """An option for each of these settings, or for all that shape a list. One that is not given is None."""
+    chosen = [s for s in fields(Settings) if (s.name in names if names else s.name != "list_length")]
+
+    def decorate(function: Any) -> Any:
+        for setting in reversed(chosen):
+            function = _setting_option(setting)(function)
+        return function
+
+    return decorate
+
+
+def _setting_option(setting: Field[Any]) -> Decorator:
+    name, rules = option_name(setting.name), setting.metadata
+    if rules["switch"] or isinstance(setting.default, bool):
+        return click.option(f"--{name}/--no-{name}", default=None, help=rules["help"])
+    flags = [f"-{name}"] * (len(name) == 1) + [f"--{name}"]
+    kind = click.Choice(list(rules["choices"])) if rules["choices"] else type(setting.default)
+    return click.option(*flags, type=kind, callback=_check, help=rules["help"])
+
+
+def _check(_: click.Context, parameter: click.Parameter, value: object) -> object:
+    try:
+        Settings().changed({str(parameter.name): value})
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
+    return value

@@ -1,0 +1,139 @@
+"""`evaluate` and `tune`."""
+
+from dataclasses import astuple, fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cfsql.cli.app import command
+from cfsql.cli.charts import Bars, check_chart, draw_bars, write_chart
+from cfsql.cli.options import engine_option, format_option, setting_options
+from cfsql.cli.output import counted, note, say, show, show_rows
+from cfsql.method.settings import Settings, option_name
+from cfsql.recommender import Recommender
+from cfsql.results import Evaluation, Quality, Tuning
+
+_SHOWN_TRIALS = 12
+_HELD_OUT = {"time": "each user's latest ratings", "random": "random ratings", "given": "the test ratings"}
+
+
+def _study_options(function: Any) -> Any:
+    options = [
+        click.option(
+            "--split",
+            type=click.Choice(["time", "random"]),
+            help="Hold out each user's latest fifth, or a random fifth.  [default: time, where there are times]",
+        ),
+        click.option("--test", metavar="FILE", help="Test on these ratings, and train on the database."),
+        click.option("--liked", type=float, help="The lowest rating that is a hit.  [default: 4 of 5]"),
+        click.option(
+            "--seed", type=click.IntRange(0), default=0, metavar="N", help="For the random choices."
+        ),
+        click.option(
+            "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Write a chart: .png, .svg, .pdf."
+        ),
+        engine_option,
+    ]
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+@command()
+@click.option(
+    "--folds", type=int, default=1, help="Average this many splits, which are random unless --split says."
+)
+@_study_options
+@setting_options()
+@format_option
+def evaluate(recommender: Recommender, plot: Path | None, form: str, **options: Any) -> None:
+    """Measure the lists on held-out ratings, beside the most popular movies.
+
+    \b
+      cfsql evaluate
+      cfsql evaluate --split random --folds 5 -k 100
+    """
+    check_chart(plot)
+    result = recommender.evaluate(**options)
+    models = result.cfsql, result.popularity
+    show(Quality, models, form, dict.fromkeys(["gain", "gain_low", "gain_high"]))
+    panels = {
+        title: [(model.model, getattr(model, title.lower())) for model in models]
+        for title in ("nDCG", "Precision", "Recall", "Coverage")
+    }
+    if form == "table":
+        draw_bars("nDCG@10", panels["nDCG"])
+    for line in _verdict(result):
+        (say if form == "table" else note)(line)
+    if plot:
+        write_chart(plot, {f"{title}@10": bars for title, bars in panels.items()})
+
+
+def _verdict(result: Evaluation) -> list[str]:
+    ours, hit = (
+        result.cfsql,
+        "any rating" if result.liked is None else f"a rating of {result.liked:g} or more",
+    )
+    folds = f" in {result.folds} folds" if result.folds > 1 else ""
+    lines = [f"Held out {_HELD_OUT[result.split]}{folds}: {counted(result.users, 'user')}. A hit is {hit}."]
+    if ours.gain_low is not None and ours.gain_high is not None:
+        verdict = (
+            "Better than" if ours.gain_low > 0 else "Worse than" if ours.gain_high < 0 else "Too close to"
+        )
+        interval = f"95% interval {ours.gain_low:+.3f} to {ours.gain_high:+.3f}"
+        lines.append(f"{verdict} popularity: {ours.gain:+.3f} nDCG ({interval}).")
+    return lines
+
+
+@command()
+@_study_options
+@click.option("--save", is_flag=True, help="Save the winning settings.")
+@format_option
+def tune(recommender: Recommender, plot: Path | None, form: str, **options: Any) -> None:
+    """Search for better settings, and test the winner on ratings that it was not chosen on.
+
+    \b
+      cfsql tune --save
+    """
+    check_chart(plot)
+    before = recommender.settings()
+    result = recommender.tune(**options)
+    trials = [(_label(trial.settings, before), trial.ndcg) for trial in result.trials[:_SHOWN_TRIALS]]
+    tested = [
+        ("tuned", result.tuned.cfsql),
+        ("current", result.current.cfsql),
+        ("popularity", result.tuned.popularity),
+    ]
+    panels: dict[str, Bars] = {
+        f"Validation nDCG@10, best {len(trials)} of {len(result.trials)} trials": trials,
+        "Test nDCG@10": [(name, quality.ndcg) for name, quality in tested],
+    }
+    if form == "table":
+        for title, bars in panels.items():
+            draw_bars(title, bars)
+    else:
+        settings = astuple(result.settings), astuple(before), [None] * len(fields(Settings))
+        rows = [
+            [name, *astuple(quality)[1:], *used]
+            for (name, quality), used in zip(tested, settings, strict=True)
+        ]
+        show_rows([field.name for field in fields(Quality) + fields(Settings)], rows, form)
+    (say if form == "table" else note)(_advice(result, before))
+    if plot:
+        write_chart(plot, panels)
+
+
+def _label(settings: Settings, before: Settings) -> str:
+    changes = settings.differences(before).items()
+    return (
+        " ".join(f"{option_name(name)}={str(value).removesuffix('.0')}" for name, value in changes)
+        or "current"
+    )
+
+
+def _advice(result: Tuning, before: Settings) -> str:
+    if result.settings == before:
+        return "The current settings won."
+    label = _label(result.settings, before)
+    return f"Saved {label}. Run cfsql refresh." if result.saved else f"Winner: {label}. --save keeps it."

@@ -1,0 +1,115 @@
+"""`neighbors`, `predict`, `explain`, `similar` and `search`."""
+
+from typing import Any
+
+import click
+
+from cfsql.cli.app import command
+from cfsql.cli.options import NEIGHBOR_SETTINGS, count_option, format_option, setting_options
+from cfsql.cli.output import counted, named, note, print_table, say, show
+from cfsql.recommender import Recommender
+from cfsql.results import Explanation, FoundMovie, Neighbor, Prediction, RankedMovie, Share
+
+
+@command()
+@click.argument("user")
+@count_option(None, "all k")
+@setting_options(*NEIGHBOR_SETTINGS)
+@format_option
+def neighbors(recommender: Recommender, user: str, form: str, **options: Any) -> None:
+    """Show the most similar users.
+
+    \b
+      cfsql neighbors 1 -n 10 --similarity pearson
+    """
+    show(Neighbor, recommender.neighbors(user, **options), form, {"rank": "#"})
+
+
+@command()
+@click.argument("user")
+@click.argument("movies", nargs=-1, required=True, metavar="MOVIE...")
+@setting_options(*NEIGHBOR_SETTINGS, "scoring")
+@format_option
+def predict(recommender: Recommender, user: str, movies: tuple[str, ...], form: str, **options: Any) -> None:
+    """Predict a user's ratings.
+
+    \b
+      cfsql predict 1 "Blade Runner" 42
+    """
+    show(Prediction, recommender.predict(user, *movies, **options), form)
+
+
+@command()
+@click.argument("user")
+@click.argument("movie")
+@count_option(10)
+@click.option("--sql", is_flag=True, help="Also show the query that finds the neighbors, and its plan.")
+@setting_options()
+@format_option
+def explain(
+    recommender: Recommender, user: str, movie: str, n: int, sql: bool, form: str, **options: Any
+) -> None:
+    """Show each neighbor's share of a movie's score.
+
+    The table sums up the shares after the first n. JSON and CSV hold them all.
+
+    \b
+      cfsql explain 1 "Blade Runner"
+    """
+    explanation = recommender.explain(user, movie, **options)
+    if form == "table":
+        _tell(explanation, n)
+    else:
+        show(Share, explanation.shares, form)
+    if sql:
+        for line in ["", *explanation.sql.splitlines(), "", *explanation.plan]:
+            (say if form == "table" else note)(line.rstrip())
+
+
+def _tell(about: Explanation, count: int) -> None:
+    say(f"{named(about.movie, about.title)} scores {about.score:.3f} for user {about.user}.")
+    say(f"Of the {counted(about.neighbors, 'user')} with the closest taste, {len(about.shares):,} rated it.")
+    say(f"User {about.user} would rate it about {about.predicted_rating:.1f}.")
+    if about.remark:
+        say(about.remark)
+    if about.shares:
+        rows: list[list[Any]] = [
+            [s.user, s.similarity, s.rating, s.contribution] for s in about.shares[:count]
+        ]
+        if rest := about.shares[count:]:
+            rows.append([f"{len(rest):,} more", None, None, sum(share.contribution for share in rest)])
+        say("")
+        print_table(
+            ["user", "similarity", "their rating", "contribution"],
+            [*rows, ["score", None, None, about.score]],
+        )
+        say("")
+        say("A similarity of 1 is the same taste, and 0 is nothing in common.")
+        say("Closer taste and higher ratings add more. Users who repeat others add less.")
+
+
+@command()
+@click.argument("movie")
+@count_option(20)
+@setting_options("similarity", "min_overlap", "shrinkage")
+@format_option
+def similar(recommender: Recommender, movie: str, form: str, **options: Any) -> None:
+    """Show the movies that are rated most like one movie.
+
+    \b
+      cfsql similar "Toy Story" -n 5
+    """
+    show(RankedMovie, recommender.similar(movie, **options), form, {"rank": "#"})
+
+
+@command()
+@click.argument("text", nargs=-1, required=True)
+@count_option(20)
+@format_option
+def search(recommender: Recommender, text: tuple[str, ...], n: int, form: str) -> None:
+    """Find movies by title.
+
+    \b
+      cfsql search godfather
+    """
+    show(FoundMovie, recommender.search(" ".join(text), n), form)

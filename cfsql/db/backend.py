@@ -1,0 +1,69 @@
+"""What cfsql needs from a database beyond portable SQL."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Literal, Protocol
+
+from numpy.typing import NDArray
+from sqlalchemy import URL, Connection, Engine, FromClause
+
+from cfsql.errors import InputError, require
+
+Mode = Literal["read", "write", "migrate"]
+
+
+class Backend(Protocol):
+    driver_error: type[Exception]
+    way_out: str
+    """What to do when a name that cfsql needs is taken."""
+
+    def create_engine(self, url: URL) -> Engine: ...
+
+    def may_exist(self, url: URL) -> bool:
+        """False where connecting would create the database."""
+
+    def is_passing(self, error: BaseException) -> bool:
+        """Whether the work that raised this driver error may succeed later."""
+
+    def begin(self, connection: Connection, mode: Mode) -> None:
+        """Start a transaction. A reading one sees one snapshot. Migrating ones run one at a time."""
+
+    def tidy(self, connection: Connection, task: Literal["created", "loaded", "erased"]) -> None:
+        """Upkeep outside any transaction: after a migration, after a bulk load, after a user was forgotten."""
+
+    def prefer_indexes(self, connection: Connection) -> None:
+        """Keep this transaction's joins from reading whole tables."""
+
+    def plan(self, connection: Connection, sql: str) -> list[str]: ...
+
+    def insert(self, table: Any) -> Any:
+        """An INSERT that has `on_conflict_do_update`."""
+
+    def insert_rows(self, connection: Connection, table: FromClause, rows: Iterable[Sequence[Any]]) -> None:
+        """Insert whole rows of numbers, text and bytes by the bulk path."""
+
+    def insert_arrays(
+        self, connection: Connection, table: FromClause, columns: Mapping[str, NDArray[Any] | str | float]
+    ) -> None:
+        """Insert by the bulk path. A column is an array or one value. Times are epoch seconds, NaN for NULL."""
+
+    def bulk_load(self, connection: Connection) -> AbstractContextManager[bool]:
+        """If `ratings` is empty and can be had alone, give True and set its triggers and index aside."""
+
+
+def backend_for(url: URL, schema: str | None) -> Backend:
+    """Only the backend in use is imported."""
+    if url.get_backend_name() == "sqlite":
+        from cfsql.db.sqlite import SQLite
+
+        if schema is not None:
+            raise InputError("--schema is for PostgreSQL: on SQLite, give cfsql a file of its own with --db")
+        return SQLite()
+    if url.get_backend_name() == "postgresql":
+        require("psycopg", "postgres")
+        from cfsql.db.postgres import Postgres
+
+        if url.get_driver_name() != "psycopg":
+            raise InputError("cfsql reaches PostgreSQL through psycopg 3: start the URL with postgresql://")
+        return Postgres(schema)
+    raise InputError(f"cfsql works on SQLite and PostgreSQL, not on {url.get_backend_name()}")

@@ -1,0 +1,28 @@
+"""Running the Alembic migrations on a connection."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection
+
+
+def configuration() -> Config:
+    package = Path(__file__).parents[1]
+    # A wheel holds the scripts inside the package, and a checkout holds them beside it.
+    folder = package / "migrations" if (package / "migrations").is_dir() else package.parent / "migrations"
+    config = Config()
+    config.set_main_option("script_location", str(folder).replace("%", "%%"))
+    return config
+
+
+def knows(revision: str) -> bool:
+    scripts = ScriptDirectory.from_config(configuration()).walk_revisions()
+    return any(script.revision == revision for script in scripts)
+
+
+def upgrade(connection: Connection) -> None:
+    config = configuration()
+    config.attributes["connection"] = connection
+    command.upgrade(config, "head")

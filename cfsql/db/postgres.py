@@ -1,0 +1,152 @@
+"""The PostgreSQL backend."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
+
+import numpy as np
+import psycopg
+from numpy.typing import NDArray
+from psycopg import sql
+from sqlalchemy import URL, BigInteger, Connection, Engine, FromClause, Integer, create_engine
+from sqlalchemy.dialects.postgresql import insert
+
+from cfsql.db.backend import Mode
+from cfsql.db.types import UtcTime
+from cfsql.errors import InputError
+
+_MIGRATION_LOCK = int.from_bytes(b"cfsql")
+_YEAR_2000 = 946_684_800
+_COPY_HEAD, _COPY_TAIL = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
+_ROWS_AT_ONCE = 20_000
+
+
+class Postgres:
+    driver_error: type[Exception] = psycopg.Error
+    way_out = "give cfsql a schema of its own, such as --schema cfsql"
+    insert = staticmethod(insert)
+
+    def __init__(self, schema: str | None) -> None:
+        if schema is not None and not (0 < len(schema.encode()) < 64 and schema.isprintable()):
+            raise InputError("--schema needs a name of 1 to 63 bytes")
+        self._schema = schema
+
+    def create_engine(self, url: URL) -> Engine:
+        defaults = {"connect_timeout": "10", "client_encoding": "utf8", "fallback_application_name": "cfsql"}
+        url = url.update_query_dict(
+            {name: value for name, value in defaults.items() if name not in url.query}
+        )
+        return create_engine(url, pool_pre_ping=True, hide_parameters=True, use_native_hstore=False)
+
+    def may_exist(self, url: URL) -> bool:
+        return True
+
+    def is_passing(self, error: BaseException) -> bool:
+        return isinstance(error, psycopg.OperationalError)  # lost connections, shutdowns, deadlocks, timeouts
+
+    def begin(self, connection: Connection, mode: Mode) -> None:
+        level = "REPEATABLE READ" if mode == "read" else "READ COMMITTED"
+        connection.execution_options(isolation_level=level, postgresql_readonly=mode == "read").begin()
+        steps: list[sql.Composable] = [sql.SQL("SET LOCAL jit = off")]
+        if mode == "migrate":
+            steps.append(sql.SQL("SELECT pg_advisory_xact_lock({})").format(_MIGRATION_LOCK))
+        if self._schema:  # alone on the path, so that no table of the app's can be taken for ours
+            steps.append(sql.SQL("SET LOCAL search_path = {}").format(sql.Identifier(self._schema)))
+        driver = _driver(connection)
+        driver.execute(sql.SQL(";").join(steps), prepare=False)
+        if mode == "migrate" and self._schema:
+            # CREATE SCHEMA IF NOT EXISTS would need the right to create one even where it exists.
+            missing = not driver.execute(
+                "SELECT FROM pg_namespace WHERE nspname = %s", [self._schema]
+            ).rowcount
+            if missing:
+                driver.execute(sql.SQL("CREATE SCHEMA {}").format(sql.Identifier(self._schema)))
+
+    def tidy(self, connection: Connection, task: str) -> None:
+        if task == "loaded":  # index-only scans need the visibility map
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            names = ("ratings", "users", "movies", "cfsql_user_stats", "cfsql_movie_stats")
+            tables = (sql.Identifier(*filter(None, [self._schema, name])) for name in names)
+            _driver(connection).execute(sql.SQL("VACUUM (ANALYZE) {}").format(sql.SQL(",").join(tables)))
+
+    def prefer_indexes(self, connection: Connection) -> None:
+        connection.exec_driver_sql("SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
+
+    def plan(self, connection: Connection, sql: str) -> list[str]:
+        return list(connection.exec_driver_sql(f"EXPLAIN {sql}").scalars())
+
+    def insert_rows(self, connection: Connection, table: FromClause, rows: Iterable[Sequence[Any]]) -> None:
+        with _driver(connection).cursor() as cursor, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+
+    def insert_arrays(
+        self, connection: Connection, table: FromClause, columns: Mapping[str, NDArray[Any] | str | float]
+    ) -> None:
+        names = list(columns)
+        arrays = np.broadcast_arrays(
+            *(np.asarray(c.encode() if isinstance(c, str) else c) for c in columns.values())
+        )
+        statement = f"COPY {table} ({','.join(names)}) FROM STDIN (FORMAT binary)"
+        types = [table.c[name].type for name in names]
+        with _driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
+            copy.write(_COPY_HEAD)
+            for start in range(0, len(arrays[0]), _ROWS_AT_ONCE):
+                copy.write(_binary_rows(types, [array[start : start + _ROWS_AT_ONCE] for array in arrays]))
+            copy.write(_COPY_TAIL)
+
+    @contextmanager
+    def bulk_load(self, connection: Connection) -> Iterator[bool]:
+        driver = _driver(connection)
+        index = self._set_aside(driver)
+        yield bool(index)
+        if index:
+            driver.execute(index)
+            driver.execute("ALTER TABLE ratings ENABLE TRIGGER cfsql_ratings_insert")
+
+    def _set_aside(self, driver: psycopg.Connection[Any]) -> str | None:
+        """The statement that makes the dropped index again."""
+        filled = "SELECT FROM ratings LIMIT 1"
+        if driver.execute(filled).rowcount:
+            return None
+        try:
+            with driver.transaction():
+                driver.execute("LOCK TABLE ratings NOWAIT")
+                if driver.execute(filled).rowcount:
+                    raise psycopg.Rollback
+                ((index,),) = driver.execute("SELECT pg_get_indexdef('cfsql_ratings_by_movie'::regclass)")
+                driver.execute("DROP INDEX cfsql_ratings_by_movie")
+                driver.execute("ALTER TABLE ratings DISABLE TRIGGER cfsql_ratings_insert")
+                return str(index)
+        except (psycopg.errors.LockNotAvailable, psycopg.errors.InsufficientPrivilege):
+            pass
+        return None
+
+
+def _binary_rows(types: Sequence[Any], arrays: Sequence[NDArray[Any]]) -> bytes:
+    """COPY's binary form: for each row the number of fields, then each field's length (-1 for NULL) and bytes."""
+    fields = [_binary_field(kind, array) for kind, array in zip(types, arrays, strict=True)]
+    layout = [
+        (f"{part}{n}", kind) for n, f in enumerate(fields) for part, kind in (("size", ">i4"), ("v", f.dtype))
+    ]
+    rows = np.empty(len(arrays[0]), [("fields", ">i2"), *layout])
+    rows["fields"] = len(fields)
+    sent = np.ones((len(rows), rows.itemsize), bool)
+    for n, (kind, array, field) in enumerate(zip(types, arrays, fields, strict=True)):
+        rows[f"size{n}"], rows[f"v{n}"] = field.itemsize, field
+        if isinstance(kind, UtcTime) and (null := np.isnan(array)).any():
+            offset = cast(Any, rows.dtype.fields)[f"v{n}"][1]
+            rows[f"size{n}"][null], sent[null, offset : offset + field.itemsize] = -1, False
+    return (rows if sent.all() else rows.view(np.uint8)[sent.ravel()]).tobytes()
+
+
+def _binary_field(kind: Any, array: NDArray[Any]) -> NDArray[Any]:
+    if isinstance(kind, UtcTime):
+        return (np.round(np.nan_to_num(array - _YEAR_2000) * 1000).astype(np.int64) * 1000).astype(">i8")
+    if isinstance(kind, Integer):
+        return array.astype(">i8" if isinstance(kind, BigInteger) else ">i4")
+    return array if array.dtype.kind == "S" else array.astype(">f8")
+
+
+def _driver(connection: Connection) -> psycopg.Connection[Any]:
+    return cast(psycopg.Connection[Any], connection.connection.driver_connection)

@@ -1,0 +1,123 @@
+"""The SQLite backend."""
+
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import URL, Connection, Engine, FromClause, StaticPool, create_engine
+from sqlalchemy.dialects.sqlite import insert
+
+from cfsql.db.backend import Mode
+from cfsql.db.types import UtcTime
+
+_WAIT_SECONDS = 600
+_ROWS_AT_ONCE = 250
+
+
+class SQLite:
+    driver_error: type[Exception] = sqlite3.Error
+    way_out = "give cfsql a file of its own with --db"
+    insert = staticmethod(insert)
+
+    def create_engine(self, url: URL) -> Engine:
+        # SQLite cannot be interrupted while it waits for a lock, so it waits briefly and `_patiently` repeats.
+        arguments = {"timeout": 1, "check_same_thread": False}
+        pool = StaticPool if _in_memory(url) else None
+        return create_engine(url, connect_args=arguments, hide_parameters=True, poolclass=pool)
+
+    def may_exist(self, url: URL) -> bool:
+        return _in_memory(url) or "uri" in url.query or Path(url.database or "").exists()
+
+    def is_passing(self, error: BaseException) -> bool:
+        return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+    def begin(self, connection: Connection, mode: Mode) -> None:
+        connection.begin()
+        driver = _driver(connection)
+        if driver.in_transaction:  # an app's engine may have begun one of the wrong kind
+            driver.execute("ROLLBACK")
+        if mode == "read":
+            driver.execute("BEGIN")
+            self._patiently(driver, "PRAGMA schema_version")  # takes the snapshot
+        else:
+            self._patiently(driver, "BEGIN IMMEDIATE")
+            driver.execute("PRAGMA secure_delete = ON")
+
+    def tidy(self, connection: Connection, task: str) -> None:
+        if task == "created":  # with a write-ahead log, readers and the writer do not block each other
+            self._patiently(_driver(connection), "PRAGMA journal_mode = WAL")
+        elif task == "erased":
+            _driver(connection).execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _patiently(self, driver: sqlite3.Connection, sql: str) -> None:
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while True:
+            try:
+                driver.execute(sql).fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if not self.is_passing(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.002)
+
+    def prefer_indexes(self, connection: Connection) -> None:
+        """SQLite joins by nested loops only."""
+
+    def plan(self, connection: Connection, sql: str) -> list[str]:
+        return [row.detail for row in connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}")]
+
+    def insert_rows(self, connection: Connection, table: FromClause, rows: Iterable[Sequence[Any]]) -> None:
+        _driver(connection).executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(table.c))})", rows)
+
+    def insert_arrays(
+        self, connection: Connection, table: FromClause, columns: Mapping[str, NDArray[Any] | str | float]
+    ) -> None:
+        arrays = {name: column for name, column in columns.items() if isinstance(column, np.ndarray)}
+        shared = {name: column for name, column in columns.items() if name not in arrays}
+        sources = [f"column{place + 1}" for place in range(len(arrays))] + ["?"] * len(shared)
+        for place, (name, column) in enumerate([*arrays.items(), *shared.items()]):
+            if isinstance(table.c[name].type, UtcTime):
+                whole = not np.any(np.asarray(column) % 1 > 0)
+                spelling = "datetime(" if whole else "strftime('%Y-%m-%d %H:%M:%f', "
+                sources[place] = f"{spelling}{sources[place]}, 'unixepoch')"
+        head = (
+            f"INSERT INTO {table} ({','.join([*arrays, *shared])}) SELECT {','.join(sources)} FROM (VALUES "
+        )
+
+        width, length = len(arrays), len(next(iter(arrays.values())))
+        for start in range(0, length, _ROWS_AT_ONCE):
+            count = min(_ROWS_AT_ONCE, length - start)
+            values: list[Any] = [None] * (width * count)
+            for place, array in enumerate(arrays.values()):
+                values[place::width] = array[start : start + count].tolist()
+            rows = ",".join([f"({','.join('?' * width)})"] * count)
+            _driver(connection).execute(f"{head}{rows})", [*shared.values(), *values])
+
+    @contextmanager
+    def bulk_load(self, connection: Connection) -> Iterator[bool]:
+        driver = _driver(connection)
+        if driver.execute("SELECT 1 FROM ratings LIMIT 1").fetchone():
+            yield False
+            return
+        ours = "SELECT type, name, sql FROM sqlite_master WHERE tbl_name = 'ratings' AND name GLOB 'cfsql_*'"
+        set_aside = driver.execute(ours).fetchall()
+        for kind, name, _ in set_aside:
+            driver.execute(f"DROP {kind} {name}")
+        yield True
+        driver.execute("PRAGMA threads = 2")  # for the index's sort
+        for *_, sql in set_aside:
+            driver.execute(sql)
+        driver.execute("PRAGMA threads = 0")
+
+
+def _in_memory(url: URL) -> bool:
+    return url.database in (None, "", ":memory:")
+
+
+def _driver(connection: Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.driver_connection)

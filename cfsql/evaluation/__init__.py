@@ -1,0 +1,1 @@
+"""Measuring list quality on held-out ratings, and searching for better settings."""

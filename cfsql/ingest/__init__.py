@@ -1,0 +1,1 @@
+"""From the readers' batches to the tables, in one transaction."""

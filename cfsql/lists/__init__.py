@@ -1,0 +1,1 @@
+"""The stored lists: which are due, recomputing them, and storing them safely."""

@@ -1,0 +1,88 @@
+"""Computing lists on Dask workers. They get the ratings once, and never see the database."""
+
+import logging
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from cfsql.errors import CfsqlError, InputError, UnavailableError, require
+from cfsql.method.arrays import Ints
+from cfsql.method.ranking import Lists
+from cfsql.method.settings import Settings
+from cfsql.sums.engine import Engine, compute_lists
+from cfsql.sums.threads import cores
+
+_CONNECT_SECONDS = 10
+_WORKER_SECONDS = 60
+_ATTEMPTS = 3
+
+
+class Workers:
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+
+    def compute(
+        self, engine: Engine, batches: Sequence[Ints], settings: Settings
+    ) -> Generator[Lists, None, None]:
+        """The lists of each batch, as they return."""
+        left = dict(enumerate(batches))
+        for _ in range(_ATTEMPTS):
+            try:
+                yield from self._attempt(engine, left, settings)
+                return
+            except CancelledError:  # every worker that held the ratings is gone
+                continue
+            except OSError as error:
+                raise UnavailableError(f"the Dask cluster at {self._address} failed: {error}") from None
+            except Exception as error:
+                raise CfsqlError(
+                    f"a Dask worker failed ({type(error).__name__}): check its log, its memory, "
+                    "and that it has this version of cfsql"
+                ) from error
+        raise UnavailableError(
+            f"the Dask cluster at {self._address} keeps losing its workers: check their logs"
+        )
+
+    def _attempt(self, engine: Engine, left: dict[int, Ints], settings: Settings) -> Iterator[Lists]:
+        client, waiting = self._client, deque(left)
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        (shared,) = client.scatter([engine], broadcast=True, hash=False)
+        running, numbers = require("distributed", "cluster").as_completed(), dict[Any, int]()
+        while left:
+            while waiting and len(numbers) < 4 * max(1, sum(client.nthreads().values())):
+                future = client.submit(compute_lists, shared, left[waiting[0]], settings, pure=False)
+                numbers[future] = waiting.popleft()
+                running.add(future)
+            future = next(running)
+            yield future.result()
+            del left[numbers.pop(future)]
+
+
+@contextmanager
+def connect(address: str, engine: str) -> Iterator[Workers]:
+    """`address` is a scheduler's, or "local" for a worker process on each core."""
+    if engine == "sql":
+        raise InputError("--cluster runs the memory engine: leave out --engine sql")
+    distributed = require("distributed", "cluster")
+    with ExitStack() as stack:
+        scheduler = address
+        if address == "local":
+            local = distributed.LocalCluster(
+                n_workers=cores(),
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            )
+            scheduler = stack.enter_context(local)
+        try:
+            client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError):
+            raise UnavailableError(
+                f"no Dask scheduler answers at {address}: start one with dask scheduler, or use --cluster local"
+            ) from None
+        yield Workers(stack.enter_context(client), address)

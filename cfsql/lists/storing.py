@@ -1,0 +1,82 @@
+"""Storing lists that were computed from an earlier snapshot, while others keep writing."""
+
+import time
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, SQLColumnExpression, delete, exists, func, select, update
+
+from cfsql.db.database import backend_of, fetch
+from cfsql.db.types import among
+from cfsql.lists.freshness import read_clock
+from cfsql.method.arrays import Floats, Ints
+from cfsql.method.ranking import Lists
+from cfsql.models import Movie, PopularMovie, Rating, Recommendation, SimilarMovie, User
+from cfsql.store.catalog import popular_movies
+from cfsql.store.stats import has_changes, read_ids
+
+POPULAR_LENGTH = 100
+IS_RATED = exists().where(
+    Rating.user_id == Recommendation.user_id, Rating.movie_id == Recommendation.movie_id
+)
+
+
+def store_lists(connection: Connection, lists: Lists, clock: int) -> Ints:
+    """Store lists that were computed at `clock`, and return whose they are.
+
+    It never waits for a user: one whom another client is writing is left out, and so stays due.
+    A newer list is kept.
+    """
+    free = select(User.id).where(among(User.id, lists.targets), func.coalesce(User.listed_clock, 0) <= clock)
+    users = read_ids(connection, free.with_for_update(skip_locked=True, key_share=True))
+    connection.execute(update(User).where(among(User.id, users)).values(listed_clock=clock))
+    theirs = among(Recommendation.user_id, users)
+    connection.execute(delete(Recommendation).where(theirs))
+
+    kept = np.isin(lists.users, users)
+    columns = {
+        "user_id": lists.users,
+        "rank": lists.ranks,
+        "movie_id": lists.movies,
+        "score": lists.scores,
+        "predicted_rating": lists.predicted,
+    }
+    now = float(int(time.time()))
+    for source, rows in (("neighbors", kept & ~lists.popular), ("popular", kept & lists.popular)):
+        if rows.any():
+            chosen = {name: column[rows] for name, column in columns.items()}
+            backend_of(connection).insert_arrays(
+                connection, Recommendation.__table__, {**chosen, "source": source, "computed_at": now}
+            )
+
+    if read_clock(connection) != clock or has_changes(connection):
+        outdated = delete(Recommendation).where(theirs, IS_RATED | _is_gone(Recommendation.movie_id))
+        shortened = read_ids(connection, outdated.returning(Recommendation.user_id))
+        connection.execute(update(User).where(among(User.id, shortened)).values(listed_clock=None))
+    return users
+
+
+def store_popular(connection: Connection) -> None:
+    movies, raters = popular_movies(connection, POPULAR_LENGTH)
+    rows = list(zip(range(1, len(movies) + 1), movies.tolist(), raters.tolist(), strict=True))
+    if rows != fetch(connection, select(PopularMovie).order_by(PopularMovie.rank)):
+        connection.execute(delete(PopularMovie))
+        backend_of(connection).insert_rows(connection, PopularMovie.__table__, rows)
+
+
+def store_similar(connection: Connection, movies: Ints, others: Ints, similarity: Floats) -> None:
+    """`others` and `similarity` have a row for each movie, filled up with a similarity of 0."""
+    theirs = among(SimilarMovie.movie_id, movies)
+    connection.execute(delete(SimilarMovie).where(theirs))
+    row, place = np.nonzero(similarity)
+    columns = {
+        "movie_id": movies[row],
+        "rank": place + 1,
+        "similar_movie_id": others[row, place],
+        "score": similarity[row, place],
+    }
+    backend_of(connection).insert_arrays(connection, SimilarMovie.__table__, columns)
+    connection.execute(delete(SimilarMovie).where(theirs, _is_gone(SimilarMovie.similar_movie_id)))
+
+
+def _is_gone(movie: SQLColumnExpression[int]) -> ColumnElement[bool]:
+    return ~exists().where(Movie.id == movie, ~Movie.hidden)

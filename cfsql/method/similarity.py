@@ -1,0 +1,117 @@
+"""Similarities, from the sums over co-rated movies of the target's ratings x and another user's y.
+
+In the formulas Σco runs over the movies that both rated, and Σall over all that one of them rated.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from cfsql.method.arrays import Floats, ratio
+from cfsql.method.ratings import NOISE, Totals
+from cfsql.method.scale import Scale
+
+POWERS = {"n": (0, 0), "x": (1, 0), "y": (0, 1), "xy": (1, 1), "xx": (2, 0), "yy": (0, 2)}
+"""Each sum is Σco x^p · y^q."""
+
+Sums = Mapping[str, Floats]
+Formula = Callable[[Sums, Totals, Totals, Scale], Floats]
+
+
+class Similarity(NamedTuple):
+    formula: Formula
+    sums: tuple[str, ...]
+
+
+SIMILARITIES: dict[str, Similarity] = {}
+
+
+def _needs(*sums: str) -> Callable[[Formula], Formula]:
+    """Register a formula under its own name. It must give 0 where all sums are 0."""
+
+    def register(formula: Formula) -> Formula:
+        SIMILARITIES[formula.__name__.replace("_", "-")] = Similarity(formula, sums)
+        return formula
+
+    return register
+
+
+@_needs("n", "x", "y", "xy")
+def auto(co: Sums, x: Totals, y: Totals, scale: Scale) -> Floats:
+    """a · pearson + (1 − a) · cosine, with a = 0.6 c / (c + 30) for a target with c ratings.
+
+    The cosine is taken on the scale moved above 0. For counts it is n / √(count of x · count of y) alone.
+    """
+    if scale.is_counts:
+        return _over_norms(co["n"], x.count, y.count)
+    products, x_squares, y_squares = co["xy"], x.squares, y.squares
+    if shift := scale.shift:
+        products = products + shift * (co["x"] + co["y"] + shift * co["n"])
+        x_squares, y_squares = (z.squares + shift * (2 * z.total + shift * z.count) for z in (x, y))
+    trust = 0.6 * x.count / (x.count + 30)
+    blend = _over_norms(_covariance(co, x, y), x.spread, y.spread, trust)
+    blend += _over_norms(products, x_squares, y_squares, 1 - trust)
+    return blend
+
+
+@_needs("n", "x", "y", "xy")
+def pearson(co: Sums, x: Totals, y: Totals, _: Scale) -> Floats:
+    """Σco (x − x̄)(y − ȳ) / √(Σall (x − x̄)² · Σall (y − ȳ)²)"""
+    return _over_norms(_covariance(co, x, y), x.spread, y.spread)
+
+
+@_needs("n", "x", "y", "xy", "yy")
+def pearson_asymmetric(co: Sums, x: Totals, y: Totals, _: Scale) -> Floats:
+    """Σco (x − x̄)(y − ȳ) / √(Σall (x − x̄)² · Σco (y − ȳ)²)"""
+    spread = co["yy"] - y.mean * (2 * co["y"] - co["n"] * y.mean)
+    return _over_norms(_covariance(co, x, y), x.spread, np.where(spread > NOISE * co["yy"], spread, 0))
+
+
+@_needs("n", "x", "y", "xy", "xx", "yy")
+def pearson_corated(co: Sums, *_: object) -> Floats:
+    """The textbook coefficient: the means and the norms are over co-rated movies only."""
+    x, y = Totals(co["n"], co["x"], co["xx"]), Totals(co["n"], co["y"], co["yy"])
+    return _over_norms(_covariance(co, x, y), x.spread, y.spread)
+
+
+@_needs("xy")
+def cosine(co: Sums, x: Totals, y: Totals, _: Scale) -> Floats:
+    """Σco xy / √(Σall x² · Σall y²)"""
+    return _over_norms(co["xy"], x.squares, y.squares)
+
+
+@_needs("n", "xy", "xx", "yy")
+def euclidean(co: Sums, *_: object) -> Floats:
+    """1 / (1 + √Σco (x − y)²)"""
+    squares = co["xx"] + co["yy"]
+    distance = squares - 2 * co["xy"]
+    return ratio(co["n"] > 0, 1 + np.sqrt(np.where(distance > NOISE * squares, distance, 0)))
+
+
+@_needs("xy")
+def tanimoto(co: Sums, x: Totals, y: Totals, _: Scale) -> Floats:
+    """Σco xy / (Σall x² + Σall y² − Σco xy)"""
+    return ratio(co["xy"], x.squares + y.squares - co["xy"])
+
+
+@_needs("n")
+def jaccard(co: Sums, x: Totals, y: Totals, _: Scale) -> Floats:
+    """n / (count of x + count of y − n)"""
+    return ratio(co["n"], x.count + y.count - co["n"])
+
+
+def _covariance(co: Sums, x: Totals, y: Totals) -> Floats:
+    """Σco (x − x̄)(y − ȳ)"""
+    covariance = co["n"] * x.mean
+    covariance -= co["x"]
+    covariance *= y.mean
+    covariance -= co["y"] * x.mean
+    covariance += co["xy"]
+    return covariance
+
+
+def _over_norms(products: Floats, x_squares: Floats, y_squares: Floats, weight: Floats | int = 1) -> Floats:
+    quotient = products * ratio(weight, np.sqrt(x_squares))
+    quotient *= ratio(1, np.sqrt(y_squares))
+    return quotient

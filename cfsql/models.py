@@ -1,0 +1,202 @@
+"""The tables. Apps may use the public ones in their own `Session`; those named cfsql_* are bookkeeping.
+
+Triggers stand in for foreign keys, which SQLite's clients leave off: a rating creates its user and its movie,
+and deleting a user or a movie deletes what refers to it.
+"""
+
+from datetime import date, datetime
+from typing import Any, ClassVar
+
+from sqlalchemy import (
+    BigInteger,
+    CheckConstraint,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    PrimaryKeyConstraint,
+    Text,
+    false,
+    func,
+)
+from sqlalchemy.engine.default import DefaultExecutionContext
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from cfsql.db.types import Id, UtcTime
+from cfsql.keys import id_of
+
+REVISION = "0001"
+"""The migration that these tables match."""
+VERSION_TABLE = "cfsql_version"
+MAX_RATING = 1e15
+
+_CLUSTERED = {"sqlite_with_rowid": False}
+
+
+class Base(DeclarativeBase):
+    type_annotation_map: ClassVar[dict[type, Any]] = {
+        int: BigInteger,
+        float: Double,
+        str: Text,
+        bytes: LargeBinary,
+        datetime: UtcTime,
+    }
+
+
+def _id_from_key(context: DefaultExecutionContext) -> int:
+    return id_of(str(context.get_current_parameters()["key"]))  # type: ignore[no-untyped-call]
+
+
+def _linked(child: str, parent: str, **options: Any) -> Any:
+    return relationship(primaryjoin=f"foreign({child}) == {parent}.id", **options)
+
+
+class User(Base):
+    __tablename__ = "users"
+
+    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False, default=_id_from_key)
+    key: Mapped[str] = mapped_column(unique=True)
+    listed_clock: Mapped[int | None]
+    """`State.clock` of the ratings that the stored list was computed from."""
+
+    ratings: Mapped[list["Rating"]] = _linked(
+        "Rating.user_id", "User", back_populates="user", cascade="all, delete-orphan"
+    )
+    recommendations: Mapped[list["Recommendation"]] = _linked(
+        "Recommendation.user_id", "User", viewonly=True, order_by="Recommendation.rank"
+    )
+
+
+class Movie(Base):
+    __tablename__ = "movies"
+
+    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False, default=_id_from_key)
+    key: Mapped[str] = mapped_column(unique=True)
+    title: Mapped[str | None]
+    release_date: Mapped[date | None]
+    year: Mapped[int | None] = mapped_column(Integer)
+    hidden: Mapped[bool] = mapped_column(server_default=false())
+
+    genres: Mapped[list["MovieGenre"]] = _linked("MovieGenre.movie_id", "Movie", cascade="all, delete-orphan")
+    ratings: Mapped[list["Rating"]] = _linked(
+        "Rating.movie_id", "Movie", back_populates="movie", cascade="all"
+    )
+
+
+class MovieGenre(Base):
+    __tablename__ = "movie_genres"
+    __table_args__ = _CLUSTERED
+
+    movie_id: Mapped[int] = mapped_column(primary_key=True)
+    genre: Mapped[str] = mapped_column(primary_key=True)
+
+
+class Rating(Base):
+    __tablename__ = "ratings"
+    __table_args__ = (
+        PrimaryKeyConstraint("user_id", "movie_id", postgresql_include=["rating"]),
+        Index("cfsql_ratings_by_movie", "movie_id", "user_id", "rating"),
+        CheckConstraint(f"rating BETWEEN -{MAX_RATING} AND {MAX_RATING}", name="rating_is_a_finite_number"),
+        _CLUSTERED,
+    )
+
+    user_id: Mapped[int]
+    movie_id: Mapped[int]
+    rating: Mapped[float]
+    rated_at: Mapped[datetime | None] = mapped_column(server_default=func.now())
+
+    user: Mapped[User] = _linked("Rating.user_id", "User", back_populates="ratings")
+    movie: Mapped[Movie] = _linked("Rating.movie_id", "Movie", back_populates="ratings")
+
+
+class Recommendation(Base):
+    __tablename__ = "recommendations"
+    __table_args__ = _CLUSTERED
+
+    user_id: Mapped[int] = mapped_column(primary_key=True)
+    rank: Mapped[int] = mapped_column(Integer, primary_key=True)
+    movie_id: Mapped[int]
+    score: Mapped[float]
+    predicted_rating: Mapped[float]
+    source: Mapped[str]
+    computed_at: Mapped[datetime]
+
+    user: Mapped[User] = _linked("Recommendation.user_id", "User", viewonly=True)
+    movie: Mapped[Movie] = _linked("Recommendation.movie_id", "Movie", viewonly=True)
+
+
+class PopularMovie(Base):
+    __tablename__ = "popular_movies"
+
+    rank: Mapped[int] = mapped_column(Integer, primary_key=True, autoincrement=False)
+    movie_id: Mapped[int]
+    score: Mapped[float]
+
+
+class SimilarMovie(Base):
+    __tablename__ = "similar_movies"
+    __table_args__ = _CLUSTERED
+
+    movie_id: Mapped[int] = mapped_column(primary_key=True)
+    rank: Mapped[int] = mapped_column(Integer, primary_key=True)
+    similar_movie_id: Mapped[int]
+    score: Mapped[float]
+
+
+class Setting(Base):
+    __tablename__ = "cfsql_settings"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]
+
+
+class State(Base):
+    """One row. `clock` counts the changes that were folded in. Lists from before `stale_before` are due."""
+
+    __tablename__ = "cfsql_state"
+
+    id: Mapped[int] = mapped_column(Integer, primary_key=True, autoincrement=False)
+    clock: Mapped[int]
+    stale_before: Mapped[int]
+
+
+class Change(Base):
+    """What the triggers saw and cfsql has yet to fold in. The table has no key, so writers never wait on it."""
+
+    __tablename__ = "cfsql_changes"
+    __mapper_args__: ClassVar[dict[str, Any]] = {"primary_key": ["user_id", "movie_id"]}  # type: ignore[misc]
+
+    user_id: Mapped[int | None] = mapped_column()
+    movie_id: Mapped[int | None] = mapped_column()
+    affects_everyone: Mapped[bool] = mapped_column(server_default=false())
+
+
+class Stats:
+    """Sums over the ratings of one user or movie. They hold unless `cfsql_changes` names it."""
+
+    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False, sort_order=-2)
+    count: Mapped[int] = mapped_column(sort_order=-1)
+    total: Mapped[float] = mapped_column(sort_order=-1)
+    squares: Mapped[float] = mapped_column(sort_order=-1)
+
+
+class UserStats(Stats, Base):
+    __tablename__ = "cfsql_user_stats"
+
+    changed_clock: Mapped[int]
+
+
+class MovieStats(Stats, Base):
+    __tablename__ = "cfsql_movie_stats"
+
+    low: Mapped[float]
+    high: Mapped[float]
+
+
+class PackedRatings(Base):
+    """A user's ratings as one value, which reads many times faster than rows. It holds as `UserStats` does."""
+
+    __tablename__ = "cfsql_packed_ratings"
+
+    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
+    packed: Mapped[bytes]

@@ -1,0 +1,296 @@
+"""The public API. It wires the parts together, and holds no arithmetic and no SQL.
+
+The modules of the larger jobs are imported when they are first used, so that small commands start quickly.
+"""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from threading import Event
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from cfsql import answers
+from cfsql.db.database import Database, Target
+from cfsql.errors import InputError, UnavailableError
+from cfsql.keys import Key, key_of
+from cfsql.lists.freshness import read_clock, read_status
+from cfsql.lists.storing import store_lists
+from cfsql.method.ranking import Lists
+from cfsql.method.settings import MAX_COUNT, Settings
+from cfsql.results import (
+    Evaluation,
+    Explanation,
+    FoundMovie,
+    ImportSummary,
+    Neighbor,
+    Prediction,
+    Progress,
+    RankedMovie,
+    RecommendedList,
+    RefreshSummary,
+    Status,
+    Tuning,
+)
+from cfsql.store import catalog, edits
+from cfsql.store.config import read_settings, save_settings
+from cfsql.store.stats import fold, has_changes
+from cfsql.sums.choice import EngineName, check_engine
+
+if TYPE_CHECKING:
+    from cfsql.store.export import Export
+
+
+class Recommender:
+    """Recommendations in one database, given as a path, a URL or a SQLAlchemy engine.
+
+    Threads may share one. `**options` are one-off settings, such as `k=80`.
+    `progress(step, done, total)` is called during long jobs.
+    """
+
+    def __init__(
+        self, db: Target = "cfsql.db", *, schema: str | None = None, progress: Progress | None = None
+    ) -> None:
+        self._database = Database(db, schema)
+        self._progress: Progress = progress or (lambda *_: None)
+
+    def close(self) -> None:
+        """Close the connections, unless the engine is the caller's."""
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def migrate(self) -> None:
+        """Create the tables, or upgrade them to this release."""
+        self._database.migrate()
+
+    def import_data(
+        self,
+        *sources: object,
+        columns: str | None = None,
+        sep: str | None = None,
+        encoding: str | None = None,
+        dates: str | None = None,
+        query: str | None = None,
+        skip_bad: bool = False,
+        replace: bool = False,
+    ) -> ImportSummary:
+        """Load files, folders, database URLs, data frames or iterables of rows, in one transaction."""
+        from cfsql.ingest.run import import_sources
+        from cfsql.sources import ReadOptions
+
+        options = ReadOptions(columns, sep, encoding, query, skip_bad, dates)
+        return import_sources(self._database, sources, options, replace, self._progress)
+
+    def export(self, table: Literal["ratings", "movies", "recommendations"]) -> "Export":
+        """The table's column names and a stream of its rows, with keys in place of ids."""
+        from cfsql.store.export import export
+
+        return export(self._database, table)
+
+    def recommend(
+        self,
+        user: Key | None = None,
+        n: int | None = None,
+        *,
+        rated: Mapping[Key, float] | None = None,
+        genre: str | Iterable[str] = (),
+        only: Key | Iterable[Key] | None = None,
+        exclude: Key | Iterable[Key] = (),
+        save: bool | None = None,
+        **options: object,
+    ) -> RecommendedList:
+        """The first `n` of a user's list, or of a list for a visitor who `rated` these movies.
+
+        A user's list is stored unless it has one-off settings or filters. `save` overrules that either way.
+        """
+        who = user if rated is None else rated
+        if who is None or (rated is not None and (user is not None or save)):
+            raise InputError("give a user, or else a visitor's ratings, whose list cannot be saved")
+        if user is not None and save is not False:
+            self._fold()
+        with self._database.read() as connection:
+            saved, clock = read_settings(connection), read_clock(connection)
+            settings = saved.changed(options)
+            n = _count(settings.list_length if n is None else n)
+            chosen = None if only is None else _several(only)
+            wanted = catalog.movie_filter(connection, _several(genre), chosen, _several(exclude))
+            lists, items = answers.recommend(connection, who, settings, max(n, settings.list_length), wanted)
+        reason: str | None
+        if rated is not None:
+            reason = "it is for a visitor"
+        elif save is False:
+            reason = "that was asked for"
+        elif not save and (settings != saved or wanted is not None):
+            reason = "it has one-off options (--save stores it)"
+        else:
+            reason = self._store(lists.first(settings.list_length), clock)
+        return RecommendedList(items[:n], reason)
+
+    def _fold(self) -> None:
+        with self._database.read() as connection:
+            if not has_changes(connection):
+                return
+        with self._database.write() as connection:
+            fold(connection)
+
+    def _store(self, lists: Lists, clock: int) -> str | None:
+        for pause in (0, 0.01, 0.05, 0.2):
+            time.sleep(pause)
+            with self._database.write() as connection:
+                if len(store_lists(connection, lists, clock)):
+                    return None
+        return "another client is changing this user"
+
+    def neighbors(self, user: Key, n: int | None = None, **options: object) -> list[Neighbor]:
+        """The user's neighbors, the most similar first: all k of them, or `n`."""
+        with self._database.read() as connection:
+            settings = read_settings(connection).changed(options)
+            if n is not None and options.get("k") is None:
+                settings = replace(settings, k=_count(n))
+            return answers.neighbors(connection, user, settings)[:n]
+
+    def predict(self, user: Key, *movies: Key | Iterable[Key], **options: object) -> list[Prediction]:
+        """The ratings that the user would give these movies."""
+        named = [movie for some in movies for movie in _several(some)]
+        with self._database.read() as connection:
+            return answers.predictions(connection, user, named, read_settings(connection).changed(options))
+
+    def explain(self, user: Key, movie: Key, **options: object) -> Explanation:
+        """Each neighbor's share of the movie's score."""
+        with self._database.read() as connection:
+            return answers.explain(connection, user, movie, read_settings(connection).changed(options))
+
+    def similar(self, movie: Key, n: int = 20, **options: object) -> list[RankedMovie]:
+        """The movies that are rated most like this one."""
+        with self._database.read() as connection:
+            settings = read_settings(connection).changed(options)
+            return answers.similar(connection, movie, settings.for_similar_movies(_count(n)))
+
+    def popular(self, n: int = 20, *, genre: str | Iterable[str] = ()) -> list[RankedMovie]:
+        """The most rated movies. The score is the number of raters."""
+        with self._database.read() as connection:
+            wanted = catalog.movie_filter(connection, _several(genre), None, ())
+            return answers.ranked(connection, *catalog.popular_movies(connection, _count(n), wanted))
+
+    def search(self, text: str, n: int = 20) -> list[FoundMovie]:
+        """The movies whose titles hold all these words, whatever their case and accents."""
+        with self._database.read() as connection:
+            return [FoundMovie(key, title) for _, key, title in catalog.search(connection, text)[: _count(n)]]
+
+    def rate(self, user: Key, movie: Key, rating: float) -> FoundMovie:
+        """Add or change a rating, and return the movie. The user and the movie may be new."""
+        checked = key_of(user), key_of(movie), edits.checked_rating(rating)
+        self._database.create()
+        with self._database.write(lock=False) as connection:
+            return edits.rate(connection, *checked)
+
+    def unrate(self, user: Key, movie: Key) -> None:
+        """Remove a rating."""
+        with self._database.write(lock=False) as connection:
+            edits.unrate(connection, user, movie)
+
+    def forget(self, user: Key) -> None:
+        """Remove all that is stored about the user."""
+        with self._database.write() as connection:
+            edits.forget(connection, user)
+        self._database.tidy("erased")
+
+    def hide(self, *movies: Key) -> None:
+        """Keep these movies out of every list. Their ratings still count."""
+        with self._database.write() as connection:
+            edits.set_hidden(connection, movies, True)
+
+    def unhide(self, *movies: Key) -> None:
+        """Let these movies be listed again."""
+        with self._database.write() as connection:
+            edits.set_hidden(connection, movies, False)
+
+    def refresh(
+        self,
+        *,
+        all: bool = False,
+        similar: bool = False,
+        engine: EngineName = "auto",
+        cluster: str | None = None,
+    ) -> RefreshSummary:
+        """Recompute `popular_movies` and the lists that are due, or `all`. `similar` fills `similar_movies`."""
+        from cfsql.lists.refresh import refresh
+
+        check_engine(engine)
+        return refresh(self._database, all, similar, engine, cluster, self._progress)
+
+    def watch(
+        self, interval: float = 2.0, stop: Event | None = None, *, all: bool = False, **how: Any
+    ) -> Iterator[RefreshSummary | UnavailableError]:
+        """Refresh whenever lists are due, until `stop` is set. Yields each summary, and each outage once."""
+        from cfsql.lists.watch import watch
+
+        return watch(
+            self._database, lambda first: self.refresh(all=all and first, **how), interval, stop or Event()
+        )
+
+    def settings(self) -> Settings:
+        """The saved settings."""
+        with self._database.read() as connection:
+            return read_settings(connection)
+
+    def configure(self, **settings: object) -> Settings:
+        """Save settings. None restores a default."""
+        with self._database.write() as connection:
+            return save_settings(connection, settings)
+
+    def status(self) -> Status:
+        """Counts, and how fresh the lists are."""
+        with self._database.read() as connection:
+            return read_status(connection, self._database.name)
+
+    def evaluate(
+        self,
+        *,
+        split: Literal["time", "random"] | None = None,
+        folds: int = 1,
+        test: object = None,
+        liked: float | None = None,
+        seed: int = 0,
+        engine: EngineName = "auto",
+        **options: object,
+    ) -> Evaluation:
+        """Measure the lists on held-out ratings, beside the popularity baseline. Changes nothing."""
+        from cfsql.evaluation.run import Study
+
+        study = Study(self._database, split, liked, seed, engine, self._progress)
+        return study.evaluate(study.saved.changed(options), folds, test)
+
+    def tune(
+        self,
+        *,
+        split: Literal["time", "random"] | None = None,
+        test: object = None,
+        liked: float | None = None,
+        seed: int = 0,
+        engine: EngineName = "auto",
+        save: bool = False,
+    ) -> Tuning:
+        """Search for better settings on a validation split, and measure them on a test split."""
+        from cfsql.evaluation.run import Study
+        from cfsql.evaluation.tuning import tune
+
+        study = Study(self._database, split, liked, seed, engine, self._progress)
+        tuning = tune(study, test)
+        if save:
+            self.configure(**tuning.settings.differences(study.saved))
+        return replace(tuning, saved=save)
+
+
+def _count(n: int) -> int:
+    if not 1 <= n <= MAX_COUNT:
+        raise InputError(f"n must be from 1 to {MAX_COUNT:,}, not {n}")
+    return n
+
+
+def _several(given: object) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -1,0 +1,174 @@
+"""What the API returns. `user` and `movie` are keys."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
+
+from cfsql.method.settings import Settings
+
+Progress = Callable[[str, int, int | None], None]
+"""Is told the step, how much of it is done, and the total if that is known."""
+
+
+@dataclass(frozen=True)
+class Recommended:
+    rank: int
+    movie: str
+    title: str | None
+    release_date: date | None
+    score: float
+    predicted_rating: float
+    source: Literal["neighbors", "popular"]
+    from_users: list[str]
+    """The three neighbors who contribute most."""
+
+
+class RecommendedList(list[Recommended]):
+    """A list that knows whether it was stored, and if not, why."""
+
+    def __init__(self, items: Iterable[Recommended], not_stored_because: str | None) -> None:
+        super().__init__(items)
+        self.stored = not_stored_because is None
+        self.not_stored_because = not_stored_because
+
+
+@dataclass(frozen=True)
+class Neighbor:
+    rank: int
+    user: str
+    similarity: float
+    overlap: int
+
+
+@dataclass(frozen=True)
+class Prediction:
+    user: str
+    movie: str
+    title: str | None
+    predicted_rating: float
+    support: int
+    """How many neighbors rated the movie."""
+
+
+@dataclass(frozen=True)
+class Share:
+    user: str
+    similarity: float
+    rating: float
+    contribution: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The shares add up to the score. `remark` says why the movie is not listed for its score, if it is not."""
+
+    user: str
+    movie: str
+    title: str | None
+    score: float
+    predicted_rating: float
+    neighbors: int
+    shares: list[Share]
+    remark: str | None
+    sql: str
+    plan: list[str]
+
+
+@dataclass(frozen=True)
+class RankedMovie:
+    rank: int
+    movie: str
+    title: str | None
+    score: float
+
+
+@dataclass(frozen=True)
+class FoundMovie:
+    movie: str
+    title: str | None
+
+
+@dataclass(frozen=True)
+class ImportSummary:
+    """The first four count what the sources hold. `repeated` counts the pairs that they hold more than once."""
+
+    ratings: int
+    users: int
+    movies: int
+    titles: int
+    added: int
+    updated: int
+    removed: int
+    repeated: int
+    skipped: int
+    skipped_examples: list[str]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class RefreshSummary:
+    users: int
+    seconds: float
+    engine: str
+    movies: int
+    """How many movies had their similar movies stored."""
+
+
+@dataclass(frozen=True)
+class Status:
+    database: str
+    users: int
+    movies: int
+    hidden: int
+    ratings: int
+    lowest_rating: float | None
+    highest_rating: float | None
+    lists: int
+    due: int
+    oldest_list: datetime | None
+    newest_list: datetime | None
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Means over the users with a hit to find. The gain is in nDCG over popularity, with its 95% interval."""
+
+    model: str
+    ndcg: float
+    precision: float
+    recall: float
+    coverage: float
+    rmse: float
+    mae: float
+    gain: float | None = None
+    gain_low: float | None = None
+    gain_high: float | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    cfsql: Quality
+    popularity: Quality
+    split: str
+    folds: int
+    users: int
+    liked: float | None
+    """The lowest rating that is a hit, or None if every rating is."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    settings: Settings
+    ndcg: float
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The trials are scored on the validation split. `tuned` and `current` are scored on the test split."""
+
+    settings: Settings
+    trials: list[Trial]
+    tuned: Evaluation
+    current: Evaluation
+    saved: bool = False

@@ -1,0 +1,1 @@
+"""Reading and writing cfsql's tables, in SQL that both databases run."""

@@ -1,0 +1,79 @@
+"""Single changes to ratings, users and movies. The triggers do the rest."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, Text, cast, delete, select, update
+
+from cfsql.db.database import backend_of
+from cfsql.db.types import among
+from cfsql.errors import InputError, NotFoundError
+from cfsql.keys import Key, id_of, key_of
+from cfsql.models import MAX_RATING, Movie, Rating, User
+from cfsql.results import FoundMovie
+from cfsql.store.catalog import find_id, movie_ids, titled, user_id
+from cfsql.store.stats import fold
+
+
+def checked_rating(rating: object) -> float:
+    try:
+        if abs(value := float(rating)) <= MAX_RATING:  # type: ignore[arg-type]
+            return value
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"the rating must be a finite number of at most {MAX_RATING:g}, not {rating!r}")
+
+
+def rate(connection: Connection, user: str, movie: str, rating: float) -> FoundMovie:
+    """An unknown movie is a new one, unless it is a whole title or several words of one."""
+    movie_id = find_id(connection, Movie, movie)
+    if movie_id is None and not movie.isdecimal():
+        movie_id = titled(connection, movie, partly=" " in movie)
+    pair = {
+        "user_id": _find_or_add(connection, User, user),
+        "movie_id": _find_or_add(connection, Movie, movie) if movie_id is None else movie_id,
+    }
+    values = {"rating": rating, "rated_at": datetime.now(UTC)}
+    added = backend_of(connection).insert(Rating).values(**pair, **values)
+    connection.execute(added.on_conflict_do_update(index_elements=list(pair), set_=values))
+    return FoundMovie(
+        *connection.execute(select(Movie.key, Movie.title).where(Movie.id == pair["movie_id"])).one()
+    )
+
+
+def _find_or_add(connection: Connection, table: type[User | Movie], key: str) -> int:
+    if (found := find_id(connection, table, key)) is not None:
+        return found
+    connection.execute(add_keys(connection, table).values(id=id_of(key), key=key))
+    if (found := find_id(connection, table, key)) is None:
+        raise collision(table, key)
+    return found
+
+
+def add_keys(connection: Connection, table: type[User | Movie]) -> Any:
+    """An INSERT of ids and keys. It also names a row that a trigger made for a hashed id."""
+    added = backend_of(connection).insert(table)
+    unnamed = (table.id < 0) & (table.key == cast(table.id, Text))
+    return added.on_conflict_do_update(index_elements=["id"], set_={"key": added.excluded.key}, where=unnamed)
+
+
+def collision(table: type[User | Movie], key: str) -> InputError:
+    return InputError(f"the key {key} gives an id that another row of {table.__tablename__} has: rename one")
+
+
+def unrate(connection: Connection, user: Key, movie: Key) -> None:
+    pair = Rating.user_id == user_id(connection, user), among(Rating.movie_id, movie_ids(connection, [movie]))
+    if not connection.execute(delete(Rating).where(*pair)).rowcount:
+        raise NotFoundError(f"user {key_of(user)} has not rated movie {key_of(movie)}")
+
+
+def forget(connection: Connection, user: Key) -> None:
+    connection.execute(delete(User).where(User.id == user_id(connection, user)))
+    fold(connection)
+
+
+def set_hidden(connection: Connection, movies: Sequence[Key], hidden: bool) -> None:
+    connection.execute(
+        update(Movie).where(among(Movie.id, movie_ids(connection, movies))).values(hidden=hidden)
+    )

@@ -1,0 +1,41 @@
+"""Runs the migrations, for `cfsql migrate` and for the `alembic` command."""
+
+import os
+from contextlib import closing
+
+from alembic import context
+from alembic.util import CommandError
+from sqlalchemy import Connection
+
+from cfsql.db.database import Database
+from cfsql.errors import CfsqlError
+from cfsql.models import VERSION_TABLE, Base
+
+
+def run(connection: Connection) -> None:
+    context.configure(
+        connection=connection,
+        target_metadata=Base.metadata,
+        version_table=VERSION_TABLE,
+        include_name=lambda name, kind, _: kind != "table" or name in Base.metadata.tables,
+    )
+    context.run_migrations()
+
+
+def run_from_command_line() -> None:
+    if context.is_offline_mode():
+        raise CommandError("the migrations inspect the database, so --sql is not available")
+    given = context.get_x_argument(as_dictionary=True)
+    target = given.get("db") or os.environ.get("CFSQL_DB") or "cfsql.db"
+    schema = given.get("schema") or os.environ.get("CFSQL_SCHEMA") or None
+    try:
+        with closing(Database(target, schema)) as database, database.migrating() as connection:
+            run(connection)
+    except CfsqlError as error:
+        raise CommandError(str(error)) from None
+
+
+if "connection" in context.config.attributes:
+    run(context.config.attributes["connection"])
+else:
+    run_from_command_line()
