@@ -1,7 +1,8 @@
 """The tables. Apps may use the public ones in their own `Session`; those named cfsql_* are bookkeeping.
 
 Triggers stand in for foreign keys, which SQLite's clients leave off: a rating creates its user and its movie,
-and deleting a user or a movie deletes what refers to it.
+and deleting a user or a movie deletes what refers to it. The triggers, and how each database lays
+the rows out, are in the migration.
 """
 
 from datetime import date, datetime
@@ -14,7 +15,6 @@ from sqlalchemy import (
     Index,
     Integer,
     LargeBinary,
-    PrimaryKeyConstraint,
     Text,
     false,
     func,
@@ -26,11 +26,9 @@ from cfsql.db.types import Id, UtcTime
 from cfsql.keys import id_of
 
 REVISION = "0001"
-"""The migration that these tables match."""
+"""The migration that these tables match. Revisions are numbered, so they sort by age."""
 VERSION_TABLE = "cfsql_version"
 MAX_RATING = 1e15
-
-_CLUSTERED = {"sqlite_with_rowid": False}
 
 
 class Base(DeclarativeBase):
@@ -85,7 +83,6 @@ class Movie(Base):
 
 class MovieGenre(Base):
     __tablename__ = "movie_genres"
-    __table_args__ = _CLUSTERED
 
     movie_id: Mapped[int] = mapped_column(primary_key=True)
     genre: Mapped[str] = mapped_column(primary_key=True)
@@ -94,14 +91,12 @@ class MovieGenre(Base):
 class Rating(Base):
     __tablename__ = "ratings"
     __table_args__ = (
-        PrimaryKeyConstraint("user_id", "movie_id", postgresql_include=["rating"]),
         Index("cfsql_ratings_by_movie", "movie_id", "user_id", "rating"),
         CheckConstraint(f"rating BETWEEN -{MAX_RATING} AND {MAX_RATING}", name="rating_is_a_finite_number"),
-        _CLUSTERED,
     )
 
-    user_id: Mapped[int]
-    movie_id: Mapped[int]
+    user_id: Mapped[int] = mapped_column(primary_key=True)
+    movie_id: Mapped[int] = mapped_column(primary_key=True)
     rating: Mapped[float]
     rated_at: Mapped[datetime | None] = mapped_column(server_default=func.now())
 
@@ -111,7 +106,6 @@ class Rating(Base):
 
 class Recommendation(Base):
     __tablename__ = "recommendations"
-    __table_args__ = _CLUSTERED
 
     user_id: Mapped[int] = mapped_column(primary_key=True)
     rank: Mapped[int] = mapped_column(Integer, primary_key=True)
@@ -135,7 +129,6 @@ class PopularMovie(Base):
 
 class SimilarMovie(Base):
     __tablename__ = "similar_movies"
-    __table_args__ = _CLUSTERED
 
     movie_id: Mapped[int] = mapped_column(primary_key=True)
     rank: Mapped[int] = mapped_column(Integer, primary_key=True)

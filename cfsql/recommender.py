@@ -184,8 +184,7 @@ class Recommender:
     def rate(self, user: Key, movie: Key, rating: float) -> FoundMovie:
         """Add or change a rating, and return the movie. The user and the movie may be new."""
         checked = key_of(user), key_of(movie), edits.checked_rating(rating)
-        self._database.create()
-        with self._database.write(lock=False) as connection:
+        with self._database.create_and_write(lock=False) as connection:
             return edits.rate(connection, *checked)
 
     def unrate(self, user: Key, movie: Key) -> None:

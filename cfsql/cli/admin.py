@@ -4,7 +4,7 @@ from dataclasses import asdict, fields
 
 import click
 
-from cfsql.cli.app import app, command, database_options, opened
+from cfsql.cli.group import app, command, database_options, opened
 from cfsql.cli.options import format_option
 from cfsql.cli.output import print_table, say, show, show_rows
 from cfsql.method.settings import Settings, field_name, option_name

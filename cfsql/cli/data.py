@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import click
 
-from cfsql.cli.app import command
+from cfsql.cli.group import command
 from cfsql.cli.output import counted, note, say, show_rows, write_rows
 from cfsql.recommender import Recommender
 from cfsql.results import ImportSummary

@@ -2,7 +2,7 @@
 
 import click
 
-from cfsql.cli.app import command
+from cfsql.cli.group import command
 from cfsql.cli.output import counted, named, say
 from cfsql.recommender import Recommender
 

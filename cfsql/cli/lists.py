@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from cfsql.cli.app import command
+from cfsql.cli.group import command
 from cfsql.cli.options import count_option, engine_option, format_option, list_option, setting_options, split
 from cfsql.cli.output import counted, note, say, show
 from cfsql.keys import Key

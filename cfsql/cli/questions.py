@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from cfsql.cli.app import command
+from cfsql.cli.group import command
 from cfsql.cli.options import NEIGHBOR_SETTINGS, count_option, format_option, setting_options
 from cfsql.cli.output import counted, named, note, print_table, say, show
 from cfsql.recommender import Recommender

@@ -10,6 +10,7 @@ from sqlalchemy import URL, Connection, Engine, FromClause
 from cfsql.errors import InputError, require
 
 Mode = Literal["read", "write", "migrate"]
+Task = Literal["shared", "loaded", "erased"]
 
 
 class Backend(Protocol):
@@ -28,8 +29,8 @@ class Backend(Protocol):
     def begin(self, connection: Connection, mode: Mode) -> None:
         """Start a transaction. A reading one sees one snapshot. Migrating ones run one at a time."""
 
-    def tidy(self, connection: Connection, task: Literal["created", "loaded", "erased"]) -> None:
-        """Upkeep outside any transaction: after a migration, after a bulk load, after a user was forgotten."""
+    def tidy(self, connection: Connection, task: Task) -> None:
+        """Upkeep outside any transaction: for sharing the database, after a bulk load, or after erasing."""
 
     def prefer_indexes(self, connection: Connection) -> None:
         """Keep this transaction's joins from reading whole tables."""

@@ -3,17 +3,19 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, Executable, column, inspect, select, table
 from sqlalchemy.exc import SQLAlchemyError
 
-from cfsql.db.backend import Backend, Mode, backend_for
+from cfsql.db.backend import Backend, Mode, Task, backend_for
 from cfsql.db.urls import display, first_line, parse_url
 from cfsql.errors import DatabaseError, UnavailableError
 from cfsql.models import REVISION, VERSION_TABLE, State
 
 Target = str | os.PathLike[str] | URL | Engine
+
+_LOCK = select(State.id).with_for_update()
 
 
 class Database:
@@ -25,7 +27,7 @@ class Database:
         self._borrowed = isinstance(target, Engine)
         self._engine = target if isinstance(target, Engine) else self.backend.create_engine(self._url)
         self.name = display(self._url) + (f" (schema {schema})" if schema else "")
-        self._checked = self._tidied = False
+        self._checked = self._shared = False
 
     def close(self) -> None:
         if not self._borrowed:
@@ -42,15 +44,26 @@ class Database:
     def write(self, *, lock: bool = True) -> Iterator[Connection]:
         """With `lock`, no other writer of cfsql's that has it runs, and no movie is being hidden."""
         self.check()
-        if not self._tidied:
-            self.tidy("created")
-            self._tidied = True
+        if not self._shared:
+            self.tidy("shared")
+            self._shared = True
         with self._transaction("write") as connection:
             if lock:
-                connection.execute(select(State.id).with_for_update())
+                connection.execute(_LOCK)
             yield connection
 
-    def tidy(self, task: Literal["created", "loaded", "erased"]) -> None:
+    @contextmanager
+    def create_and_write(self, *, lock: bool = True) -> Iterator[Connection]:
+        """Like `write`, but it creates missing tables first, in the same transaction."""
+        if self._checked or self.revision() is not None:
+            with self.write(lock=lock) as connection:
+                yield connection
+        else:
+            with self._upgraded() as connection:
+                connection.execute(_LOCK)
+                yield connection
+
+    def tidy(self, task: Task) -> None:
         with self._translated(), self._engine.connect() as connection:
             self.backend.tidy(connection, task)
 
@@ -63,24 +76,26 @@ class Database:
                 return None
             return connection.scalar(select(table(VERSION_TABLE, column("version_num"))))
 
-    def create(self) -> None:
-        """Create the tables unless they exist."""
-        if not self._checked and self.revision() is None:
-            self.migrate()
-
     def migrate(self) -> None:
-        if (revision := self.revision()) != REVISION:
-            from cfsql.db import migrate  # Alembic is slow to import
+        if (revision := self.revision()) is not None and revision > REVISION:
+            raise self._mismatch(revision)
+        if revision != REVISION:
+            with self._upgraded():
+                pass
 
-            if revision and not migrate.knows(revision):
-                raise self._mismatch(revision)
-            with self.migrating() as connection:
-                migrate.upgrade(connection)
+    @contextmanager
+    def _upgraded(self) -> Iterator[Connection]:
+        from cfsql.db.migrate import upgrade  # Alembic is slow to import
+
+        with self.migrating() as connection:
+            upgrade(connection)
+            yield connection
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
         with self._transaction("migrate") as connection:
             yield connection
+        self.tidy("shared")
 
     def check(self) -> None:
         """Raise unless the tables exist and match this release."""

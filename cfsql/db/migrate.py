@@ -4,7 +4,6 @@ from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
-from alembic.script import ScriptDirectory
 from sqlalchemy import Connection
 
 
@@ -15,11 +14,6 @@ def configuration() -> Config:
     config = Config()
     config.set_main_option("script_location", str(folder).replace("%", "%%"))
     return config
-
-
-def knows(revision: str) -> bool:
-    scripts = ScriptDirectory.from_config(configuration()).walk_revisions()
-    return any(script.revision == revision for script in scripts)
 
 
 def upgrade(connection: Connection) -> None:

@@ -1,14 +1,14 @@
 """The PostgreSQL backend."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, cast
 
 import numpy as np
 import psycopg
 from numpy.typing import NDArray
-from psycopg import sql
-from sqlalchemy import URL, BigInteger, Connection, Engine, FromClause, Integer, create_engine
+from psycopg import errors, sql
+from sqlalchemy import URL, BigInteger, Connection, Engine, FromClause, Integer, create_engine, event
 from sqlalchemy.dialects.postgresql import insert
 
 from cfsql.db.backend import Mode
@@ -19,6 +19,11 @@ _MIGRATION_LOCK = int.from_bytes(b"cfsql")
 _YEAR_2000 = 946_684_800
 _COPY_HEAD, _COPY_TAIL = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 _ROWS_AT_ONCE = 20_000
+_INSERT_TRIGGER = "TRIGGER cfsql_ratings_insert"
+_RATINGS_INDEXES = """
+    SELECT quote_ident(conname), pg_get_constraintdef(oid), pg_get_indexdef('cfsql_ratings_by_movie'::regclass)
+    FROM pg_constraint WHERE conrelid = 'ratings'::regclass AND contype = 'p'
+"""
 
 
 class Postgres:
@@ -47,11 +52,13 @@ class Postgres:
     def begin(self, connection: Connection, mode: Mode) -> None:
         level = "REPEATABLE READ" if mode == "read" else "READ COMMITTED"
         connection.execution_options(isolation_level=level, postgresql_readonly=mode == "read").begin()
-        steps: list[sql.Composable] = [sql.SQL("SET LOCAL jit = off")]
+        steps: list[sql.Composable] = [sql.SQL("SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_custom_plan")]
         if mode == "migrate":
             steps.append(sql.SQL("SELECT pg_advisory_xact_lock({})").format(_MIGRATION_LOCK))
         if self._schema:  # alone on the path, so that no table of the app's can be taken for ours
             steps.append(sql.SQL("SET LOCAL search_path = {}").format(sql.Identifier(self._schema)))
+        if mode == "read":
+            event.listen(connection, "before_cursor_execute", _read_in_binary)
         driver = _driver(connection)
         driver.execute(sql.SQL(";").join(steps), prepare=False)
         if mode == "migrate" and self._schema:
@@ -70,7 +77,7 @@ class Postgres:
             _driver(connection).execute(sql.SQL("VACUUM (ANALYZE) {}").format(sql.SQL(",").join(tables)))
 
     def prefer_indexes(self, connection: Connection) -> None:
-        connection.exec_driver_sql("SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
+        _driver(connection).execute("SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
 
     def plan(self, connection: Connection, sql: str) -> list[str]:
         return list(connection.exec_driver_sql(f"EXPLAIN {sql}").scalars())
@@ -98,29 +105,30 @@ class Postgres:
     @contextmanager
     def bulk_load(self, connection: Connection) -> Iterator[bool]:
         driver = _driver(connection)
-        index = self._set_aside(driver)
-        yield bool(index)
-        if index:
-            driver.execute(index)
-            driver.execute("ALTER TABLE ratings ENABLE TRIGGER cfsql_ratings_insert")
+        restoring = _set_aside(driver)
+        yield bool(restoring)
+        for statement in restoring:
+            driver.execute(statement)
 
-    def _set_aside(self, driver: psycopg.Connection[Any]) -> str | None:
-        """The statement that makes the dropped index again."""
-        filled = "SELECT FROM ratings LIMIT 1"
-        if driver.execute(filled).rowcount:
-            return None
-        try:
-            with driver.transaction():
-                driver.execute("LOCK TABLE ratings NOWAIT")
-                if driver.execute(filled).rowcount:
-                    raise psycopg.Rollback
-                ((index,),) = driver.execute("SELECT pg_get_indexdef('cfsql_ratings_by_movie'::regclass)")
+
+def _set_aside(driver: psycopg.Connection[Any]) -> list[str]:
+    """Drop what slows a load, and return the statements that restore it. None, if it cannot be dropped."""
+    filled = "SELECT FROM ratings LIMIT 1"
+    refusals = errors.LockNotAvailable, errors.InsufficientPrivilege, errors.DependentObjectsStillExist
+    if not driver.execute(filled).rowcount:
+        with suppress(*refusals), driver.transaction():
+            driver.execute("LOCK TABLE ratings NOWAIT")
+            if not driver.execute(filled).rowcount:
+                ((key_name, key, index),) = driver.execute(_RATINGS_INDEXES)
                 driver.execute("DROP INDEX cfsql_ratings_by_movie")
-                driver.execute("ALTER TABLE ratings DISABLE TRIGGER cfsql_ratings_insert")
-                return str(index)
-        except (psycopg.errors.LockNotAvailable, psycopg.errors.InsufficientPrivilege):
-            pass
-        return None
+                driver.execute(f"ALTER TABLE ratings DROP CONSTRAINT {key_name}, DISABLE {_INSERT_TRIGGER}")
+                return [f"ALTER TABLE ratings ADD CONSTRAINT {key_name} {key}, ENABLE {_INSERT_TRIGGER}", index]
+    return []
+
+
+def _read_in_binary(_: Connection, cursor: psycopg.Cursor[Any], *__: object) -> None:
+    """As text, packed ratings would travel in hexadecimal."""
+    cursor.format = psycopg.pq.Format.BINARY
 
 
 def _binary_rows(types: Sequence[Any], arrays: Sequence[NDArray[Any]]) -> bytes:

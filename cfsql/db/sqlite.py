@@ -17,6 +17,7 @@ from cfsql.db.types import UtcTime
 
 _WAIT_SECONDS = 600
 _ROWS_AT_ONCE = 250
+_CACHE_KIB = 24_000
 
 
 class SQLite:
@@ -41,6 +42,7 @@ class SQLite:
         driver = _driver(connection)
         if driver.in_transaction:  # an app's engine may have begun one of the wrong kind
             driver.execute("ROLLBACK")
+        self._patiently(driver, f"PRAGMA cache_size = -{_CACHE_KIB}")
         if mode == "read":
             driver.execute("BEGIN")
             self._patiently(driver, "PRAGMA schema_version")  # takes the snapshot
@@ -49,7 +51,7 @@ class SQLite:
             driver.execute("PRAGMA secure_delete = ON")
 
     def tidy(self, connection: Connection, task: str) -> None:
-        if task == "created":  # with a write-ahead log, readers and the writer do not block each other
+        if task == "shared":  # with a write-ahead log, readers and the writer do not block each other
             self._patiently(_driver(connection), "PRAGMA journal_mode = WAL")
         elif task == "erased":
             _driver(connection).execute("PRAGMA wal_checkpoint(TRUNCATE)")

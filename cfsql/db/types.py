@@ -13,13 +13,13 @@ from sqlalchemy import (
     Double,
     Integer,
     SQLColumnExpression,
-    Text,
     TypeDecorator,
     bindparam,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.types import NullType
 
 Id = BigInteger().with_variant(Integer, "sqlite")
 """As a primary key in SQLite it is the row id, which admits only 64-bit integers."""
@@ -43,7 +43,7 @@ def _in_utc(time: datetime) -> datetime:
 
 
 class _IdList(TypeDecorator[Any]):
-    impl = Text
+    impl = NullType  # sent with no type, PostgreSQL reads it as a constant array that it can plan with
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str:

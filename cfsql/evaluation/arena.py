@@ -103,8 +103,7 @@ def trained(split: Split, hidden: Ints, name: EngineName, settings: Settings) ->
         yield engine
         return
     with TemporaryDirectory() as folder, closing(Database(Path(folder, "train.db"))) as database:
-        database.create()
-        with database.write() as connection:
+        with database.create_and_write() as connection:
             write_keys(connection, Movie, {movie: str(movie) for movie in hidden.tolist()})
             connection.execute(update(Movie).values(hidden=True))
             write_ratings(connection, [split.train], replace=False)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cfsql.method.arrays import owners, pair_codes, ranges
+from cfsql.method.arrays import owners, pair_codes, ranges, runs
 from cfsql.method.ratings import Entries
 
 
@@ -24,7 +24,7 @@ def has_order(rated: Entries) -> bool:
 
 def by_time(rated: Entries, folds: int, seed: int) -> Iterator[Split]:
     """Each user's latest fifth. Each further fold drops that and holds out the part before it."""
-    lengths = np.unique(rated["user"], return_counts=True)[1]
+    lengths = runs(rated["user"])[1]
     chance = np.random.default_rng(seed).random(len(rated))  # decides among equal times
     latest_first = np.lexsort((chance, -np.nan_to_num(rated["time"], nan=-np.inf), owners(lengths)))
     age = np.empty(len(rated), int)

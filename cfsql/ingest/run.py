@@ -36,8 +36,7 @@ def import_sources(
                 done += len(rated)
             progress("Indexing", 0, None)
 
-        database.create()
-        with database.write() as connection:
+        with database.create_and_write() as connection:
             write_keys(connection, User, reader.user_keys)
             write_keys(connection, Movie, reader.movie_keys)
             write_details(connection, movies)

@@ -5,7 +5,7 @@ from typing import IO
 
 import numpy as np
 
-from cfsql.method.arrays import Ints, owners, pair_codes, slices
+from cfsql.method.arrays import Ints, owners, pair_codes, runs, slices
 from cfsql.method.ratings import ENTRY, Entries
 
 _ROWS_IN_MEMORY = 1_100_000
@@ -49,7 +49,7 @@ class Spool:
     def _spill(self) -> None:
         rated = self._take()
         rated = rated.take(np.argsort(rated["user"], kind="stable"))
-        users, lengths = np.unique(rated["user"], return_counts=True)
+        users, lengths = runs(rated["user"])
         self._runs.append((users, self._spilled + np.r_[0, np.cumsum(lengths)]))
         self._file.write(rated.view(np.uint8).data)
         self._spilled += len(rated)
@@ -67,16 +67,15 @@ class Spool:
         """Of a repeated pair the latest stays, or the last if one of them has no time."""
         pairs = pair_codes(rated["user"], rated["movie"])
         order = np.argsort(pairs)
-        ends = np.flatnonzero(np.diff(pairs[order], append=-1))
-        if len(ends) < len(order):
-            lengths = np.diff(ends, prepend=-1)
+        lengths = runs(pairs[order])[1]
+        if len(lengths) < len(order):
             self.repeated += int(np.count_nonzero(lengths > 1))
             places = np.flatnonzero(np.repeat(lengths > 1, lengths))
             lines, group = order[places], owners(lengths[lengths > 1])
             times = rated["time"][lines]
             times[np.bincount(group, np.isnan(times))[group] > 0] = 0
             order[places] = lines[np.lexsort((lines, times, group))]
-        return rated.take(order[ends])
+        return rated.take(order[np.cumsum(lengths) - 1])
 
 
 def _joined(parts: list[Entries]) -> Entries:

@@ -41,12 +41,10 @@ def owners(lengths: Ints) -> Ints:
     return np.repeat(np.arange(len(lengths)), lengths)
 
 
-def padded(values: NDArray[Any], lengths: Ints, dtype: type) -> NDArray[Any]:
-    """Groups laid end to end, as rows that are filled up with zeros."""
-    width = lengths.max(initial=1)
-    rows: NDArray[Any] = np.zeros((len(lengths), width), dtype)
-    rows[np.arange(width) < lengths[:, None]] = values
-    return rows
+def runs(ordered: Ints) -> tuple[Ints, Ints]:
+    """The distinct values of a sorted array, and how often each occurs."""
+    ends = np.flatnonzero(np.r_[ordered[1:] != ordered[:-1], True][: len(ordered)])
+    return ordered[ends], np.diff(ends, prepend=-1)
 
 
 def find(ordered: Ints, wanted: Ints) -> Ints:
@@ -57,9 +55,24 @@ def find(ordered: Ints, wanted: Ints) -> Ints:
     return np.where(ordered[places] == wanted, places, -1)
 
 
+def distinct(values: Ints) -> tuple[Ints, Ints]:
+    """The distinct values in order, and where each value is among them: `np.unique`, faster for small values."""
+    if not len(values) or values.min() < 0 or values.max() >= 2**31 or len(values) >= 2**32:
+        return np.unique(values, return_inverse=True)
+    if values.max() < 2 * len(values):
+        present = np.zeros(values.max() + 1, bool)
+        present[values] = True
+        return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
+    tagged = np.sort(values << 32 | np.arange(len(values)))  # a plain sort is much faster than an argsort
+    ordered, inverse = tagged >> 32, np.empty(len(values), np.int64)
+    first = np.r_[True, ordered[1:] != ordered[:-1]]
+    inverse[tagged & 0xFFFFFFFF] = np.cumsum(first) - 1
+    return ordered[first], inverse
+
+
 def pair_codes(first: Ints, second: Ints) -> Ints:
     """A number for each pair, which sorts as the pairs do."""
-    rows, columns = (np.unique(part, return_inverse=True)[1] for part in (first, second))
+    rows, columns = (distinct(part)[1] for part in (first, second))
     return rows * (columns.max(initial=0) + 1) + columns
 
 

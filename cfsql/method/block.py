@@ -1,44 +1,16 @@
 """The rating rows of several targets' neighbors, laid out so that one product serves all the targets."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from cfsql.method.arrays import Floats, Ints, find, owners, padded, ranges
+from cfsql.method.arrays import Floats, Ints, owners, ranges
 from cfsql.method.corpus import Corpus, Values, ones
+from cfsql.method.groups import Groups
+from cfsql.method.rows import Canvas, Rows, sparse_rows
 
 _DENSE_CELLS = 4_000_000
-
-
-@dataclass
-class Rows:
-    """A block-diagonal matrix: for each target, its neighbors by its movies."""
-
-    matrix: Any
-
-    @cached_property
-    def _transposed(self) -> Any:
-        return self.matrix.T
-
-    def combine(self, weights: Floats) -> Floats:
-        """For each target and movie, Σ weight · value over the neighbors."""
-        return _times(self._transposed, weights)
-
-    def dot(self, vectors: Floats) -> Floats:
-        """For each target and neighbor, Σ vector · value over the movies."""
-        return _times(self.matrix, vectors)
-
-    def at(self, cells: Ints) -> Floats:
-        """Each neighbor's values for these movies, 0 where there is none."""
-        values = self.matrix[:, cells]
-        return np.where(cells >= 0, values if isinstance(values, np.ndarray) else values.toarray(), 0)
-
-
-def _times(matrix: Any, vectors: Floats) -> Floats:
-    product: Floats = matrix @ vectors.astype(matrix.dtype, copy=False).ravel()
-    return product.reshape(len(vectors), -1)
 
 
 class Block:
@@ -53,60 +25,51 @@ class Block:
         self.neighbors = np.where(similarity != 0, neighbors, -1)
         self._rows: dict[Values, Rows] = {}
         self._lengths = np.where(similarity != 0, corpus.ratings.lengths[neighbors], 0).ravel()
+        self._sizes = self._lengths.reshape(neighbors.shape).sum(axis=1)
         self._catalog = len(corpus.ratings.movies)
-        self._cells: Ints | None = None
+        self._narrowed: Groups | None = None
+        self._layout: Ints | None = None  # the cell of each of the neighbors' ratings
         self.movies: Ints = np.arange(self._catalog)[None]
 
         # One target's rows are a small dense matrix, which spares a command the import of SciPy.
-        self._dense = len(targets) == 1 and neighbors.size * self._catalog <= _DENSE_CELLS
-        self.dtype: Any = np.float64 if self._dense else np.float32
-        if not self._dense and 2 * self._lengths.sum() < len(targets) * self._catalog:
-            self._narrow()
+        self._canvas: Canvas | None = None
+        self.dtype: Any = np.float32
+        if len(targets) == 1 and neighbors.size * self._catalog <= _DENSE_CELLS:
+            cells = owners(self._lengths) * self._catalog + corpus.ratings.columns[self._places]
+            self._canvas, self.dtype = Canvas((neighbors.size, self._catalog), cells), np.float64
+        elif 2 * self._sizes.sum() < len(targets) * self._catalog:
+            self._narrowed = Groups(self._sizes, corpus.ratings.columns[self._places], self._catalog)
+            self.movies, self._layout = self._narrowed.members, self._narrowed.cells.astype(np.int32)
         self.shape = len(targets), self.movies.shape[1]
-
-    def _narrow(self) -> None:
-        owner = owners(self._lengths.reshape(self.neighbors.shape).sum(axis=1))
-        keys = owner * self._catalog + self.corpus.ratings.columns[self._places]
-        self._keys, inverse = np.unique(keys, return_inverse=True)
-        widths = np.bincount(self._keys // self._catalog, minlength=len(self.targets))
-        self.movies = padded(self._keys % self._catalog, widths, np.int64)
-        self._cells = ranges(np.arange(len(widths)) * self.movies.shape[1], widths)
-        self._layout = self._cells[inverse].astype(np.int32)
 
     @cached_property
     def _places(self) -> Ints:
         return ranges(self.corpus.ratings.starts[self.neighbors.ravel()], self._lengths)
 
-    @cached_property
-    def _layout(self) -> Ints:
-        """The cell of each of the neighbors' ratings."""
-        if self._dense:
-            return owners(self._lengths) * self._catalog + self.corpus.ratings.columns[self._places]
-        cells: Ints = self.corpus.sparse(ones)[self.neighbors.ravel()].indices
-        bounds = np.cumsum(self._lengths.reshape(self.neighbors.shape).sum(axis=1))[:-1]
-        for owner, own in enumerate(np.split(cells, bounds)):
-            own += owner * self._catalog
-        return cells
-
     def rows(self, values: Values) -> Rows:
         """The neighbors' rows, holding these values."""
         if values not in self._rows:
-            if self._dense:
-                matrix = np.zeros((self.neighbors.size, self._catalog))
-                matrix.ravel()[self._layout] = self.corpus.derived(values)[self._places]
-            else:
-                matrix = self.corpus.sparse(values)[self.neighbors.ravel()]
-                shape = self.neighbors.size, self.shape[0] * self.shape[1]
-                matrix = type(matrix)((matrix.data, self._layout, matrix.indptr), shape=shape)
-            self._rows[values] = Rows(matrix)
+            self._rows[values] = self._new_rows(values)
         return self._rows[values]
+
+    def _new_rows(self, values: Values) -> Rows:
+        if self._canvas:
+            return self._canvas.rows(self.corpus.derived(values)[self._places])
+        if values is ones and self._layout is not None:
+            data = np.ones(len(self._layout), np.float32)
+        else:
+            copied = self.corpus.sparse(values)[self.neighbors.ravel()]
+            data = copied.data
+            if self._layout is None:
+                self._layout = copied.indices
+                for owner, own in enumerate(np.split(copied.indices, np.cumsum(self._sizes)[:-1])):
+                    own += owner * self._catalog
+        return sparse_rows(data, self._layout, self._lengths, self.shape[0] * self.shape[1])
 
     def cells(self, owner: Ints, columns: Ints) -> Ints:
         """Where these targets' movies are in a flattened array over movies, or -1."""
-        keys = np.where(columns >= 0, owner * self._catalog + columns, -1)
-        if self._cells is None:
-            return keys
-        return np.r_[self._cells, -1][find(self._keys, keys)]
+        cells = self._narrowed.find(owner, columns) if self._narrowed else owner * self._catalog + columns
+        return np.where(columns >= 0, cells, -1)
 
     @cached_property
     def own_places(self) -> Ints:

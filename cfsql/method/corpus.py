@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cfsql.method.arrays import Bools, Floats, Ints
 from cfsql.method.ratings import Ratings, Totals
@@ -27,8 +28,8 @@ class Corpus:
     movies: Totals
     allowed: Bools
     scale: Scale
-    gram: Floats | None = None
-    """Optionally the products of the fit's rows, for every two users."""
+    gram: NDArray[Any] | None = None
+    """Optionally Σco xy for every two users."""
     _derived: dict[object, Any] = field(default_factory=dict)
 
     def derived(self, derive: Callable[["Corpus"], T]) -> T:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cfsql.method.arrays import Floats, Ints, ratio
+from cfsql.method.arrays import Floats, Ints, distinct, ratio
 from cfsql.method.block import Block
 from cfsql.method.corpus import Corpus
+from cfsql.method.scale import Scale
 
-RECENCY = {"off": (0.0, 1.0), "mild": (1.5, 8.0), "strong": (6.0, 8.0)}
+RECENCY = {"off": (0.0, 1.0), "mild": (0.8, 6.0), "strong": (12.0, 5.0)}
 """A rating with j later ones counts 1 + boost · e^(−j / span) times."""
 
 _TOLERANCE = 1e-6
@@ -21,6 +22,11 @@ def strength(corpus: Corpus) -> Floats:
         return (ratings.values + scale.shift) / (scale.mean + scale.shift)
     damped = 1 + np.log1p(np.maximum(ratings.values - scale.low, 0))
     return damped * np.repeat(ratio(ratings.lengths, ratings.row_sums(damped)), ratings.lengths)
+
+
+def is_proportional(scale: Scale) -> bool:
+    """Whether a strength is just the rating over the mean, so that N Nᵀ follows from the sums Σco xy."""
+    return not scale.is_counts and not scale.shift
 
 
 def fit(block: Block, regularization: float, recency: str) -> Floats:
@@ -48,15 +54,11 @@ def fit(block: Block, regularization: float, recency: str) -> Floats:
 
 
 def ages(owner: Ints, times: Floats) -> Floats:
-    """How many of the same owner's times are later. Equal times share the middle, and unknown ones are oldest."""
-    times = np.nan_to_num(times, nan=-np.inf)
-    order = np.lexsort((-times, owner))
-    times = times[order]
-    firsts = np.flatnonzero(np.r_[True, (times[1:] != times[:-1]) | (owner[1:] != owner[:-1])][: len(times)])
-    lengths = np.diff(np.r_[firsts, len(times)])
-    result = np.empty(len(times))
-    result[order] = np.repeat(firsts + (lengths - 1) / 2 - np.searchsorted(owner, owner[firsts]), lengths)
-    return result
+    """How many of the owner's times are later. Equal times share the middle, and unknown ones are oldest."""
+    latest_first = np.unique(-times, return_inverse=True)[1]
+    moment = distinct(owner * len(times) + latest_first)[1]
+    counts = np.bincount(moment)
+    return (np.cumsum(counts) - (counts + 1) / 2)[moment] - np.searchsorted(owner, owner)
 
 
 def _norms(corpus: Corpus) -> Floats:
@@ -65,14 +67,14 @@ def _norms(corpus: Corpus) -> Floats:
 
 def _gram_times(block: Block) -> Callable[[Floats], Floats]:
     """Multiplication by N Nᵀ."""
-    gram = block.corpus.gram
-    if gram is None:
+    gram, scale = block.corpus.gram, block.corpus.scale
+    if gram is None or not is_proportional(scale):
         rows = block.rows(strength)
         return lambda weights: rows.dot(rows.combine(weights))
-    grams = np.empty((*block.neighbors.shape, block.neighbors.shape[1]), gram.dtype)
+    grams = np.empty((*block.neighbors.shape, block.neighbors.shape[1]), block.dtype)
     for own, neighbors in zip(grams, block.neighbors, strict=True):
-        gram.take(neighbors, axis=0).take(neighbors, axis=1, out=own, mode="wrap")
-    return lambda weights: (grams @ weights.astype(gram.dtype)[:, :, None])[:, :, 0]
+        own[:] = gram.take(neighbors, axis=0).take(neighbors, axis=1, mode="wrap")
+    return lambda weights: (grams @ weights[:, :, None])[:, :, 0] / scale.mean**2
 
 
 def _solve(times: Callable[[Floats], Floats], wanted: Floats, scaling: Floats) -> Floats:

@@ -13,8 +13,8 @@ from cfsql.method.settings import Settings
 MOVIE_DAMPING = 8
 USER_DAMPING = 6
 SPREAD_DAMPING = 10
-AGREEMENT_DAMPING = 100
-CAUTION = 0.3
+AGREEMENT_DAMPING = 50
+CAUTION = 3
 
 
 class _Habits(NamedTuple):
@@ -28,8 +28,8 @@ class _Habits(NamedTuple):
 def predict(block: Block, settings: Settings, owner: Ints, columns: Ints) -> Floats:
     """The ratings that these targets would give these movies. A column of -1 is a movie that nobody rated.
 
-    baseline + spread · Σ a(v) · surprise(v) / (Σ a(v) + 0.3), where a neighbor's agreement a is the sum of
-    the products of its surprises and the target's over n + 100, and not below 0.
+    baseline + spread · Σ a(v) · surprise(v) / (Σ a(v) + 3), where a neighbor's agreement, never below 0, is
+    a(v) = sim(v) + Σco surprise · surprise(v) / √(count of v + 50).
     """
     corpus, cells = block.corpus, block.cells(owner, columns)
     habits, users = corpus.derived(_habits), block.targets[owner]
@@ -40,7 +40,8 @@ def predict(block: Block, settings: Settings, owner: Ints, columns: Ints) -> Flo
     else:
         surprises, rated = block.rows(_surprises), block.rows(ones)
         products = surprises.dot(block.own(habits.surprise[block.own_places]))
-        agreement = np.maximum(products, 0) / (rated.dot(block.own(1.0)) + AGREEMENT_DAMPING)
+        counts = corpus.ratings.lengths[block.neighbors]
+        agreement = np.maximum(products / np.sqrt(counts + AGREEMENT_DAMPING) + block.similarity, 0)
         pull, weight = (pick(rows.combine(agreement).ravel(), cells) for rows in (surprises, rated))
         ratings += habits.spread[users] * pull / (weight + CAUTION)
     return np.clip(ratings, corpus.scale.low, corpus.scale.high)

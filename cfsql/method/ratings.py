@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cfsql.method.arrays import Floats, Ints, owners, ranges, ratio
+from cfsql.method.arrays import Floats, Ints, distinct, find, owners, pick, ranges, ratio, runs
 
 ENTRY = np.dtype([("user", "<i8"), ("movie", "<i8"), ("rating", "<f8"), ("time", "<f8")])
 """One rating. The time is in epoch seconds, and NaN where it is unknown."""
@@ -64,11 +64,11 @@ class Ratings:
     @classmethod
     def of(cls, rated: Entries, users: Ints | None = None, movies: Ints | None = None) -> Self:
         """`rated` is sorted by user. `users` and `movies` get a row or column even without a rating."""
-        firsts = np.flatnonzero(np.r_[True, rated["user"][1:] != rated["user"][:-1]][: len(rated)])
-        users = rated["user"][firsts] if users is None else np.union1d(rated["user"][firsts], users)
-        starts = np.r_[firsts, len(rated)][np.r_[np.searchsorted(rated["user"][firsts], users), len(firsts)]]
+        raters, lengths = runs(rated["user"])
+        users = raters if users is None else distinct(np.r_[raters, users])[0]
+        starts = np.r_[0, np.cumsum(pick(lengths, find(raters, users)))]
         named = rated["movie"] if movies is None else np.r_[rated["movie"], movies]
-        movies, columns = np.unique(named, return_inverse=True)
+        movies, columns = distinct(named)
         values, times = np.ascontiguousarray(rated["rating"]), np.ascontiguousarray(rated["time"])
         return cls(users, movies, starts, columns[: len(rated)].astype(np.int32), values, times)
 
@@ -90,7 +90,9 @@ class Ratings:
         return Totals.of(self.columns, self.values, len(self.movies))
 
     def row_sums(self, values: Floats) -> Floats:
-        return np.bincount(self.rows, values, len(self.users)).astype(float)
+        sums, filled = np.zeros(len(self.users)), self.lengths > 0
+        sums[filled] = np.add.reduceat(values, self.starts[:-1][filled])
+        return sums
 
     def places(self, rows: Ints) -> Ints:
         """Where the ratings of these rows are."""

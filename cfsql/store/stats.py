@@ -27,7 +27,7 @@ from sqlalchemy import (
 
 from cfsql.db.database import backend_of, fetch
 from cfsql.db.types import Epoch, among
-from cfsql.method.arrays import Ints, find, owners, pick
+from cfsql.method.arrays import Ints, find, owners, pick, runs
 from cfsql.method.ratings import ENTRY, Entries, Totals, entries
 from cfsql.method.scale import Scale
 from cfsql.models import Change, MovieStats, PackedRatings, Rating, State, User, UserStats
@@ -70,7 +70,8 @@ USERS, MOVIES = Axis("user_id", "movie_id", UserStats), Axis("movie_id", "user_i
 def read_totals(connection: Connection, axis: Axis, ids: Ints) -> Totals:
     now = axis.current.c
     query = select(now.id, now["count"], now.total, now.squares).where(among(now.id, ids))
-    rows = np.sort(np.array(fetch(connection, query), "i8,f8,f8,f8"), order="f0")
+    rows = np.array(fetch(connection, query), "i8,f8,f8,f8")
+    rows = rows.take(np.argsort(rows["f0"]))
     places = find(rows["f0"], ids)
     return Totals(*(pick(rows[name], places) for name in ("f1", "f2", "f3")))
 
@@ -95,7 +96,7 @@ def read_ratings(connection: Connection, users: Ints | None = None) -> Entries:
     lengths = np.array([len(packed) for _, packed in rows], np.int64) // PACKED.itemsize
     joined = np.frombuffer(b"".join(packed for _, packed in rows), PACKED)
     del rows
-    return entries(ids[owners(lengths)], joined["movie"], joined["rating"], joined["time"])
+    return entries(np.repeat(ids, lengths), joined["movie"], joined["rating"], joined["time"])
 
 
 def read_ids(connection: Connection, query: Executable) -> Ints:
@@ -138,7 +139,7 @@ def advance(connection: Connection, changes: int, *, stale: bool) -> int:
 
 def write_user_stats(connection: Connection, rated: Entries, clock: int) -> None:
     """Store the statistics of users who have none, from all their ratings, sorted by user and movie."""
-    users, lengths = _runs(rated)
+    users, lengths = runs(rated["user"])
     totals = Totals.of(owners(lengths), rated["rating"], len(users))
     columns = {"id": users, "count": lengths, "total": totals.total, "squares": totals.squares}
     backend = backend_of(connection)
@@ -162,12 +163,8 @@ def _unpacked_ratings(connection: Connection, users: Ints) -> Iterator[Entries]:
         yield np.array(fetch(connection, query.where(among(Rating.user_id, some))), ENTRY)
 
 
-def _runs(rated: Entries) -> tuple[Ints, Ints]:
-    return np.unique(rated["user"], return_counts=True)
-
-
 def _packed(rated: Entries) -> list[tuple[int, bytes]]:
-    users, lengths = _runs(rated)
+    users, lengths = runs(rated["user"])
     joined = rated[list(PACKED.names or ())].astype(PACKED).tobytes()
     ends = (np.cumsum(lengths) * PACKED.itemsize).tolist()
     return [(user, joined[a:b]) for user, a, b in zip(users.tolist(), [0, *ends], ends, strict=False)]

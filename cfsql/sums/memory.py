@@ -8,18 +8,15 @@ import numpy as np
 from cfsql.method.arrays import Ints, slices
 from cfsql.method.block import Block
 from cfsql.method.corpus import Corpus
-from cfsql.method.fit import strength
+from cfsql.method.fit import is_proportional
 from cfsql.method.neighbors import Neighbors, nearest, sums_needed
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
-from cfsql.sums.matrix import Products, dense_product
-from cfsql.sums.threads import in_threads
+from cfsql.sums.matrix import Products
 
-_BLOCK_RATINGS = 1_500_000
+_BLOCK_RATINGS = 2_000_000
 _BLOCK_GRAM_CELLS = 4_000_000
-_GRAM_USERS = 8_000
-"""Up to here the products of all users' rows are kept, in at most 256 MB."""
 
 
 class MemoryEngine:
@@ -31,22 +28,16 @@ class MemoryEngine:
         self._ratings = ratings.transposed() if by_movie else ratings
         self._products = Products(self._ratings, ~allowed if by_movie else np.zeros(len(ratings.users), bool))
 
-    def prepare(self, settings: Settings, fits: int) -> None:
-        """Where there are few users and many fits to come, look each fit's N Nᵀ up in a table of all users."""
-        ratings = self._ratings
-        users, size = len(ratings.users), len(ratings.values) / max(len(ratings.users), 1)
-        worthwhile = settings.scoring == "fitted" and fits > users / 4 and size > settings.k / 10
-        if not worthwhile or users > _GRAM_USERS:
+    def prepare(self, settings: Settings, targets: int) -> None:
+        """Ahead of a job on most users, keep what sums fit in memory. The fit looks N Nᵀ up in Σco xy."""
+        if 2 * targets < len(self._ratings.users):
             return
-        rows, gram = self.corpus.sparse(strength), np.empty((users + 1, users + 1), np.float32)
-
-        def fill(start: int) -> None:
-            stop = start + 128
-            gram[start:stop, :stop] = band = dense_product(rows[start:stop], rows[:stop])
-            gram[:stop, start:stop] = band.T
-
-        list(in_threads(fill, range(0, users + 1, 128)))
-        self.corpus.gram = gram
+        needed = sums_needed([settings])
+        if "xy" in needed or (settings.scoring == "fitted" and is_proportional(self.corpus.scale)):
+            self.corpus.gram = self._products.tabulate("xy")
+        for name in needed:
+            if name != "xy":
+                self._products.tabulate(name)
 
     def neighbors(self, targets: Ints, choices: Sequence[Settings]) -> list[Neighbors]:
         rows = np.searchsorted(self._ratings.users, targets)

@@ -48,7 +48,7 @@ class SqlEngine:
     def candidates(self, target: int, sums: Sequence[str]) -> Candidates:
         layout = [("other", "i8"), *((name, "f8") for name in sums)]
         found = np.array(fetch(self._connection, self.query(target, sums)), layout)
-        found = found[np.argsort(found["other"])]
+        found = found.take(np.argsort(found["other"]))
         others = found["other"]
         totals = read_totals(self._connection, self._axis, np.r_[target, others])
         mine = totals[:1]

@@ -1,7 +1,6 @@
 """The `cfsql` group: the database options, and the one place where errors become messages."""
 
 import functools
-import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -103,8 +102,3 @@ def opened() -> Iterator[Recommender]:
         Recommender(db or "cfsql.db", schema=schema or None, progress=progress) as opened,
     ):
         yield opened
-
-
-def main() -> None:
-    gc.freeze()  # the imported modules live until the end, so the collector need not walk them
-    app(prog_name="cfsql")
