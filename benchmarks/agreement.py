@@ -23,14 +23,10 @@ def compare_similarities(python: Path, ratings: Path, url: str, sample: int) -> 
     recommender = cfsql.Recommender(url)
     differences = []
     for user, theirs in json.loads(output).items():
-        neighbors = recommender.neighbors(
-            user, similarity="pearson-corated", k=10_000, negative_neighbors=True
-        )
+        neighbors = recommender.neighbors(user, similarity="pearson-corated", k=10_000, negative_neighbors=True)
         ours = {neighbor.user: neighbor.similarity for neighbor in neighbors}
         differences += [abs(ours.get(other, 0) - theirs.get(other, 0)) for other in ours | theirs]
-    print(
-        f"Largest difference from Surprise in {len(differences):,} similarities: {np.max(differences):.1e}\n"
-    )
+    print(f"Largest difference from Surprise in {len(differences):,} similarities: {np.max(differences):.1e}\n")
 
 
 def compare_times(python: Path, ratings: Path, url: str) -> None:

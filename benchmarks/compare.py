@@ -101,9 +101,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, metavar="NAME", help=", ".join(CONTENDERS))
     parser.add_argument("--postgres", metavar="URL", help="also run cfsql in a scratch schema there")
     parser.add_argument("--repeat", type=int, default=3, metavar="N", help="timed runs of each (default 3)")
-    parser.add_argument(
-        "--movielens", type=Path, metavar="DIR", help="the ml-100k folder, for its five folds"
-    )
+    parser.add_argument("--movielens", type=Path, metavar="DIR", help="the ml-100k folder, for its five folds")
     environment.add_options(parser)
     args = parser.parse_args()
     if args.repeat < 1:

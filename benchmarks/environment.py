@@ -13,9 +13,7 @@ REQUIREMENTS = Path(__file__).parent / "requirements.txt"
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--work", type=Path, default=WORK, help="folder for data and the peers' environment")
-    parser.add_argument(
-        "--python", default=sys.executable, help="Python for a new peers' environment (3.12+)"
-    )
+    parser.add_argument("--python", default=sys.executable, help="Python for a new peers' environment (3.12+)")
 
 
 def peer_python(work: Path, base_python: str) -> Path:
@@ -29,8 +27,6 @@ def peer_python(work: Path, base_python: str) -> Path:
         # One at a time, so that a peer that cannot be installed costs only its own row.
         for requirement in requirements.split():
             print(f"Installing {requirement} in {folder}", file=sys.stderr)
-            subprocess.run(
-                [python, "-m", "pip", "install", "--quiet", "--compile", requirement], stdout=sys.stderr
-            )
+            subprocess.run([python, "-m", "pip", "install", "--quiet", "--compile", requirement], stdout=sys.stderr)
         built_from.write_text(requirements)
     return python

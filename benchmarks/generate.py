@@ -121,9 +121,7 @@ def ratings_file(shape: str, work: Path) -> Path:
 
 def describe(rows: Ints) -> str:
     users, movies = (np.count_nonzero(np.bincount(rows[:, column])) for column in (0, 1))
-    return (
-        f"{len(rows):,} ratings, {users:,} users, {movies:,} movies, {corated_pairs(rows):,} co-rated pairs"
-    )
+    return f"{len(rows):,} ratings, {users:,} users, {movies:,} movies, {corated_pairs(rows):,} co-rated pairs"
 
 
 def main() -> None:

@@ -24,9 +24,7 @@ def ndcg(lists: Mapping[int, Sequence[int]], test: Ints) -> float:
     for user, movie in test[test[:, 2] >= LIKED, :2].tolist():
         liked[user].add(movie)
     return fmean(
-        sum(
-            discount for discount, movie in zip(DISCOUNTS, lists.get(user, ()), strict=False) if movie in hits
-        )
+        sum(discount for discount, movie in zip(DISCOUNTS, lists.get(user, ()), strict=False) if movie in hits)
         / sum(DISCOUNTS[: len(hits)])
         for user, hits in liked.items()
     )

@@ -74,9 +74,7 @@ def _contributors(scored: Tally, lists: Lists) -> list[list[int]]:
 
 def neighbors(connection: Connection, user: Key, settings: Settings) -> list[Neighbor]:
     engine = SqlEngine(connection)
-    candidates = engine.candidates(
-        user_id(connection, user), list(dict.fromkeys(["n", *sums_needed([settings])]))
-    )
+    candidates = engine.candidates(user_id(connection, user), list(dict.fromkeys(["n", *sums_needed([settings])])))
     found = engine.nearest(candidates, settings)
     others, similarity = found.others[found.similarity != 0], found.similarity[found.similarity != 0]
     overlap, keys = candidates.sums["n"][0, find(candidates.others, others)], user_keys(connection, others)
@@ -86,9 +84,7 @@ def neighbors(connection: Connection, user: Key, settings: Settings) -> list[Nei
     ]
 
 
-def predictions(
-    connection: Connection, user: Key, movies: Sequence[Key], settings: Settings
-) -> list[Prediction]:
+def predictions(connection: Connection, user: Key, movies: Sequence[Key], settings: Settings) -> list[Prediction]:
     target, ids = user_id(connection, user), movie_ids(connection, movies)
     block = _block(SqlEngine(connection), target, settings, 0, ids)
     ratings, support = _predicted(block, settings, ids), block.rows(ones).at(_cells(block, ids)).sum(axis=0)
@@ -112,11 +108,7 @@ def explain(connection: Connection, user: Key, movie: Key, settings: Settings) -
         for other, rater in zip(users.tolist(), raters, strict=True)
     ]
     (described,) = describe_movies(connection, ids)
-    sql = str(
-        engine.query(target, sums_needed([settings])).compile(
-            connection, compile_kwargs={"literal_binds": True}
-        )
-    )
+    sql = str(engine.query(target, sums_needed([settings])).compile(connection, compile_kwargs={"literal_binds": True}))
     return Explanation(
         user=key_of(user),
         movie=described.key,
@@ -155,9 +147,7 @@ def ranked(connection: Connection, movies: Ints, scores: Floats) -> list[RankedM
     ]
 
 
-def _block(
-    engine: SqlEngine, target: int, settings: Settings, length: int, movies: Ints | None = None
-) -> Block:
+def _block(engine: SqlEngine, target: int, settings: Settings, length: int, movies: Ints | None = None) -> Block:
     (found,) = engine.neighbors(np.array([target]), [settings])
     return next(engine.blocks(found, length, movies))
 

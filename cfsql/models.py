@@ -76,9 +76,7 @@ class Movie(Base):
     hidden: Mapped[bool] = mapped_column(server_default=false())
 
     genres: Mapped[list["MovieGenre"]] = _linked("MovieGenre.movie_id", "Movie", cascade="all, delete-orphan")
-    ratings: Mapped[list["Rating"]] = _linked(
-        "Rating.movie_id", "Movie", back_populates="movie", cascade="all"
-    )
+    ratings: Mapped[list["Rating"]] = _linked("Rating.movie_id", "Movie", back_populates="movie", cascade="all")
 
 
 class MovieGenre(Base):

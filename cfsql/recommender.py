@@ -47,9 +47,7 @@ class Recommender:
     `progress(step, done, total)` is called during long jobs.
     """
 
-    def __init__(
-        self, db: Target = "cfsql.db", *, schema: str | None = None, progress: Progress | None = None
-    ) -> None:
+    def __init__(self, db: Target = "cfsql.db", *, schema: str | None = None, progress: Progress | None = None) -> None:
         self._database = Database(db, schema)
         self._progress: Progress = progress or (lambda *_: None)
 
@@ -228,9 +226,7 @@ class Recommender:
         """Refresh whenever lists are due, until `stop` is set. Yields each summary, and each outage once."""
         from cfsql.lists.watch import watch
 
-        return watch(
-            self._database, lambda first: self.refresh(all=all and first, **how), interval, stop or Event()
-        )
+        return watch(self._database, lambda first: self.refresh(all=all and first, **how), interval, stop or Event())
 
     def settings(self) -> Settings:
         """The saved settings."""

@@ -45,9 +45,7 @@ class Film:
 def read_films() -> list[Film]:
     with (FOLDER / "films.csv").open(encoding="utf-8", newline="") as file:
         return [
-            Film(
-                number, row["taste"], row["title"], date.fromisoformat(row["released"]), row["genres"].split()
-            )
+            Film(number, row["taste"], row["title"], date.fromisoformat(row["released"]), row["genres"].split())
             for number, row in enumerate(csv.DictReader(file), 1)
         ]
 

@@ -26,10 +26,7 @@ def config(context: click.Context, form: str) -> None:
     if context.invoked_subcommand is None:
         with opened() as recommender:
             saved = recommender.settings()
-        rows = [
-            [option_name(s.name), getattr(saved, s.name), s.default, s.metadata["help"]]
-            for s in fields(saved)
-        ]
+        rows = [[option_name(s.name), getattr(saved, s.name), s.default, s.metadata["help"]] for s in fields(saved)]
         if form == "table":
             rows = [[name, _typed(value), _typed(default), summary] for name, value, default, summary in rows]
         show_rows(["name", "value", "default", "meaning"], rows, form)

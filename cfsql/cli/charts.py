@@ -32,12 +32,8 @@ def check_chart(path: Path | None) -> None:
 
 def write_chart(path: Path, panels: Mapping[str, Bars]) -> None:
     heights = [len(bars) + 1 for bars in panels.values()]
-    figure = require("matplotlib.figure", "plot").Figure(
-        (8, 0.4 + 0.36 * sum(heights)), 150, layout="constrained"
-    )
-    for axes, (title, bars) in zip(
-        figure.subplots(len(panels), height_ratios=heights), panels.items(), strict=True
-    ):
+    figure = require("matplotlib.figure", "plot").Figure((8, 0.4 + 0.36 * sum(heights)), 150, layout="constrained")
+    for axes, (title, bars) in zip(figure.subplots(len(panels), height_ratios=heights), panels.items(), strict=True):
         labels, values = zip(*bars, strict=True)
         drawn = axes.barh(labels, values, color=["#2a6fb0"] + ["#aab4be"] * (len(bars) - 1))
         axes.bar_label(drawn, fmt="%.3f", padding=3)

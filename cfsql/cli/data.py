@@ -60,9 +60,7 @@ def _sentence(summary: ImportSummary) -> str:
 
 @command()
 @click.argument("table", type=click.Choice(["ratings", "movies", "recommendations"]))
-@click.option(
-    "--format", "form", type=click.Choice(["csv", "json"]), help="[default: by the file's name, or csv]"
-)
+@click.option("--format", "form", type=click.Choice(["csv", "json"]), help="[default: by the file's name, or csv]")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="[default: stdout]")
 def export(recommender: Recommender, table: Any, form: str | None, output: Path | None) -> None:
     """Write a table as CSV or JSON.

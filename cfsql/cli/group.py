@@ -73,9 +73,7 @@ def app() -> None:
     """
 
 
-def command(
-    name: str | None = None, group: click.Group = app, **settings: Any
-) -> Callable[..., click.Command]:
+def command(name: str | None = None, group: click.Group = app, **settings: Any) -> Callable[..., click.Command]:
     """Add a command whose function takes an open `Recommender` first."""
 
     def decorate(function: Callable[..., None]) -> click.Command:
@@ -94,9 +92,7 @@ def command(
 @contextmanager
 def opened() -> Iterator[Recommender]:
     given = click.get_current_context().meta
-    db, schema = (
-        given.get(f"cfsql.{name}") or os.environ.get(f"CFSQL_{name.upper()}") for name in ("db", "schema")
-    )
+    db, schema = (given.get(f"cfsql.{name}") or os.environ.get(f"CFSQL_{name.upper()}") for name in ("db", "schema"))
     with (
         progress_bar() as progress,
         Recommender(db or "cfsql.db", schema=schema or None, progress=progress) as opened,

@@ -19,15 +19,11 @@ _genre_option = list_option("--genre", "GENRE", "Only movies with one of these g
 @command()
 @click.argument("who", nargs=-1, metavar="USER")
 @count_option(None, "the stored list's length")
-@click.option(
-    "--rated", multiple=True, metavar="MOVIE=RATING ...", help="A visitor's ratings, in place of USER."
-)
+@click.option("--rated", multiple=True, metavar="MOVIE=RATING ...", help="A visitor's ratings, in place of USER.")
 @_genre_option
 @list_option("--only", "MOVIE", "Choose among these movies.")
 @list_option("--exclude", "MOVIE", "Leave these movies out.")
-@click.option(
-    "--save/--no-save", default=None, help="Store the list despite one-off options, or do not store it."
-)
+@click.option("--save/--no-save", default=None, help="Store the list despite one-off options, or do not store it.")
 @setting_options()
 @format_option
 def recommend(
@@ -93,9 +89,7 @@ def popular(recommender: Recommender, n: int, genre: list[str], form: str) -> No
 )
 @click.option("--similar", is_flag=True, help="Also fill the similar_movies table.")
 @engine_option
-@click.option(
-    "--cluster", metavar="ADDRESS", help="Compute on a Dask scheduler's workers, or on 'local' ones."
-)
+@click.option("--cluster", metavar="ADDRESS", help="Compute on a Dask scheduler's workers, or on 'local' ones.")
 @format_option
 def refresh(recommender: Recommender, watch: bool, interval: float, form: str, **how: Any) -> None:
     """Recompute the lists that are due.

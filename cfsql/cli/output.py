@@ -3,10 +3,11 @@
 import csv
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple, fields
 from datetime import date, datetime
-from typing import IO, Any
+from io import TextIOWrapper
+from typing import IO, Any, cast
 
 import click
 
@@ -34,9 +35,7 @@ def named(key: str, title: str | None) -> str:
     return f"{title} (movie {key})" if title else f"movie {key}"
 
 
-def show(
-    kind: type, items: Iterable[Any], form: str, headings: Mapping[str, str | None] | None = None
-) -> None:
+def show(kind: type, items: Iterable[Any], form: str, headings: Mapping[str, str | None] | None = None) -> None:
     """Print results of one type. For the table, `headings` renames fields, or with None leaves them out."""
     show_rows([field.name for field in fields(kind)], map(astuple, items), form, headings)
 
@@ -51,7 +50,8 @@ def show_rows(
         print_table([(headings or {}).get(name, name.replace("_", " ")) for name in columns], list(rows))
     else:
         clear_progress()
-        write_rows(click.get_text_stream("stdout", "utf-8"), columns, rows, form)
+        cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", newline="")
+        write_rows(sys.stdout, columns, rows, form)
 
 
 def write_rows(file: IO[str], columns: Sequence[str], rows: Iterable[Sequence[Any]], form: str) -> None:
@@ -63,7 +63,7 @@ def write_rows(file: IO[str], columns: Sequence[str], rows: Iterable[Sequence[An
             start = ",\n"
         file.write("\n]\n")
     else:
-        guard: Any = (lambda text: printable(guard_cell(text))) if file.isatty() else guard_cell
+        guard: Callable[[str], str] = _guard_on_screen if file.isatty() else guard_cell
         spell: dict[type, Any] = {
             str: guard,
             list: lambda keys: guard(" ".join(keys)),
@@ -71,10 +71,12 @@ def write_rows(file: IO[str], columns: Sequence[str], rows: Iterable[Sequence[An
         }
         writer = csv.writer(file)
         writer.writerow(columns)
-        writer.writerows(
-            [spell[type(cell)](cell) if type(cell) in spell else cell for cell in row] for row in rows
-        )
+        writer.writerows([spell[type(cell)](cell) if type(cell) in spell else cell for cell in row] for row in rows)
     file.flush()
+
+
+def _guard_on_screen(text: str) -> str:
+    return printable(guard_cell(text))
 
 
 def print_table(headings: Sequence[str | None], rows: Sequence[Sequence[Any]]) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from cfsql.cli.group import command
 from cfsql.cli.charts import Bars, check_chart, draw_bars, write_chart
+from cfsql.cli.group import command
 from cfsql.cli.options import engine_option, format_option, setting_options
 from cfsql.cli.output import counted, note, say, show, show_rows
 from cfsql.method.settings import Settings, option_name
@@ -27,9 +27,7 @@ def _study_options(function: Any) -> Any:
         ),
         click.option("--test", metavar="FILE", help="Test on these ratings, and train on the database."),
         click.option("--liked", type=float, help="The lowest rating that is a hit.  [default: 4 of 5]"),
-        click.option(
-            "--seed", type=click.IntRange(0), default=0, metavar="N", help="For the random choices."
-        ),
+        click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For the random choices."),
         click.option(
             "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Write a chart: .png, .svg, .pdf."
         ),
@@ -41,9 +39,7 @@ def _study_options(function: Any) -> Any:
 
 
 @command()
-@click.option(
-    "--folds", type=int, default=1, help="Average this many splits, which are random unless --split says."
-)
+@click.option("--folds", type=int, default=1, help="Average this many splits, which are random unless --split says.")
 @_study_options
 @setting_options()
 @format_option
@@ -78,9 +74,7 @@ def _verdict(result: Evaluation) -> list[str]:
     folds = f" in {result.folds} folds" if result.folds > 1 else ""
     lines = [f"Held out {_HELD_OUT[result.split]}{folds}: {counted(result.users, 'user')}. A hit is {hit}."]
     if ours.gain_low is not None and ours.gain_high is not None:
-        verdict = (
-            "Better than" if ours.gain_low > 0 else "Worse than" if ours.gain_high < 0 else "Too close to"
-        )
+        verdict = "Better than" if ours.gain_low > 0 else "Worse than" if ours.gain_high < 0 else "Too close to"
         interval = f"95% interval {ours.gain_low:+.3f} to {ours.gain_high:+.3f}"
         lines.append(f"{verdict} popularity: {ours.gain:+.3f} nDCG ({interval}).")
     return lines
@@ -114,10 +108,7 @@ def tune(recommender: Recommender, plot: Path | None, form: str, **options: Any)
             draw_bars(title, bars)
     else:
         settings = astuple(result.settings), astuple(before), [None] * len(fields(Settings))
-        rows = [
-            [name, *astuple(quality)[1:], *used]
-            for (name, quality), used in zip(tested, settings, strict=True)
-        ]
+        rows = [[name, *astuple(quality)[1:], *used] for (name, quality), used in zip(tested, settings, strict=True)]
         show_rows([field.name for field in fields(Quality) + fields(Settings)], rows, form)
     (say if form == "table" else note)(_advice(result, before))
     if plot:
@@ -126,10 +117,7 @@ def tune(recommender: Recommender, plot: Path | None, form: str, **options: Any)
 
 def _label(settings: Settings, before: Settings) -> str:
     changes = settings.differences(before).items()
-    return (
-        " ".join(f"{option_name(name)}={str(value).removesuffix('.0')}" for name, value in changes)
-        or "current"
-    )
+    return " ".join(f"{option_name(name)}={str(value).removesuffix('.0')}" for name, value in changes) or "current"
 
 
 def _advice(result: Tuning, before: Settings) -> str:

@@ -46,9 +46,7 @@ def predict(recommender: Recommender, user: str, movies: tuple[str, ...], form: 
 @click.option("--sql", is_flag=True, help="Also show the query that finds the neighbors, and its plan.")
 @setting_options()
 @format_option
-def explain(
-    recommender: Recommender, user: str, movie: str, n: int, sql: bool, form: str, **options: Any
-) -> None:
+def explain(recommender: Recommender, user: str, movie: str, n: int, sql: bool, form: str, **options: Any) -> None:
     """Show each neighbor's share of a movie's score.
 
     The table sums up the shares after the first n. JSON and CSV hold them all.
@@ -73,9 +71,7 @@ def _tell(about: Explanation, count: int) -> None:
     if about.remark:
         say(about.remark)
     if about.shares:
-        rows: list[list[Any]] = [
-            [s.user, s.similarity, s.rating, s.contribution] for s in about.shares[:count]
-        ]
+        rows: list[list[Any]] = [[s.user, s.similarity, s.rating, s.contribution] for s in about.shares[:count]]
         if rest := about.shares[count:]:
             rows.append([f"{len(rest):,} more", None, None, sum(share.contribution for share in rest)])
         say("")

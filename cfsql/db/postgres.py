@@ -38,9 +38,7 @@ class Postgres:
 
     def create_engine(self, url: URL) -> Engine:
         defaults = {"connect_timeout": "10", "client_encoding": "utf8", "fallback_application_name": "cfsql"}
-        url = url.update_query_dict(
-            {name: value for name, value in defaults.items() if name not in url.query}
-        )
+        url = url.update_query_dict({name: value for name, value in defaults.items() if name not in url.query})
         return create_engine(url, pool_pre_ping=True, hide_parameters=True, use_native_hstore=False)
 
     def may_exist(self, url: URL) -> bool:
@@ -63,9 +61,7 @@ class Postgres:
         driver.execute(sql.SQL(";").join(steps), prepare=False)
         if mode == "migrate" and self._schema:
             # CREATE SCHEMA IF NOT EXISTS would need the right to create one even where it exists.
-            missing = not driver.execute(
-                "SELECT FROM pg_namespace WHERE nspname = %s", [self._schema]
-            ).rowcount
+            missing = not driver.execute("SELECT FROM pg_namespace WHERE nspname = %s", [self._schema]).rowcount
             if missing:
                 driver.execute(sql.SQL("CREATE SCHEMA {}").format(sql.Identifier(self._schema)))
 
@@ -91,9 +87,7 @@ class Postgres:
         self, connection: Connection, table: FromClause, columns: Mapping[str, NDArray[Any] | str | float]
     ) -> None:
         names = list(columns)
-        arrays = np.broadcast_arrays(
-            *(np.asarray(c.encode() if isinstance(c, str) else c) for c in columns.values())
-        )
+        arrays = np.broadcast_arrays(*(np.asarray(c.encode() if isinstance(c, str) else c) for c in columns.values()))
         statement = f"COPY {table} ({','.join(names)}) FROM STDIN (FORMAT binary)"
         types = [table.c[name].type for name in names]
         with _driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
@@ -122,7 +116,10 @@ def _set_aside(driver: psycopg.Connection[Any]) -> list[str]:
                 ((key_name, key, index),) = driver.execute(_RATINGS_INDEXES)
                 driver.execute("DROP INDEX cfsql_ratings_by_movie")
                 driver.execute(f"ALTER TABLE ratings DROP CONSTRAINT {key_name}, DISABLE {_INSERT_TRIGGER}")
-                return [f"ALTER TABLE ratings ADD CONSTRAINT {key_name} {key}, ENABLE {_INSERT_TRIGGER}", index]
+                return [
+                    f"ALTER TABLE ratings ADD CONSTRAINT {key_name} {key}, ENABLE {_INSERT_TRIGGER}",
+                    index,
+                ]
     return []
 
 
@@ -134,9 +131,7 @@ def _read_in_binary(_: Connection, cursor: psycopg.Cursor[Any], *__: object) -> 
 def _binary_rows(types: Sequence[Any], arrays: Sequence[NDArray[Any]]) -> bytes:
     """COPY's binary form: for each row the number of fields, then each field's length (-1 for NULL) and bytes."""
     fields = [_binary_field(kind, array) for kind, array in zip(types, arrays, strict=True)]
-    layout = [
-        (f"{part}{n}", kind) for n, f in enumerate(fields) for part, kind in (("size", ">i4"), ("v", f.dtype))
-    ]
+    layout = [(f"{part}{n}", kind) for n, f in enumerate(fields) for part, kind in (("size", ">i4"), ("v", f.dtype))]
     rows = np.empty(len(arrays[0]), [("fields", ">i2"), *layout])
     rows["fields"] = len(fields)
     sent = np.ones((len(rows), rows.itemsize), bool)

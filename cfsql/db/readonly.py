@@ -26,9 +26,7 @@ def connect_read_only(url: URL) -> Iterator[Connection]:
         url = url.set(drivername="postgresql+psycopg")
         engine = create_engine(url, poolclass=NullPool, execution_options={"postgresql_readonly": True})
     else:
-        raise InputError(
-            f"{display(url)}: --query reads SQLite and PostgreSQL; from others, import a CSV export"
-        )
+        raise InputError(f"{display(url)}: --query reads SQLite and PostgreSQL; from others, import a CSV export")
     with engine.connect() as connection:
         yield connection
 

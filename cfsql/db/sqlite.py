@@ -87,9 +87,7 @@ class SQLite:
                 whole = not np.any(np.asarray(column) % 1 > 0)
                 spelling = "datetime(" if whole else "strftime('%Y-%m-%d %H:%M:%f', "
                 sources[place] = f"{spelling}{sources[place]}, 'unixepoch')"
-        head = (
-            f"INSERT INTO {table} ({','.join([*arrays, *shared])}) SELECT {','.join(sources)} FROM (VALUES "
-        )
+        head = f"INSERT INTO {table} ({','.join([*arrays, *shared])}) SELECT {','.join(sources)} FROM (VALUES "
 
         width, length = len(arrays), len(next(iter(arrays.values())))
         for start in range(0, length, _ROWS_AT_ONCE):

@@ -47,9 +47,7 @@ class Arena:
         found = self._each(lambda batch: self._engine.neighbors(batch, choices), self._batches)
         return [list(column) for column in zip(*found, strict=True)]
 
-    def outcome(
-        self, settings: Settings, found: Sequence[Neighbors] | None = None, rate: bool = True
-    ) -> Outcome:
+    def outcome(self, settings: Settings, found: Sequence[Neighbors] | None = None, rate: bool = True) -> Outcome:
         """`found` may hold more than k neighbors each. With `rate`, the ratings are predicted too."""
 
         def serve(place: int) -> list[Any]:
@@ -77,9 +75,7 @@ class Arena:
 
     def _held_out(self, users: Ints) -> Entries:
         """Of a run of consecutive test users."""
-        return self._test[
-            bisect_left(self._test["user"], users[0]) : bisect_right(self._test["user"], users[-1])
-        ]
+        return self._test[bisect_left(self._test["user"], users[0]) : bisect_right(self._test["user"], users[-1])]
 
     def _scored(self, listed_for: Ints, places: Ints, movies: Ints, errors: Any) -> Outcome:
         liked = self._liked

@@ -46,9 +46,7 @@ def with_gain(ours: Quality, folds: Sequence[Outcome], baseline: Sequence[Outcom
     gains = [mine.ndcg - theirs.ndcg for mine, theirs in zip(folds, baseline, strict=True)]
     gain = fmean(fold.mean() for fold in gains)
     user = np.unique(np.concatenate([fold.users for fold in folds]), return_inverse=True)[1]
-    pulls = np.bincount(
-        user, np.concatenate([(fold - fold.mean()) / len(fold) / len(gains) for fold in gains])
-    )
+    pulls = np.bincount(user, np.concatenate([(fold - fold.mean()) / len(fold) / len(gains) for fold in gains]))
     if len(pulls) < 2:
         return replace(ours, gain=gain)
     margin = 1.96 * float(np.sqrt(pulls @ pulls * len(pulls) / (len(pulls) - 1)))

@@ -31,9 +31,7 @@ def tune(study: Study, test: object) -> Tuning:
             study.progress("Tuning", step, len(_ORDER))
             for trial in (best, *_variations(best, name)):
                 if trial not in scores:
-                    scores[trial] = float(
-                        arena.outcome(trial, neighbors[trial.similarity], rate=False).ndcg.mean()
-                    )
+                    scores[trial] = float(arena.outcome(trial, neighbors[trial.similarity], rate=False).ndcg.mean())
             best = max(scores, key=scores.__getitem__)
     tuned, current = study.compare([best, study.saved], [outer], 1, test)
     trials = sorted((Trial(*scored) for scored in scores.items()), key=lambda trial: -trial.ndcg)

@@ -31,9 +31,7 @@ def write_details(connection: Connection, movies: Mapping[int, MovieRow]) -> Non
         return
     backend, details = backend_of(connection), ["title", "release_date", "year"]
     with temporary_copy(connection, Movie.__table__, ["id", *details]) as incoming:
-        rows = (
-            (m.id, m.title, m.release_date and m.release_date.isoformat(), m.year) for m in movies.values()
-        )
+        rows = ((m.id, m.title, m.release_date and m.release_date.isoformat(), m.year) for m in movies.values())
         backend.insert_rows(connection, incoming, rows)
         values = {name: func.coalesce(incoming.c[name], getattr(Movie, name)) for name in details}
         differs = or_(*(value.is_distinct_from(getattr(Movie, name)) for name, value in values.items()))
@@ -45,6 +43,4 @@ def write_details(connection: Connection, movies: Mapping[int, MovieRow]) -> Non
         stored.setdefault(id_, set()).add(genre)
     changed = [id_ for id_, genres in given.items() if genres != stored.get(id_, set())]
     connection.execute(delete(MovieGenre).where(among(MovieGenre.movie_id, changed)))
-    backend.insert_rows(
-        connection, MovieGenre.__table__, ((id_, genre) for id_ in changed for genre in given[id_])
-    )
+    backend.insert_rows(connection, MovieGenre.__table__, ((id_, genre) for id_ in changed for genre in given[id_]))

@@ -42,9 +42,7 @@ def write_ratings(connection: Connection, parts: Iterable[Entries], replace: boo
 def _merge(connection: Connection, parts: Iterable[Entries], replace: bool) -> Written:
     """Touch only the rows that differ, so that only their users become due."""
     backend = backend_of(connection)
-    with temporary_copy(
-        connection, Rating.__table__, ["user_id", "movie_id", "rating", "rated_at"]
-    ) as incoming:
+    with temporary_copy(connection, Rating.__table__, ["user_id", "movie_id", "rating", "rated_at"]) as incoming:
         count = 0
         for rated in parts:
             _insert(connection, incoming, rated)
@@ -60,9 +58,7 @@ def _merge(connection: Connection, parts: Iterable[Entries], replace: bool) -> W
         def differs(row: Any) -> Any:
             time, stored_time = Epoch(row.rated_at), Epoch(Rating.rated_at)
             # Imported times are rounded to milliseconds.
-            moved = row.rated_at.is_not(None) & (
-                stored_time.is_(None) | (func.abs(time - stored_time) > 0.0009)
-            )
+            moved = row.rated_at.is_not(None) & (stored_time.is_(None) | (func.abs(time - stored_time) > 0.0009))
             current = true() if replace else or_(time.is_(None), stored_time.is_(None), time >= stored_time)
             return current & ((row.rating != Rating.rating) | moved)
 
@@ -80,6 +76,4 @@ def _merge(connection: Connection, parts: Iterable[Entries], replace: bool) -> W
 
 def _insert(connection: Connection, table: FromClause, rated: Entries) -> None:
     names = {"user_id": "user", "movie_id": "movie", "rating": "rating", "rated_at": "time"}
-    backend_of(connection).insert_arrays(
-        connection, table, {name: rated[part] for name, part in names.items()}
-    )
+    backend_of(connection).insert_arrays(connection, table, {name: rated[part] for name, part in names.items()})

@@ -23,9 +23,7 @@ class Workers:
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address = client, address
 
-    def compute(
-        self, engine: Engine, batches: Sequence[Ints], settings: Settings
-    ) -> Generator[Lists, None, None]:
+    def compute(self, engine: Engine, batches: Sequence[Ints], settings: Settings) -> Generator[Lists, None, None]:
         """The lists of each batch, as they return."""
         left = dict(enumerate(batches))
         for _ in range(_ATTEMPTS):
@@ -41,9 +39,7 @@ class Workers:
                     f"a Dask worker failed ({type(error).__name__}): check its log, its memory, "
                     "and that it has this version of cfsql"
                 ) from error
-        raise UnavailableError(
-            f"the Dask cluster at {self._address} keeps losing its workers: check their logs"
-        )
+        raise UnavailableError(f"the Dask cluster at {self._address} keeps losing its workers: check their logs")
 
     def _attempt(self, engine: Engine, left: dict[int, Ints], settings: Settings) -> Iterator[Lists]:
         client, waiting = self._client, deque(left)

@@ -88,12 +88,8 @@ def _in_memory(database: Database, users: Ints, workers: Any) -> Generator[tuple
             yield lists, clock
 
 
-def _memory_engine(
-    connection: Connection, users: Ints | None = None, *, by_movie: bool = False
-) -> MemoryEngine:
-    return MemoryEngine(
-        Ratings.of(read_ratings(connection), users), barred_movies(connection), by_movie=by_movie
-    )
+def _memory_engine(connection: Connection, users: Ints | None = None, *, by_movie: bool = False) -> MemoryEngine:
+    return MemoryEngine(Ratings.of(read_ratings(connection), users), barred_movies(connection), by_movie=by_movie)
 
 
 def _refresh_similar(database: Database, name: EngineName, progress: Progress) -> int:

@@ -15,9 +15,7 @@ from cfsql.store.catalog import popular_movies
 from cfsql.store.stats import has_changes, read_ids
 
 POPULAR_LENGTH = 100
-IS_RATED = exists().where(
-    Rating.user_id == Recommendation.user_id, Rating.movie_id == Recommendation.movie_id
-)
+IS_RATED = exists().where(Rating.user_id == Recommendation.user_id, Rating.movie_id == Recommendation.movie_id)
 
 
 def store_lists(connection: Connection, lists: Lists, clock: int) -> Ints:

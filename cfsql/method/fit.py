@@ -38,9 +38,7 @@ def fit(block: Block, regularization: float, recency: str) -> Floats:
     wanted = block.corpus.derived(strength)[block.own_places] ** 2
     boost, span = RECENCY[recency]
     if boost:
-        wanted *= 1 + boost * np.exp(
-            -ages(block.own_owners, block.corpus.ratings.times[block.own_places]) / span
-        )
+        wanted *= 1 + boost * np.exp(-ages(block.own_owners, block.corpus.ratings.times[block.own_places]) / span)
 
     closeness = np.abs(block.similarity)
     usual = ratio(closeness.sum(axis=1), np.count_nonzero(closeness, axis=1))

@@ -88,6 +88,4 @@ def nearest(candidates: Candidates, scale: Scale, settings: Settings) -> Neighbo
     best = top(similarity, settings.k, candidates.ties)
     chosen = along(similarity, best)
     chosen[chosen == -np.inf if settings.negative_neighbors else chosen < ZERO] = 0
-    return Neighbors(
-        candidates.targets, along(np.broadcast_to(candidates.others, barred.shape), best), chosen
-    )
+    return Neighbors(candidates.targets, along(np.broadcast_to(candidates.others, barred.shape), best), chosen)

@@ -27,9 +27,7 @@ class Lists:
 
     @classmethod
     def joined(cls, parts: Sequence["Lists"]) -> Self:
-        return cls(
-            *(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls))
-        )
+        return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
 
     def first(self, length: int) -> Self:
         kept = self.ranks <= length

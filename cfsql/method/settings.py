@@ -49,9 +49,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            value = _checked(
-                setting.name, type(setting.default), setting.metadata, getattr(self, setting.name)
-            )
+            value = _checked(setting.name, type(setting.default), setting.metadata, getattr(self, setting.name))
             object.__setattr__(self, setting.name, value)
 
     def changed(self, changes: Mapping[str, object]) -> Self:

@@ -48,9 +48,7 @@ def parquet_tables(file: File) -> Iterator[Table]:
 def excel_tables(file: File, archive: ZipFile) -> Iterator[Table]:
     for part in archive.infolist():
         if part.file_size > max(20_000_000, MAX_WORKBOOK_EXPANSION * part.compress_size):
-            raise InputError(
-                f"{file.name}: it unpacks to over {MAX_WORKBOOK_EXPANSION} times its size: save it as CSV"
-            )
+            raise InputError(f"{file.name}: it unpacks to over {MAX_WORKBOOK_EXPANSION} times its size: save it as CSV")
     openpyxl, stream = require("openpyxl", "excel"), file.rewound()
     with _library(file.name):
         workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)

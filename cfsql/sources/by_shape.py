@@ -26,11 +26,7 @@ def is_u_item(sample: Sample) -> bool:
 
 def roles_by_shape(sample: Sample, given: dict[str, int | None], kind: Kind | None) -> dict[str, int | None]:
     """Add to the roles that `--columns` gave. The user is taken to come first and the movie second."""
-    free = [
-        column
-        for column, cells in enumerate(sample)
-        if column not in given.values() and (cells or column < 2)
-    ]
+    free = [column for column, cells in enumerate(sample) if column not in given.values() and (cells or column < 2)]
     if not given and is_u_item(sample):
         return {"movie": 0, "title": 1, "date": 2}
     if is_for_titles(given):
@@ -57,9 +53,7 @@ def roles_by_shape(sample: Sample, given: dict[str, int | None], kind: Kind | No
         if role not in roles and columns:
             roles[role] = columns[0]
     if not given and "rating" not in roles and (words := [column for column in free if column not in times]):
-        raise _unclear(
-            f"column {words[0] + 1} is not a rating or a time", "user,movie or --columns movie,title,genres"
-        )
+        raise _unclear(f"column {words[0] + 1} is not a rating or a time", "user,movie or --columns movie,title,genres")
     return roles
 
 
@@ -80,16 +74,12 @@ def _title_roles(sample: Sample, free: list[int], kind: Kind | None) -> dict[str
     numbered = all(map(is_number, ids))
     wordy = mostly(lambda title: " " in title or (numbered and title.isalpha() and len(title) > 2), titles)
     if wordy and len(set(map(str, ids))) == len(ids):
-        raise _unclear(
-            "these could be titles, or what each user chose", "movie,title or --columns user,movie"
-        )
+        raise _unclear("these could be titles, or what each user chose", "movie,title or --columns user,movie")
     return None
 
 
 def _unclear(cause: str, example: str) -> InputError:
-    return InputError(
-        f"there is no header, and {cause}: name the columns in order, as in --columns {example}"
-    )
+    return InputError(f"there is no header, and {cause}: name the columns in order, as in --columns {example}")
 
 
 def _is_rating(cell: object) -> bool:

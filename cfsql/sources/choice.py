@@ -20,22 +20,16 @@ class ColumnChoice:
         parts = [part.strip() for part in option.split(",")] if option else []
         named = ["=" in part for part in parts]
         if any(named) and not all(named):
-            raise InputError(
-                "write --columns either as user,movie,-,rating or as user=NAME,movie=NAME,rating=3"
-            )
+            raise InputError("write --columns either as user,movie,-,rating or as user=NAME,movie=NAME,rating=3")
         if any(named):
             pairs = [(part.partition("=")[0].strip(), part.partition("=")[2].strip()) for part in parts]
         else:
-            pairs = [
-                (part, str(number)) for number, part in enumerate(parts, 1) if part not in ("-", "_", "")
-            ]
+            pairs = [(part, str(number)) for number, part in enumerate(parts, 1) if part not in ("-", "_", "")]
         columns: dict[str, str] = {}
         for word, column in pairs:
             role = word.lower() if word.lower() in ROLES else role_of(word)
             if role is None:
-                raise InputError(
-                    f"--columns has no role {show(word)}: use {', '.join(ROLES)}, or - to skip one"
-                )
+                raise InputError(f"--columns has no role {show(word)}: use {', '.join(ROLES)}, or - to skip one")
             if role in columns:
                 raise InputError(f"--columns gives the {role} twice")
             columns[role] = column

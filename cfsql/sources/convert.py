@@ -33,9 +33,7 @@ Batch = RatingBatch | MovieBatch
 class Converter:
     """Converts the blocks of one table, and adds the keys of the good rows to `keys[role]`."""
 
-    def __init__(
-        self, table: Table, layout: Layout, options: ReadOptions, keys: dict[str, dict[int, str]]
-    ) -> None:
+    def __init__(self, table: Table, layout: Layout, options: ReadOptions, keys: dict[str, dict[int, str]]) -> None:
         self._layout = layout
         self._roles = roles = layout.roles
         self._unit = table.unit
@@ -47,9 +45,7 @@ class Converter:
             if role in roles
         }
         self.times = {
-            role: TimeColumn(layout.sample[roles[role]], options.dates)
-            for role in ("time", "date")
-            if role in roles
+            role: TimeColumn(layout.sample[roles[role]], options.dates) for role in ("time", "date") if role in roles
         }
         counts = "rating" in roles and is_count(layout.name("rating"))
         marks = "," if table.sep != ";" else ".," if counts else ""
@@ -94,9 +90,7 @@ class Converter:
         if "user" in roles:
             ratings, times = np.ones(count), np.full(count, np.nan)
             if "rating" in roles:
-                ratings = np.fromiter(
-                    map(self._ratings.__getitem__, column(roles["rating"])), np.float64, count
-                )
+                ratings = np.fromiter(map(self._ratings.__getitem__, column(roles["rating"])), np.float64, count)
             if "time" in roles:
                 times = self.times["time"].column(column(roles["time"]))
             batches.append(RatingBatch(ids["user"], ids["movie"], ratings, times))
@@ -113,9 +107,7 @@ class Converter:
         places: Sequence[int] = range(len(ids))
         if "user" in self._roles:  # each rating repeats its movie's details, so one row a movie is enough
             titles = cells.get(self._roles.get("title", -1), ids)
-            last = {
-                id_: n for n, id_ in enumerate(ids) if id_ not in self._described and not is_blank(titles[n])
-            }
+            last = {id_: n for n, id_ in enumerate(ids) if id_ not in self._described and not is_blank(titles[n])}
             places = list(last.values())
         movies = [self._movie(ids[n], {index: found[n] for index, found in cells.items()}) for n in places]
         self._described.update(movie.id for movie in movies)
@@ -151,9 +143,7 @@ class Converter:
             except AmbiguousDate as error:
                 raise AmbiguousDate(f"{self._unit} {number}: {error}") from None
             except (BadValue, TypeError) as error:
-                cause = (
-                    str(error) if isinstance(error, BadValue) else "a list or an object stands in for a value"
-                )
+                cause = str(error) if isinstance(error, BadValue) else "a list or an object stands in for a value"
                 problems.append((number, cause))
                 if not self._skip_bad:
                     break

@@ -26,9 +26,7 @@ def stdin_tables(options: ReadOptions) -> Iterator[Table]:
     yield from _tables(File("stdin", sys.stdin.buffer, None, None), options)
 
 
-def path_tables(
-    source: str | os.PathLike[str], options: ReadOptions, titles_read: set[Path]
-) -> Iterator[Table]:
+def path_tables(source: str | os.PathLike[str], options: ReadOptions, titles_read: set[Path]) -> Iterator[Table]:
     """`titles_read` keeps a titles file from being read both as picked up and as named."""
     if not os.fspath(source) or "\0" in os.fspath(source):
         raise InputError(f"{os.fspath(source)!r} is not a path")
@@ -65,9 +63,7 @@ def _tables(file: File, options: ReadOptions, depth: int = 0) -> Iterator[Table]
         raise InputError(f"{file.name}: archives are nested too deeply: unpack it first")
     if file.start.startswith(b"\x1f\x8b"):
         with gzip.GzipFile(fileobj=file.bytes) as unpacked:
-            for table in _tables(
-                File(file.name, cast(IO[bytes], unpacked), None, file.kind), options, depth + 1
-            ):
+            for table in _tables(File(file.name, cast(IO[bytes], unpacked), None, file.kind), options, depth + 1):
                 table.position = file.position
                 yield table
     elif file.start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
@@ -86,9 +82,7 @@ def _zip_tables(file: File, options: ReadOptions, depth: int) -> Iterator[Table]
             if "xl/workbook.xml" in archive.namelist():
                 yield from excel_tables(file, archive)
                 return
-            members = {
-                info.filename.replace("\\", "/"): info for info in archive.infolist() if not info.is_dir()
-            }
+            members = {info.filename.replace("\\", "/"): info for info in archive.infolist() if not info.is_dir()}
             cure = "unpack it and name the files to import"
             for member in choose(file.name, members, cure) if len(members) != 1 else members:
                 name = f"{file.name}/{printable(member)}"
@@ -96,9 +90,7 @@ def _zip_tables(file: File, options: ReadOptions, depth: int) -> Iterator[Table]
                     inner = File(name, stream, members[member].file_size, kind_of(member))
                     yield from _tables(inner, options, depth + 1)
     except RuntimeError as error:  # a password, or a compression method that Python lacks
-        raise InputError(
-            f"{file.name}: cannot be read, so unpack it first: {printable(str(error))}"
-        ) from None
+        raise InputError(f"{file.name}: cannot be read, so unpack it first: {printable(str(error))}") from None
 
 
 def _text_table(file: File, options: ReadOptions) -> Table:

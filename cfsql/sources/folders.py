@@ -14,9 +14,7 @@ _TABLE = re.compile(rf"[^.]+|.*({_EXTENSION}|\.gz)")
 _RATINGS = re.compile(rf"(u\.data|ratings?){_SUFFIX}")
 _FOLD = re.compile(r"([ur])[1-9ab]\.(base|train|test)(\.gz)?")
 _TITLES = re.compile(rf"(u\.item|movies?|films|titles|items|books|products|catalog|catalogue){_SUFFIX}")
-_OTHER = re.compile(
-    rf"(readme|licen[cs]e|notes|tags|links|users|genome-\w+){_SUFFIX}|u\.(user|genre|info|occupation)"
-)
+_OTHER = re.compile(rf"(readme|licen[cs]e|notes|tags|links|users|genome-\w+){_SUFFIX}|u\.(user|genre|info|occupation)")
 _TITLES_BESIDE = {"u.data": "u.item", "ratings.dat": "movies.dat", "ratings.csv": "movies.csv"}
 _FOLD_OF = {"u": "u.data", "r": "ratings.dat"}
 
@@ -46,9 +44,7 @@ def choose(where: str, members: Iterable[str], cure: str) -> list[str]:
     }
     tables = {member: name for member, name in names.items() if _TABLE.fullmatch(name)}
     titles = [member for member, name in names.items() if _TITLES.fullmatch(name)]
-    others = [
-        member for member, name in tables.items() if member not in titles and not _OTHER.fullmatch(name)
-    ]
+    others = [member for member, name in tables.items() if member not in titles and not _OTHER.fullmatch(name)]
     ratings = (
         [member for member, name in names.items() if _RATINGS.fullmatch(name)]
         or [member for member in others if "rating" in names[member]]

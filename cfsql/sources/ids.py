@@ -46,9 +46,7 @@ class KeyColumn:
         id_ = id_of(key)
         other = self._keys.get(id_) or self._unconfirmed.setdefault(id_, key)
         if other != key:
-            raise InputError(
-                f"the {self._role} keys {show(other)} and {show(key)} have the same id: rename one"
-            )
+            raise InputError(f"the {self._role} keys {show(other)} and {show(key)} have the same id: rename one")
         return id_
 
 

@@ -65,9 +65,7 @@ def find_layout(table: Table, rows: Sequence[Row], choice: ColumnChoice) -> Layo
 
 
 def _layout(table: Table, rows: Sequence[Row], choice: ColumnChoice) -> Layout:
-    head = (
-        Head(list(table.names), 0, len(table.names)) if table.names else find_head(rows, choice.header_names)
-    )
+    head = Head(list(table.names), 0, len(table.names)) if table.names else find_head(rows, choice.header_names)
     if head.width < 2:
         cure = ": if there are more, name the separator with --sep" if table.sep else ""
         raise InputError(f"there is only one column, and a user and a movie take two{cure}")
@@ -75,11 +73,7 @@ def _layout(table: Table, rows: Sequence[Row], choice: ColumnChoice) -> Layout:
     sample = [[row[i] for row in data if i < len(row) and not is_blank(row[i])] for i in range(head.width)]
     found = {role: _locate(column, head) for role, column in choice.columns.items()}
     if not choice.complete:
-        found = (
-            roles_by_name(head.names, sample, found)
-            if head.names
-            else roles_by_shape(sample, found, table.kind)
-        )
+        found = roles_by_name(head.names, sample, found) if head.names else roles_by_shape(sample, found, table.kind)
     roles = {role: column for role, column in found.items() if column is not None}
     if "movie" not in roles or not roles.keys() & {"user", *DETAILS}:
         missing = " or ".join(role for role in ("user", "movie") if role not in roles)
@@ -94,11 +88,7 @@ def _layout(table: Table, rows: Sequence[Row], choice: ColumnChoice) -> Layout:
 
 
 def _among(head: Head) -> str:
-    return (
-        f" among {', '.join(map(show, head.names[:12]))}"
-        if head.names
-        else f" among its {head.width} columns"
-    )
+    return f" among {', '.join(map(show, head.names[:12]))}" if head.names else f" among its {head.width} columns"
 
 
 def _locate(column: str, head: Head) -> int | None:

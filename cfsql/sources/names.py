@@ -3,17 +3,13 @@
 import re
 from collections.abc import Collection
 
-_USER = (
-    "(user|customer|member|account|visitor|reviewer|reader|viewer|listener|client|person|buyer|rater|profile)"
-)
+_USER = "(user|customer|member|account|visitor|reviewer|reader|viewer|listener|client|person|buyer|rater|profile)"
 _MOVIE = (
     "(movie|item|film|product|book|song|track|artist|album|game|anime|show|video|article|business|recipe"
     "|joke|course|content|app|place|restaurant|series|beer|wine)"
 )
 _ID = "(id|key|uuid|no|number|code|idx)"
-_COUNT = (
-    "(play|view|visit|listen|click|purchase)(s|count)|counts?|quantity|qty|weight|frequency|hours(played)?"
-)
+_COUNT = "(play|view|visit|listen|click|purchase)(s|count)|counts?|quantity|qty|weight|frequency|hours(played)?"
 
 # Each role's names, best first. Two columns that match the same pattern are a choice for the user to make.
 _NAMES = {

@@ -14,17 +14,14 @@ MAX_FIELDS = 1000
 
 def object_table(source: Any) -> Table:
     if hasattr(source, "to_batches"):
-        return Table(
-            "table", arrow_blocks(source.to_batches(BLOCK_ROWS)), source.column_names, length=len(source)
-        )
+        return Table("table", arrow_blocks(source.to_batches(BLOCK_ROWS)), source.column_names, length=len(source))
     if hasattr(source, "columns") and hasattr(source, "shape"):
         named = any(isinstance(name, str) for name in source.columns)
         names = list(map(str, source.columns)) if named else None
         return Table("data frame", _frame_blocks(source), names, length=len(source))
     if not isinstance(source, Iterable) or isinstance(source, Mapping | bytes) or hasattr(source, "readline"):
         raise InputError(
-            f"cannot import a {type(source).__name__}: "
-            "pass a path, a URL, a data frame, or rows as tuples or dicts"
+            f"cannot import a {type(source).__name__}: pass a path, a URL, a data frame, or rows as tuples or dicts"
         )
     return record_table("rows", enumerate(source, 1), "row")
 
@@ -73,16 +70,12 @@ def _record_blocks(records: Iterator[tuple[int, Any]], names: list[str]) -> Iter
                     fields.update(dict.fromkeys(record))
                     names[:] = map(str, fields)
                     if len(fields) > MAX_FIELDS:
-                        raise InputError(
-                            f"the records have over {MAX_FIELDS} fields: give each rating its own record"
-                        )
+                        raise InputError(f"the records have over {MAX_FIELDS} fields: give each rating its own record")
                 rows.append(list(map(record.get, fields)))
             elif isinstance(record, Iterable) and not isinstance(record, str | bytes):
                 rows.append(tuple(record))
             else:
-                cause = (
-                    str(record) if isinstance(record, BadValue) else f"{show(record)} is not a row of values"
-                )
+                cause = str(record) if isinstance(record, BadValue) else f"{show(record)} is not a row of values"
                 problems.append((number, cause))
                 continue
             numbers.append(number)

@@ -25,9 +25,7 @@ _MAX_EXAMPLES = 5
 class Reader:
     """Reads the sources of one import. `progress(done, total)` counts bytes or rows of the current table."""
 
-    def __init__(
-        self, options: ReadOptions, progress: Callable[[int, int | None], None] | None = None
-    ) -> None:
+    def __init__(self, options: ReadOptions, progress: Callable[[int, int | None], None] | None = None) -> None:
         self.user_keys: dict[int, str] = {}
         self.movie_keys: dict[int, str] = {}
         self.notes: list[str] = []
@@ -107,9 +105,7 @@ class Reader:
         return wider
 
     def _leave_out(self, table: Table, problems: list[Problem]) -> None:
-        messages = [
-            f"{table.name}, {table.unit} {number}: {cause}" for number, cause in problems[:_MAX_EXAMPLES]
-        ]
+        messages = [f"{table.name}, {table.unit} {number}: {cause}" for number, cause in problems[:_MAX_EXAMPLES]]
         if messages and not self._options.skip_bad:
             raise InputError(f"{messages[0]} (--skip-bad leaves such rows out)")
         self.skipped += len(problems)
@@ -120,7 +116,5 @@ def _note(table: Table, layout: Layout, converter: Converter) -> str:
     remarks = list(table.remarks)
     if above := layout.head.start - bool(layout.head.names and not table.names):
         remarks.append(f"{above} {table.unit}{'s' * (above > 1)} above the table ignored")
-    remarks += [
-        f"{role} in spreadsheet days" for role, times in converter.times.items() if times.spreadsheet_days
-    ]
+    remarks += [f"{role} in spreadsheet days" for role, times in converter.times.items() if times.spreadsheet_days]
     return "; ".join([f"{table.name}: {layout.describe()}", *remarks])

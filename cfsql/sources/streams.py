@@ -62,9 +62,7 @@ class File:
     def rewound(self) -> IO[bytes]:
         """For formats that keep their index at the end."""
         if self.size is None:
-            raise InputError(
-                f"{self.name}: zip, Excel and Parquet cannot be piped or gzipped: pass the file itself"
-            )
+            raise InputError(f"{self.name}: zip, Excel and Parquet cannot be piped or gzipped: pass the file itself")
         self._stream.seek(0)
         return self._stream
 
@@ -79,8 +77,7 @@ class Text:
         found = encoding or chardet.detect(file.start, include_encodings=_ENCODINGS)["encoding"]
         if found is None and b"\0" in file.start:  # chardet also gives None for text with terminal escapes
             raise InputError(
-                f"{file.name}: this is not text, zip, gzip, xlsx or Parquet: "
-                "save it as CSV, or name its --encoding"
+                f"{file.name}: this is not text, zip, gzip, xlsx or Parquet: save it as CSV, or name its --encoding"
             )
         self.encoding = "utf-8" if found is None or found == "ascii" else found
         try:
@@ -107,9 +104,7 @@ class Text:
         rest = self.read_line()
         if len(piece) - whole + len(rest.rstrip("\r\n")) > MAX_LINE_LENGTH:
             number += with_newlines(piece).count("\n")
-            raise InputError(
-                f"{self.name}, line {number}: the line is longer than {MAX_LINE_LENGTH:,} characters"
-            )
+            raise InputError(f"{self.name}, line {number}: the line is longer than {MAX_LINE_LENGTH:,} characters")
         return piece + rest
 
 

@@ -122,9 +122,7 @@ class TimeColumn:
                 year += 2000 if year < 69 else 1900
             order = self._order or ("dmy" if parts[2] == "." else None)
             if not order and first != second and max(first, second) <= 12:
-                raise AmbiguousDate(
-                    f"{show(text)} may be day first or month first: pass --dates dmy or --dates mdy"
-                )
+                raise AmbiguousDate(f"{show(text)} may be day first or month first: pass --dates dmy or --dates mdy")
             day = date(year, second, first) if order == "dmy" else date(year, first, second)
             text = f"{day} {parts[5] or '00:00'}"
         try:

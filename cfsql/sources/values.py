@@ -80,9 +80,7 @@ def mostly(test: Callable[[Any], object], cells: Sequence[Any]) -> bool:
 def _text(cell: object, what: str, guarded: bool) -> str:
     text = (cell.decode(errors="surrogateescape") if isinstance(cell, bytes) else str(cell)).strip()
     if _UNDECODED.search(text):
-        raise BadValue(
-            f"the {what} {show(text)} is not valid in this encoding: name the right one with --encoding"
-        )
+        raise BadValue(f"the {what} {show(text)} is not valid in this encoding: name the right one with --encoding")
     if "\0" in text:
         raise BadValue(f"the {what} {show(text)} holds a NUL character")
     return unguard_cell(text) if guarded else text

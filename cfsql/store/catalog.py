@@ -67,9 +67,7 @@ def search(connection: Connection, text: str) -> list[tuple[int, str, str]]:
     titles = fetch(connection, select(Movie.id, Movie.key, Movie.title).where(Movie.title.is_not(None)))
     found = [row for row in titles if all(map(_folded(row[2]).__contains__, words))]
     raters = read_totals(connection, MOVIES, np.array([row[0] for row in found], np.int64)).count
-    ranks = [
-        (not _is_whole_title(text, row[2]), -count, row[0]) for row, count in zip(found, raters, strict=True)
-    ]
+    ranks = [(not _is_whole_title(text, row[2]), -count, row[0]) for row, count in zip(found, raters, strict=True)]
     return [row for _, row in sorted(zip(ranks, found, strict=True))]
 
 
@@ -118,9 +116,7 @@ def movie_filter(
     return and_(*conditions) if conditions else None
 
 
-def barred_movies(
-    connection: Connection, ids: Ints | None = None, wanted: ColumnElement[bool] | None = None
-) -> Ints:
+def barred_movies(connection: Connection, ids: Ints | None = None, wanted: ColumnElement[bool] | None = None) -> Ints:
     """The movies, among these or all, that are hidden or not wanted."""
     query = select(Movie.id).where(Movie.hidden if wanted is None else Movie.hidden | ~wanted)
     return read_ids(connection, query if ids is None else query.where(among(Movie.id, ids)))
@@ -139,9 +135,6 @@ def popular_movies(
         rows = fetch(connection, query.where(allowed.where(Movie.id == now.id).exists()))
         if len(rows) < count:
             unrated = allowed.where(~among(Movie.id, [movie for movie, _ in rows]))
-            rows += [
-                (movie, 0)
-                for movie in connection.scalars(unrated.order_by(Movie.id).limit(count - len(rows)))
-            ]
+            rows += [(movie, 0) for movie in connection.scalars(unrated.order_by(Movie.id).limit(count - len(rows)))]
     found = np.array(rows, "i8,f8")
     return found["f0"], found["f1"]

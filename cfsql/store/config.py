@@ -21,9 +21,7 @@ def save_settings(connection: Connection, changes: Mapping[str, object]) -> Sett
     for name, value in changes.items():
         connection.execute(delete(Setting).where(Setting.name == field_name(name)))
         if value is not None:
-            connection.execute(
-                insert(Setting).values(name=field_name(name), value=str(values[field_name(name)]))
-            )
+            connection.execute(insert(Setting).values(name=field_name(name), value=str(values[field_name(name)])))
     after = read_settings(connection)
     if after != before:
         advance(connection, 1, stale=True)

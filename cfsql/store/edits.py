@@ -37,9 +37,7 @@ def rate(connection: Connection, user: str, movie: str, rating: float) -> FoundM
     values = {"rating": rating, "rated_at": datetime.now(UTC)}
     added = backend_of(connection).insert(Rating).values(**pair, **values)
     connection.execute(added.on_conflict_do_update(index_elements=list(pair), set_=values))
-    return FoundMovie(
-        *connection.execute(select(Movie.key, Movie.title).where(Movie.id == pair["movie_id"])).one()
-    )
+    return FoundMovie(*connection.execute(select(Movie.key, Movie.title).where(Movie.id == pair["movie_id"])).one())
 
 
 def _find_or_add(connection: Connection, table: type[User | Movie], key: str) -> int:
@@ -74,6 +72,4 @@ def forget(connection: Connection, user: Key) -> None:
 
 
 def set_hidden(connection: Connection, movies: Sequence[Key], hidden: bool) -> None:
-    connection.execute(
-        update(Movie).where(among(Movie.id, movie_ids(connection, movies))).values(hidden=hidden)
-    )
+    connection.execute(update(Movie).where(among(Movie.id, movie_ids(connection, movies))).values(hidden=hidden))

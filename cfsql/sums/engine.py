@@ -24,6 +24,4 @@ class Engine(Protocol):
 def compute_lists(engine: Engine, users: Ints, settings: Settings) -> Lists:
     (neighbors,) = engine.neighbors(users, [settings])
     blocks = engine.blocks(neighbors, settings.list_length)
-    return Lists.joined(
-        [make_lists(tally(block, settings), settings, settings.list_length) for block in blocks]
-    )
+    return Lists.joined([make_lists(tally(block, settings), settings, settings.list_length) for block in blocks])

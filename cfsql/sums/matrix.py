@@ -45,7 +45,8 @@ class Products:
         kind, held = self._exact_type(p + q), sum(table.nbytes for table in self._tables.values())
         fits = held + size**2 * np.dtype(kind).itemsize <= _TABLE_BYTES
         if fits and (q, p) not in self._tables and self._is_dense(self.pairs, 1):
-            table, left, right = np.empty((size, size), kind), self._matrix(p, kind), self._matrix(q, kind)
+            table: NDArray[Any] = np.empty((size, size), kind)
+            left, right = self._matrix(p, kind), self._matrix(q, kind)
 
             def fill(start: int) -> None:
                 band = slice(start, start + _PRODUCT_WIDTH)

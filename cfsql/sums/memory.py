@@ -58,6 +58,4 @@ class MemoryEngine:
         least = width**2 * _BLOCK_RATINGS // _BLOCK_GRAM_CELLS if self.corpus.gram is not None else width
         for part in slices(np.maximum(sizes, least), _BLOCK_RATINGS):
             some = neighbors[part].first(width)
-            yield Block(
-                self.corpus, np.searchsorted(self._ratings.users, some.targets), some.others, some.similarity
-            )
+            yield Block(self.corpus, np.searchsorted(self._ratings.users, some.targets), some.others, some.similarity)

@@ -117,8 +117,7 @@ def upgrade() -> None:
     present = {name.lower() for name in inspector.get_table_names() + inspector.get_view_names()}
     if taken := sorted(present & {*metadata.tables, "recommendation_details"}):
         raise DatabaseError(
-            f"the database has its own {' and '.join(taken)}, so nothing was changed: "
-            f"{backend_of(connection).way_out}"
+            f"the database has its own {' and '.join(taken)}, so nothing was changed: {backend_of(connection).way_out}"
         )
     metadata.create_all(connection, checkfirst=False)
     op.execute(VIEW)

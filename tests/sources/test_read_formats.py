@@ -135,9 +135,7 @@ def test_the_types_that_database_drivers_give():
 
 
 def test_a_missing_key_in_a_frame():
-    assert "data frame, row 2: the user is empty" in refusal(
-        pd.DataFrame({"user": [1, None], "item": [1, 2]})
-    )
+    assert "data frame, row 2: the user is empty" in refusal(pd.DataFrame({"user": [1, None], "item": [1, 2]}))
 
 
 @pytest.mark.parametrize("source", [5, {"user": [1]}, b"1,2,3"])

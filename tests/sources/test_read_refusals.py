@@ -139,8 +139,6 @@ def test_deeply_nested_archives_are_refused(tmp_path):
     assert "nested too deeply" in refusal(write(tmp_path, content))
 
 
-@pytest.mark.parametrize(
-    "content", [random.Random(1).randbytes(50_000), bytes(50_000)], ids=["noise", "zeros"]
-)
+@pytest.mark.parametrize("content", [random.Random(1).randbytes(50_000), bytes(50_000)], ids=["noise", "zeros"])
 def test_a_binary_file_is_refused_even_when_skipping(tmp_path, content):
     assert "this is not text" in refusal(write(tmp_path, content), skip_bad=True)

@@ -1,0 +1,71 @@
+import os
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from servers import PostgresServer, postgres_binaries
+from support import SAMPLE, Place
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _apart_from_the_users_database(monkeypatch):
+    monkeypatch.delenv("CFSQL_DB", raising=False)
+    monkeypatch.delenv("CFSQL_SCHEMA", raising=False)
+
+
+@pytest.fixture(scope="session")
+def binaries():
+    if found := postgres_binaries():
+        return found
+    give_up = pytest.fail if os.environ.get("CFSQL_TEST_REQUIRE_POSTGRES") else pytest.skip
+    give_up("no PostgreSQL: install its server, or set CFSQL_TEST_POSTGRES to a URL")
+
+
+@pytest.fixture(scope="session")
+def postgres(request):
+    """The URL of a PostgreSQL database in which the tests may create schemas."""
+    if url := os.environ.get("CFSQL_TEST_POSTGRES"):
+        yield url.replace("+psycopg", "", 1)
+    else:
+        with PostgresServer(request.getfixturevalue("binaries")) as server:
+            yield server.url
+
+
+@pytest.fixture
+def own_server(binaries):
+    """A server that a test may stop, or give new roles and databases."""
+    with PostgresServer(binaries) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def new_place(request, tmp_path):
+    """Makes places in each kind of database. The caller closes them."""
+    url = request.getfixturevalue("postgres") if request.param == "postgres" else None
+    return lambda: Place(tmp_path, url)
+
+
+@pytest.fixture
+def place(new_place):
+    with closing(new_place()) as made:
+        yield made
+
+
+@pytest.fixture
+def sample(place):
+    """A place that holds the sample ratings and titles."""
+    place.api.import_data(SAMPLE)
+    return place
+
+
+@pytest.fixture(scope="session")
+def movielens():
+    if folder := os.environ.get("CFSQL_TEST_DATA"):
+        return Path(folder).resolve()
+    pytest.skip("set CFSQL_TEST_DATA to a folder that holds MovieLens's ml-100k and ml-latest-small")

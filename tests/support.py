@@ -1,0 +1,101 @@
+"""What the tests share: a database as cfsql and another client see it, and small data sets."""
+
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+import psycopg
+import pytest
+from click.testing import CliRunner
+
+from cfsql import Recommender
+from cfsql.cli import app
+
+ROOT = Path(__file__).parents[1]
+SAMPLE = ROOT / "data" / "u.data"
+
+
+class Place:
+    """An SQLite file or a PostgreSQL schema that does not exist yet."""
+
+    def __init__(self, folder, postgres=None):
+        name = f"cfsql_test_{uuid4().hex[:12]}"
+        self.is_postgres = postgres is not None
+        self.target = postgres or str(folder / f"{name}.db")
+        self.schema = name if postgres else None
+        self.options = ["--db", self.target, *(["--schema", name] if postgres else [])]
+        self.api = Recommender(self.target, schema=self.schema)
+
+    def close(self):
+        self.api.close()
+        if self.is_postgres:
+            self.sql(f"DROP SCHEMA IF EXISTS {self.schema} CASCADE")
+
+    @contextmanager
+    def client(self):
+        """Another program's connection, which knows nothing of cfsql and commits each statement."""
+        if self.is_postgres:
+            connection = psycopg.connect(self.target, autocommit=True, options=f"-c search_path={self.schema}")
+        else:
+            connection = sqlite3.connect(self.target, isolation_level=None)
+        with closing(connection):
+            yield connection
+
+    def sql(self, statement):
+        with self.client() as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def load(self, ratings):
+        """Import {user: {movie: rating}}."""
+        self.api.import_data(rows(ratings), columns="user,movie,rating")
+        return self.api
+
+    def stored(self, user_id):
+        found = self.sql(f"SELECT movie_id FROM recommendations WHERE user_id = {user_id} ORDER BY rank")
+        return [movie for (movie,) in found]
+
+    def run(self, *arguments, **options):
+        """Run a command in this process."""
+        return run(*self.options, *arguments, **options)
+
+    def json(self, *arguments):
+        result = self.run(*arguments, "--format", "json")
+        assert result.exit_code == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def start(self, *arguments, **options):
+        """Start a command in a process of its own."""
+        command = [sys.executable, "-m", "cfsql", *self.options, *map(str, arguments)]
+        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def run(*arguments, **options):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)
+
+
+def rows(ratings):
+    return [(user, movie, rating) for user, own in ratings.items() for movie, rating in own.items()]
+
+
+def movies(listed):
+    return [item.movie for item in listed]
+
+
+def assert_fails(result, *phrases):
+    """Exit 1, with one line on stderr that holds these phrases."""
+    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1), result.output
+    for phrase in phrases:
+        assert phrase in result.stderr
+
+
+def assert_same_list(ours, theirs):
+    """Two lists of (movie, score) have the same scores, and differ in their movies only among near-ties."""
+    assert [score for _, score in ours] == pytest.approx([score for _, score in theirs], rel=1e-4, abs=1e-7)
+    scores = dict(theirs)
+    for movie, score in ours:
+        assert score == pytest.approx(scores.get(movie, theirs[-1][1]), rel=1e-4, abs=1e-7)
