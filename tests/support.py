@@ -93,9 +93,9 @@ def assert_fails(result, *phrases):
         assert phrase in result.stderr
 
 
-def assert_same_list(ours, theirs):
+def assert_same_list(ours, theirs, floor=1e-7):
     """Two lists of (movie, score) have the same scores, and differ in their movies only among near-ties."""
-    assert [score for _, score in ours] == pytest.approx([score for _, score in theirs], rel=1e-4, abs=1e-7)
+    assert [score for _, score in ours] == pytest.approx([score for _, score in theirs], rel=1e-4, abs=floor)
     scores = dict(theirs)
     for movie, score in ours:
-        assert score == pytest.approx(scores.get(movie, theirs[-1][1]), rel=1e-4, abs=1e-7)
+        assert score == pytest.approx(scores.get(movie, theirs[-1][1]), rel=1e-4, abs=floor)

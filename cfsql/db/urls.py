@@ -53,5 +53,5 @@ def first_line(error: BaseException, url: URL) -> str:
 
 def without_passwords(message: str) -> str:
     """For messages that repeat what was typed, which may be a URL in the wrong place."""
-    message = re.sub(r"(://[^\s:/]*:)\S+@", r"\1***@", message)
+    message = re.sub(r"(://?[^\s:/@\[]*:)(\S+(?=@)|(?!\d+\b)[^\s/]+)", r"\1***", message)
     return re.sub(r"(?i)(password=)[^\s&]+", r"\1***", message)

@@ -1,0 +1,84 @@
+"""cfsql in someone else's database, and databases that it cannot use."""
+
+import subprocess
+import sys
+
+import psycopg
+import pytest
+from servers import free_port
+from support import SAMPLE, assert_fails, run
+
+
+def test_a_taken_name_changes_nothing(place):
+    if place.is_postgres:
+        place.sql(f"CREATE SCHEMA {place.schema}")
+    place.sql("CREATE TABLE Ratings (stars integer)")
+    listing = "SELECT name FROM sqlite_master"
+    if place.is_postgres:
+        listing = f"SELECT relname FROM pg_class WHERE relnamespace = '{place.schema}'::regnamespace"
+    for command in (["import", SAMPLE], ["rate", 1, 1, 1], ["migrate"]):
+        assert_fails(place.run(*command), "ratings", "--schema" if place.is_postgres else "--db")
+    assert len(place.sql(listing)) == 1
+    assert place.is_postgres or place.sql("PRAGMA journal_mode") == [("delete",)]
+
+
+def test_a_schema_works_beside_an_apps_tables(own_server):
+    with psycopg.connect(own_server.url, autocommit=True) as app:
+        app.execute("CREATE TABLE users (name text); CREATE TABLE alembic_version (version_num text)")
+        assert_fails(run("--db", own_server.url, "import", SAMPLE), "users", "--schema")
+        where = ["--db", own_server.url.replace("postgresql:", "postgres:"), "--schema", 'My "recs" %s']
+        assert run("import", SAMPLE, *where).exit_code == run(*where, "refresh").exit_code == 0
+        app.execute('INSERT INTO "My ""recs"" %s".ratings (user_id, movie_id, rating) VALUES (999, 1, 5)')
+        assert run("recommend", 999, *where).exit_code == 0
+        assert app.execute("SELECT (SELECT count(*) FROM users), count(*) FROM alembic_version").fetchone() == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "command", ["recommend 1", "refresh", "status", "config", "config set k 5", "evaluate", "export ratings", "hide 1"]
+)
+def test_a_missing_database_is_not_created(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    assert_fails(run(*command.split()), "cfsql.db does not exist", "cfsql import")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_that_is_no_database_is_left_alone(tmp_path):
+    (file := tmp_path / "notes.txt").write_text(text := "Dear diary\n" * 100)
+    for command in (["import", SAMPLE], ["status"]):
+        assert_fails(run(*command, env={"CFSQL_DB": str(file)}), "notes.txt", "not a database")
+    assert (file.read_text(), list(tmp_path.iterdir())) == (text, [file])
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://app:hunter2@127.0.0.1:{port}/shop",
+        "postgresql://app@127.0.0.1:{port}/shop?password=hunter2",
+        "postgresql://app:x@hunter2@127.0.0.1:{port}/shop",
+        "postgresql://app:hunter2/shop",
+        "postgresql:/app:hunter2@127.0.0.1:{port}/shop",
+        "mysql://app:hunter2@127.0.0.1:{port}/shop",
+        "host=127.0.0.1 port={port} password=hunter2",
+    ],
+)
+def test_no_message_shows_a_password(tmp_path, url):
+    url = url.format(port=free_port())
+    assert_fails(result := run("--db", url, "status"))
+    assert_fails(source := run("--db", tmp_path / "a.db", "import", url, "--query", "SELECT 1"))
+    assert (misplaced := run("status", url)).exit_code == 2
+    assert "hunter2" not in result.output + source.output + misplaced.output
+
+
+def test_a_wrong_password_and_a_right_one_stay_unseen(own_server):
+    assert_fails(wrong := run("--db", own_server.url.replace("correct", "wrong"), "status"), "authentication failed")
+    run("--db", own_server.url, "migrate")
+    assert "horse" not in wrong.output + run("--db", own_server.url, "status").output
+
+
+def test_a_closed_pipe_is_no_error_message(tmp_path):
+    run("--db", db := tmp_path / "a.db", "import", SAMPLE)
+    command = [sys.executable, "-m", "cfsql", "--db", db, "export", "ratings"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline().startswith(b"user,movie")
+        process.stdout.close()
+        assert process.stderr.read() == b""

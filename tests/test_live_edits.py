@@ -1,0 +1,139 @@
+"""Any mix of edits, from cfsql and from other clients, keeps the stored lists and the answers right."""
+
+from contextlib import closing
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+from support import assert_same_list
+
+from cfsql import Recommender
+
+users, movies, stars = st.integers(1, 5), st.integers(1, 7), st.sampled_from([0, 1, 2.5, 4, 5])
+batches = st.dictionaries(st.tuples(users, movies), stars, min_size=1, max_size=12)
+INSERT = "INSERT {}INTO ratings (user_id, movie_id, rating) VALUES ({}, {}, {})"
+
+
+class Edits(RuleBasedStateMachine):
+    def __init__(self, place):
+        super().__init__()
+        self.place, self.api = place, place.api
+        self.ratings, self.hidden = {}, set()
+
+    def teardown(self):
+        self.place.close()
+
+    def drop(self, doomed):
+        self.ratings = {pair: rating for pair, rating in self.ratings.items() if not doomed(*pair)}
+
+    @initialize(batch=batches)
+    def start(self, batch):
+        self.import_rows(batch, False)
+        self.api.configure(recency="off")  # the model of the ratings has no times
+        self.api.refresh()
+
+    @rule(batch=batches, replace=st.booleans())
+    def import_rows(self, batch, replace):
+        rows = [(*pair, rating) for pair, rating in batch.items()]
+        self.api.import_data(rows, columns="user,movie,rating", replace=replace)
+        self.ratings = ({} if replace else self.ratings) | batch
+
+    @rule(user=users, movie=movies, rating=stars, how=st.sampled_from(["api", "plain", "upsert", "replace"]))
+    def rate(self, user, movie, rating, how):
+        if how == "api":
+            self.api.rate(user, movie, rating)
+        elif how == "plain" and (user, movie) in self.ratings:
+            self.place.sql(f"UPDATE ratings SET rating = {rating} WHERE user_id = {user} AND movie_id = {movie}")
+        elif how == "plain":
+            self.place.sql(INSERT.format("", user, movie, rating))
+        elif how == "replace" and not self.place.is_postgres:
+            self.place.sql(INSERT.format("OR REPLACE ", user, movie, rating))
+        else:
+            conflict = " ON CONFLICT (user_id, movie_id) DO UPDATE SET rating = excluded.rating"
+            self.place.sql(INSERT.format("", user, movie, rating) + conflict)
+        self.ratings[user, movie] = rating
+
+    @precondition(lambda self: self.ratings)
+    @rule(data=st.data(), to=st.tuples(users, movies), how=st.sampled_from(["unrate", "delete", "move", "forget"]))
+    def take_away(self, data, to, how):
+        user, movie = data.draw(st.sampled_from(sorted(self.ratings)))
+        where, rating = f"WHERE user_id = {user} AND movie_id = {movie}", self.ratings.pop((user, movie))
+        if how == "unrate":
+            self.api.unrate(user, movie)
+        elif how == "forget":
+            self.api.forget(user)
+            self.drop(lambda other, _: other == user)
+        elif how == "move" and to not in self.ratings:
+            self.place.sql(f"UPDATE ratings SET user_id = {to[0]}, movie_id = {to[1]} {where}")
+            self.ratings[to] = rating
+        else:
+            self.place.sql(f"DELETE FROM ratings {where}")
+
+    @rule(user=users, movie=movies, what=st.sampled_from(["user", "user", "movie", "movie", "everything"]))
+    def delete_many(self, user, movie, what):
+        if what == "user":
+            self.place.sql(f"DELETE FROM users WHERE id = {user}")
+            self.drop(lambda other, _: other == user)
+        elif what == "movie":
+            self.place.sql(f"DELETE FROM movies WHERE id = {movie}")
+            self.drop(lambda _, other: other == movie)
+            self.hidden.discard(movie)
+        else:
+            self.place.sql("TRUNCATE ratings" if self.place.is_postgres else "DELETE FROM ratings")
+            self.ratings = {}
+
+    @precondition(lambda self: self.ratings)
+    @rule(data=st.data(), hide=st.booleans(), raw=st.booleans())
+    def hide(self, data, hide, raw):
+        _, movie = data.draw(st.sampled_from(sorted(self.ratings)))
+        if raw and self.place.is_postgres:
+            self.place.sql(f"UPDATE movies SET hidden = {hide} WHERE id = {movie}")
+        elif raw:
+            self.place.sql(f"INSERT OR REPLACE INTO movies (id, key, hidden) VALUES ({movie}, {movie}, {hide})")
+        else:
+            (self.api.hide if hide else self.api.unhide)(movie)
+        (self.hidden.add if hide else self.hidden.discard)(movie)
+
+    @rule(engine=st.sampled_from(["sql", "memory"]), everyone=st.booleans())
+    def refresh(self, engine, everyone):
+        self.api.refresh(engine=engine, all=everyone, similar=everyone)
+        assert self.api.status().due == 0
+        for user in {user for user, _ in self.ratings}:  # among so few ratings, any change makes every list due
+            stored = self.place.sql(f"SELECT movie_id, score FROM recommendations WHERE user_id = {user} ORDER BY rank")
+            fresh = self.api.recommend(user, save=False)
+            assert_same_list(stored, [(int(item.movie), item.score) for item in fresh])
+
+    @precondition(lambda self: self.ratings)
+    @rule(data=st.data(), save=st.booleans())
+    def recommend_equals_a_fresh_database(self, data, save):
+        user, _ = data.draw(st.sampled_from(sorted(self.ratings)))
+        with closing(Recommender(":memory:")) as fresh:
+            fresh.import_data([(*pair, rating) for pair, rating in self.ratings.items()], columns="user,movie,rating")
+            fresh.hide(*self.hidden & {movie for _, movie in self.ratings})
+            expected = fresh.recommend(user, recency="off")
+        listed = self.api.recommend(user, save=save)
+        assert [(item.movie, item.source) for item in listed] == [(item.movie, item.source) for item in expected]
+        for field in ("score", "predicted_rating"):
+            assert [getattr(item, field) for item in listed] == pytest.approx([getattr(i, field) for i in expected])
+
+    @invariant()
+    def no_stored_list_holds_a_rated_or_hidden_movie(self):
+        with self.place.client() as client:
+            assert {(u, m): r for u, m, r, _ in client.execute("SELECT * FROM ratings")} == self.ratings
+            listed = set(client.execute("SELECT user_id, movie_id FROM recommendations"))
+            shown = "SELECT movie_id FROM popular_movies UNION SELECT similar_movie_id FROM similar_movies"
+            assert not listed & set(self.ratings)
+            assert not self.hidden & {row[-1] for row in [*listed, *client.execute(shown)]}
+        assert self.api.status().ratings == len(self.ratings)
+
+
+def test_any_mix_of_edits(new_place):
+    run_state_machine_as_test(lambda: Edits(new_place()), settings=settings(max_examples=20, stateful_step_count=25))
