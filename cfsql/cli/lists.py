@@ -1,7 +1,8 @@
 """`recommend`, `popular` and `refresh`."""
 
 import signal
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -102,15 +103,34 @@ def refresh(recommender: Recommender, watch: bool, interval: float, form: str, *
     if not watch:
         _report(recommender.refresh(**how), form)
         return
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
+    with _until_signal() as signals:
         for event in recommender.watch(interval, **how):
+            if signals:
+                break
             if isinstance(event, RefreshSummary):
                 _report(event, form)
             else:
                 note(f"Waiting: {event}")
     note("Stopped.")
+
+
+@contextmanager
+def _until_signal() -> Iterator[list[int]]:
+    """SIGINT or SIGTERM ends the block. A library may swallow the interrupt or turn it into an error of its own,
+    so the signals are also listed."""
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    try:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, interrupt)
+        yield received
+    except BaseException:
+        if not received:
+            raise
 
 
 def _report(summary: RefreshSummary, form: str) -> None:

@@ -12,6 +12,9 @@ from cfsql.errors import InputError, require
 Mode = Literal["read", "write", "migrate"]
 Task = Literal["shared", "loaded", "erased"]
 
+WAIT_SECONDS = 600
+"""How long cfsql keeps trying to write what another client holds."""
+
 
 class Backend(Protocol):
     driver_error: type[Exception]
@@ -26,8 +29,17 @@ class Backend(Protocol):
     def is_passing(self, error: BaseException) -> bool:
         """Whether the work that raised this driver error may succeed later."""
 
+    def cure(self, error: BaseException) -> str | None:
+        """What to do about this driver error, where its message does not say."""
+
     def begin(self, connection: Connection, mode: Mode) -> None:
         """Start a transaction. A reading one sees one snapshot. Migrating ones run one at a time."""
+
+    def limit_waits(self, connection: Connection) -> None:
+        """Make this transaction's statements fail rather than wait long enough to count as a deadlock."""
+
+    def is_conflict(self, error: BaseException) -> bool:
+        """Whether this driver error says that another transaction holds rows that this one needs."""
 
     def tidy(self, connection: Connection, task: Task) -> None:
         """Upkeep outside any transaction: for sharing the database, after a bulk load, or after erasing."""

@@ -1,21 +1,27 @@
 """Transactions on a cfsql database. Every database failure leaves here as one of cfsql's errors."""
 
+import functools
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Executable, column, inspect, select, table
+from sqlalchemy import URL, Connection, Engine, Executable, column, inspect, select, table, update
 from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from cfsql.db.backend import Backend, Mode, Task, backend_for
+from cfsql.db.backend import WAIT_SECONDS, Backend, Mode, Task, backend_for
 from cfsql.db.urls import display, first_line, parse_url
 from cfsql.errors import DatabaseError, UnavailableError
 from cfsql.models import REVISION, VERSION_TABLE, State
 
 Target = str | os.PathLike[str] | URL | Engine
+P = ParamSpec("P")
+R = TypeVar("R")
 
-_LOCK = select(State.id).with_for_update()
+_LOCK = update(State).values(clock=State.clock)
+"""A write, so that a client whose snapshot is too old to show the newest lists is refused when it hides a movie."""
 
 
 class Database:
@@ -48,8 +54,7 @@ class Database:
             self.tidy("shared")
             self._shared = True
         with self._transaction("write") as connection:
-            if lock:
-                connection.execute(_LOCK)
+            _lock(connection, lock)
             yield connection
 
     @contextmanager
@@ -60,7 +65,7 @@ class Database:
                 yield connection
         else:
             with self._upgraded() as connection:
-                connection.execute(_LOCK)
+                _lock(connection, lock)
                 yield connection
 
     def tidy(self, task: Task) -> None:
@@ -117,18 +122,60 @@ class Database:
     def _transaction(self, mode: Mode) -> Iterator[Connection]:
         with self._translated(), self._engine.connect() as connection:
             connection.info["cfsql_backend"] = self.backend
-            self.backend.begin(connection, mode)
-            yield connection
+            try:
+                self.backend.begin(connection, mode)
+                yield connection
+            except BaseException:
+                try:
+                    connection.rollback()
+                except SQLAlchemyError:  # the first error is the cause, and may be an interrupt
+                    connection.invalidate()
+                raise
             connection.commit()
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
         try:
             yield
+        except PoolTimeoutError:
+            raise UnavailableError(f"cannot use {self.name}: every connection is busy, so try again later") from None
         except (SQLAlchemyError, self.backend.driver_error) as error:
-            passing = self.backend.is_passing(getattr(error, "orig", error))
-            kind = UnavailableError if passing else DatabaseError
-            raise kind(f"cannot use {self.name}: {first_line(error, self._url)}") from None
+            cause = getattr(error, "orig", error)
+            kind = UnavailableError if self.backend.is_passing(cause) else DatabaseError
+            parts = f"cannot use {self.name}", first_line(error, self._url), self.backend.cure(cause)
+            raise kind(": ".join(filter(None, parts))) from None
+
+
+def _lock(connection: Connection, wanted: bool) -> None:
+    connection.info["cfsql_locked"] = wanted
+    if wanted:
+        connection.execute(_LOCK)
+
+
+def gives_way(work: Callable[Concatenate[Connection, P], R]) -> Callable[Concatenate[Connection, P], R]:
+    """For the whole work of a writing transaction, if it needs rows that an app's transaction may hold.
+
+    Waiting for them with locks in hand could deadlock the app and would stall every refresh,
+    so the transaction is rolled back and the work starts again.
+    """
+
+    @functools.wraps(work)
+    def repeated(connection: Connection, /, *arguments: P.args, **options: P.kwargs) -> R:
+        backend, deadline = backend_of(connection), time.monotonic() + WAIT_SECONDS
+        while True:
+            started = time.monotonic()
+            try:
+                backend.limit_waits(connection)
+                return work(connection, *arguments, **options)
+            except (SQLAlchemyError, backend.driver_error) as error:
+                if not backend.is_conflict(getattr(error, "orig", error)) or started > deadline:
+                    raise
+            connection.rollback()
+            time.sleep(time.monotonic() - started)  # others have the locks at least half of the time
+            backend.begin(connection, "write")
+            _lock(connection, connection.info["cfsql_locked"])
+
+    return repeated
 
 
 def backend_of(connection: Connection) -> Backend:

@@ -1,10 +1,14 @@
 """Running the Alembic migrations on a connection."""
 
 from pathlib import Path
+from threading import Lock
 
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import Connection
+
+_ONE_AT_A_TIME = Lock()
+"""Alembic keeps the running migration in module globals."""
 
 
 def configuration() -> Config:
@@ -19,4 +23,5 @@ def configuration() -> Config:
 def upgrade(connection: Connection) -> None:
     config = configuration()
     config.attributes["connection"] = connection
-    command.upgrade(config, "head")
+    with _ONE_AT_A_TIME:
+        command.upgrade(config, "head")

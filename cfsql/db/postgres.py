@@ -15,6 +15,13 @@ from cfsql.db.backend import Mode
 from cfsql.db.types import UtcTime
 from cfsql.errors import InputError
 
+_DEFAULTS = {
+    "connect_timeout": "10",
+    "keepalives_idle": "60",  # or a query to a host that has vanished waits for two hours
+    "keepalives_interval": "10",
+    "client_encoding": "utf8",
+    "fallback_application_name": "cfsql",
+}
 _MIGRATION_LOCK = int.from_bytes(b"cfsql")
 _YEAR_2000 = 946_684_800
 _COPY_HEAD, _COPY_TAIL = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
@@ -37,8 +44,7 @@ class Postgres:
         self._schema = schema
 
     def create_engine(self, url: URL) -> Engine:
-        defaults = {"connect_timeout": "10", "client_encoding": "utf8", "fallback_application_name": "cfsql"}
-        url = url.update_query_dict({name: value for name, value in defaults.items() if name not in url.query})
+        url = url.update_query_dict({name: value for name, value in _DEFAULTS.items() if name not in url.query})
         return create_engine(url, pool_pre_ping=True, hide_parameters=True, use_native_hstore=False)
 
     def may_exist(self, url: URL) -> bool:
@@ -46,6 +52,9 @@ class Postgres:
 
     def is_passing(self, error: BaseException) -> bool:
         return isinstance(error, psycopg.OperationalError)  # lost connections, shutdowns, deadlocks, timeouts
+
+    def cure(self, error: BaseException) -> str | None:
+        return "free some space on the server, and run this again" if isinstance(error, errors.DiskFull) else None
 
     def begin(self, connection: Connection, mode: Mode) -> None:
         level = "REPEATABLE READ" if mode == "read" else "READ COMMITTED"
@@ -64,6 +73,12 @@ class Postgres:
             missing = not driver.execute("SELECT FROM pg_namespace WHERE nspname = %s", [self._schema]).rowcount
             if missing:
                 driver.execute(sql.SQL("CREATE SCHEMA {}").format(sql.Identifier(self._schema)))
+
+    def limit_waits(self, connection: Connection) -> None:
+        _driver(connection).execute("SET LOCAL lock_timeout = '100ms'")  # deadlock_timeout is 1 s by default
+
+    def is_conflict(self, error: BaseException) -> bool:
+        return isinstance(error, errors.LockNotAvailable | errors.DeadlockDetected)
 
     def tidy(self, connection: Connection, task: str) -> None:
         if task == "loaded":  # index-only scans need the visibility map

@@ -9,13 +9,12 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import URL, Connection, Engine, FromClause, StaticPool, create_engine
+from sqlalchemy import URL, Connection, Engine, FromClause, QueuePool, create_engine
 from sqlalchemy.dialects.sqlite import insert
 
-from cfsql.db.backend import Mode
+from cfsql.db.backend import WAIT_SECONDS, Mode
 from cfsql.db.types import UtcTime
 
-_WAIT_SECONDS = 600
 _ROWS_AT_ONCE = 250
 _CACHE_KIB = 24_000
 
@@ -28,14 +27,20 @@ class SQLite:
     def create_engine(self, url: URL) -> Engine:
         # SQLite cannot be interrupted while it waits for a lock, so it waits briefly and `_patiently` repeats.
         arguments = {"timeout": 1, "check_same_thread": False}
-        pool = StaticPool if _in_memory(url) else None
-        return create_engine(url, connect_args=arguments, hide_parameters=True, poolclass=pool)
+        # A database in memory is its one connection, so threads take turns. On a file none waits for a connection.
+        size = {"pool_size": 1, "max_overflow": 0} if _in_memory(url) else {"max_overflow": -1}
+        return create_engine(url, connect_args=arguments, hide_parameters=True, poolclass=QueuePool, **size)
 
     def may_exist(self, url: URL) -> bool:
         return _in_memory(url) or "uri" in url.query or Path(url.database or "").exists()
 
     def is_passing(self, error: BaseException) -> bool:
         return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+    def cure(self, error: BaseException) -> str | None:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            return "check that its disk and the temporary folder have free space, and run this again"
+        return None
 
     def begin(self, connection: Connection, mode: Mode) -> None:
         connection.begin()
@@ -47,8 +52,15 @@ class SQLite:
             driver.execute("BEGIN")
             self._patiently(driver, "PRAGMA schema_version")  # takes the snapshot
         else:
-            self._patiently(driver, "BEGIN IMMEDIATE")
+            # A new file has no write-ahead log yet, so its readers could make a mere IMMEDIATE fail at the commit.
+            self._patiently(driver, "BEGIN EXCLUSIVE")
             driver.execute("PRAGMA secure_delete = ON")
+
+    def limit_waits(self, connection: Connection) -> None:
+        """A writer has the whole database."""
+
+    def is_conflict(self, error: BaseException) -> bool:
+        return False
 
     def tidy(self, connection: Connection, task: str) -> None:
         if task == "shared":  # with a write-ahead log, readers and the writer do not block each other
@@ -57,7 +69,7 @@ class SQLite:
             _driver(connection).execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _patiently(self, driver: sqlite3.Connection, sql: str) -> None:
-        deadline = time.monotonic() + _WAIT_SECONDS
+        deadline = time.monotonic() + WAIT_SECONDS
         while True:
             try:
                 driver.execute(sql).fetchall()

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from tempfile import TemporaryFile
 
-from cfsql.db.database import Database
+from sqlalchemy import Connection
+
+from cfsql.db.database import Database, gives_way
 from cfsql.errors import InputError
 from cfsql.ingest.catalog import write_details, write_keys
 from cfsql.ingest.ratings import Written, write_ratings
@@ -36,12 +38,17 @@ def import_sources(
                 done += len(rated)
             progress("Indexing", 0, None)
 
-        with database.create_and_write() as connection:
+        @gives_way
+        def write(connection: Connection) -> Written:
             write_keys(connection, User, reader.user_keys)
             write_keys(connection, Movie, reader.movie_keys)
             write_details(connection, movies)
             written = write_ratings(connection, parts(), replace) if spool.count else Written(0)
             store_popular(connection)
+            return written
+
+        with database.create_and_write() as connection:
+            written = write(connection)
     if written.added + written.updated + written.removed > _LARGE:
         database.tidy("loaded")
     return ImportSummary(

@@ -1,10 +1,13 @@
 """Any number of ratings, sorted and with each pair once, in bounded memory."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from tempfile import gettempdir
 from typing import IO
 
 import numpy as np
 
+from cfsql.errors import CfsqlError
 from cfsql.method.arrays import Ints, owners, pair_codes, runs, slices
 from cfsql.method.ratings import ENTRY, Entries
 
@@ -20,6 +23,7 @@ class Spool:
         """How many pairs `sorted` has found more than once."""
         self._file, self._limit = file, rows_in_memory
         self._waiting: list[Entries] = []
+        self._sorted: Entries = np.empty(0, ENTRY)
         self._spilled = 0
         self._runs: list[tuple[Ints, Ints]] = []
         """Each run's users, and the row in the file at which each starts and the last one ends."""
@@ -31,12 +35,15 @@ class Spool:
             self._spill()
 
     def sorted(self) -> Iterator[Entries]:
-        """Parts that hold whole users, by user and movie."""
+        """Parts that hold whole users, by user and movie. It may be called again."""
         if not self._runs:
             if self.count:
-                yield self._distinct(self._take())
+                if self._waiting:
+                    self._sorted = self._distinct(self._take())
+                yield self._sorted
             return
         self._spill()
+        self.repeated = 0
         users, inverse = np.unique(np.concatenate([users for users, _ in self._runs]), return_inverse=True)
         sizes = np.bincount(inverse, np.concatenate([np.diff(starts) for _, starts in self._runs]))
         for part in slices(sizes.astype(np.int64), self._limit):
@@ -47,11 +54,21 @@ class Spool:
         return _joined(waiting)
 
     def _spill(self) -> None:
+        if not self._waiting:
+            return
         rated = self._take()
         rated = rated.take(np.argsort(rated["user"], kind="stable"))
         users, lengths = runs(rated["user"])
         self._runs.append((users, self._spilled + np.r_[0, np.cumsum(lengths)]))
-        self._file.write(rated.view(np.uint8).data)
+        try:
+            self._file.write(rated.view(np.uint8).data)
+            self._file.flush()
+        except OSError as error:
+            with suppress(OSError):  # closing tries to write the rest
+                self._file.close()
+            raise CfsqlError(
+                f"cannot write to {gettempdir()} ({error.strerror}): free some space, or set TMPDIR to another folder"
+            ) from None
         self._spilled += len(rated)
 
     def _read(self, run: tuple[Ints, Ints], users: Ints) -> Entries:

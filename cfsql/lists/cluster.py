@@ -15,7 +15,6 @@ from cfsql.sums.engine import Engine, compute_lists
 from cfsql.sums.threads import cores
 
 _CONNECT_SECONDS = 10
-_WORKER_SECONDS = 60
 _ATTEMPTS = 3
 
 
@@ -26,14 +25,16 @@ class Workers:
     def compute(self, engine: Engine, batches: Sequence[Ints], settings: Settings) -> Generator[Lists, None, None]:
         """The lists of each batch, as they return."""
         left = dict(enumerate(batches))
-        for _ in range(_ATTEMPTS):
+        failures = 0
+        while failures < _ATTEMPTS:
+            self._wait_for_a_worker()
             try:
-                yield from self._attempt(engine, left, settings)
+                for lists in self._attempt(engine, left, settings):
+                    failures = 0
+                    yield lists
                 return
-            except CancelledError:  # every worker that held the ratings is gone
-                continue
-            except OSError as error:
-                raise UnavailableError(f"the Dask cluster at {self._address} failed: {error}") from None
+            except (CancelledError, OSError):  # the ratings were lost with a worker, or on their way to one
+                failures += 1
             except Exception as error:
                 raise CfsqlError(
                     f"a Dask worker failed ({type(error).__name__}): check its log, its memory, "
@@ -41,9 +42,20 @@ class Workers:
                 ) from error
         raise UnavailableError(f"the Dask cluster at {self._address} keeps losing its workers: check their logs")
 
+    def _wait_for_a_worker(self) -> None:
+        if self._client.status != "running":
+            raise UnavailableError(f"the Dask scheduler at {self._address} has gone: start it again")
+        try:
+            self._client.wait_for_workers(1, timeout=_patience())
+        except TimeoutError:
+            raise UnavailableError(
+                f"the Dask scheduler at {self._address} has no workers: start some with dask worker {self._address}"
+            ) from None
+        except (CancelledError, OSError):
+            raise UnavailableError(f"the Dask scheduler at {self._address} has gone: start it again") from None
+
     def _attempt(self, engine: Engine, left: dict[int, Ints], settings: Settings) -> Iterator[Lists]:
         client, waiting = self._client, deque(left)
-        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         (shared,) = client.scatter([engine], broadcast=True, hash=False)
         running, numbers = require("distributed", "cluster").as_completed(), dict[Any, int]()
         while left:
@@ -54,6 +66,12 @@ class Workers:
             future = next(running)
             yield future.result()
             del left[numbers.pop(future)]
+
+
+def _patience() -> float:
+    """Dask's own limit, in seconds, which a cluster that is slow to start can raise."""
+    limit = require("dask.config", "cluster").get("distributed.comm.timeouts.connect")
+    return float(require("dask.utils", "cluster").parse_timedelta(limit))
 
 
 @contextmanager
@@ -76,7 +94,7 @@ def connect(address: str, engine: str) -> Iterator[Workers]:
             )
             scheduler = stack.enter_context(local)
         try:
-            client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+            client = distributed.Client(scheduler, timeout=min(_CONNECT_SECONDS, _patience()), set_as_default=False)
         except (OSError, ValueError):
             raise UnavailableError(
                 f"no Dask scheduler answers at {address}: start one with dask scheduler, or use --cluster local"

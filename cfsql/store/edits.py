@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Text, cast, delete, select, update
 
-from cfsql.db.database import backend_of
+from cfsql.db.database import backend_of, gives_way
 from cfsql.db.types import among
 from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import Key, id_of, key_of
@@ -25,6 +25,7 @@ def checked_rating(rating: object) -> float:
     raise InputError(f"the rating must be a finite number of at most {MAX_RATING:g}, not {rating!r}")
 
 
+@gives_way
 def rate(connection: Connection, user: str, movie: str, rating: float) -> FoundMovie:
     """An unknown movie is a new one, unless it is a whole title or several words of one."""
     movie_id = find_id(connection, Movie, movie)
@@ -60,16 +61,19 @@ def collision(table: type[User | Movie], key: str) -> InputError:
     return InputError(f"the key {key} gives an id that another row of {table.__tablename__} has: rename one")
 
 
+@gives_way
 def unrate(connection: Connection, user: Key, movie: Key) -> None:
     pair = Rating.user_id == user_id(connection, user), among(Rating.movie_id, movie_ids(connection, [movie]))
     if not connection.execute(delete(Rating).where(*pair)).rowcount:
         raise NotFoundError(f"user {key_of(user)} has not rated movie {key_of(movie)}")
 
 
+@gives_way
 def forget(connection: Connection, user: Key) -> None:
     connection.execute(delete(User).where(User.id == user_id(connection, user)))
     fold(connection)
 
 
+@gives_way
 def set_hidden(connection: Connection, movies: Sequence[Key], hidden: bool) -> None:
     connection.execute(update(Movie).where(among(Movie.id, movie_ids(connection, movies))).values(hidden=hidden))

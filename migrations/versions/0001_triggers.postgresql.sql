@@ -16,19 +16,32 @@ $$
 
 -- cfsql stores a list only while it holds the user's row, and skips rows that a writer holds.
 -- So either the DELETE below sees that list, or cfsql sees this rating.
+-- The locks also keep the user and the movie from being deleted meanwhile. One that just was is made again.
 CREATE FUNCTION cfsql_ratings_changed() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+    ids bigint[];
+    held bigint;
 BEGIN
     IF TG_OP = 'TRUNCATE' THEN
         INSERT INTO cfsql_changes (user_id, movie_id) SELECT user_id, movie_id FROM ratings;
     ELSIF TG_OP = 'DELETE' THEN
         INSERT INTO cfsql_changes (user_id, movie_id) SELECT user_id, movie_id FROM old_rows;
     ELSE
-        INSERT INTO users (id, key) SELECT DISTINCT user_id, user_id::text FROM new_rows
-            WHERE NOT EXISTS (SELECT FROM users WHERE id = user_id) ORDER BY 1 ON CONFLICT DO NOTHING;
-        INSERT INTO movies (id, key) SELECT DISTINCT movie_id, movie_id::text FROM new_rows
-            WHERE NOT EXISTS (SELECT FROM movies WHERE id = movie_id) ORDER BY 1 ON CONFLICT DO NOTHING;
-        PERFORM FROM users WHERE id = ANY (ARRAY(SELECT DISTINCT user_id FROM new_rows)) FOR SHARE;
+        ids := ARRAY(SELECT DISTINCT user_id FROM new_rows);
+        FOR attempt IN 1..3 LOOP
+            PERFORM FROM users WHERE id = ANY (ids) FOR SHARE;
+            GET DIAGNOSTICS held = ROW_COUNT;
+            EXIT WHEN held = cardinality(ids);
+            INSERT INTO users (id, key) SELECT id, id::text FROM unnest(ids) id ORDER BY 1 ON CONFLICT DO NOTHING;
+        END LOOP;
+        ids := ARRAY(SELECT DISTINCT movie_id FROM new_rows);
+        FOR attempt IN 1..3 LOOP
+            PERFORM FROM movies WHERE id = ANY (ids) FOR KEY SHARE;
+            GET DIAGNOSTICS held = ROW_COUNT;
+            EXIT WHEN held = cardinality(ids);
+            INSERT INTO movies (id, key) SELECT id, id::text FROM unnest(ids) id ORDER BY 1 ON CONFLICT DO NOTHING;
+        END LOOP;
         DELETE FROM recommendations r USING new_rows n WHERE r.user_id = n.user_id AND r.movie_id = n.movie_id;
         IF TG_OP = 'INSERT' THEN
             INSERT INTO cfsql_changes (user_id, movie_id) SELECT user_id, movie_id FROM new_rows;

@@ -1,0 +1,281 @@
+"""What an app may count on while others read, write and refresh."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from threading import Barrier
+
+import clients
+import psycopg
+import pytest
+from clients import DEADLINE, FORBIDDEN, RATINGS, UPSERT, finish, is_waiting, running, stored_lists, wait_for
+from support import SAMPLE, assert_same_list
+
+from cfsql import Recommender
+
+on_postgres = pytest.mark.parametrize("new_place", ["postgres"], indirect=True)
+on_sqlite = pytest.mark.parametrize("new_place", ["sqlite"], indirect=True)
+
+
+@pytest.fixture
+def small(place):
+    place.api.import_data(clients.random_ratings(30, 60, 12), columns="user,movie,rating")
+    return place
+
+
+@pytest.fixture
+def listed(small):
+    small.api.refresh()
+    return small
+
+
+@pytest.fixture
+def pool():
+    with ThreadPoolExecutor(8) as threads:
+        yield threads
+
+
+def assert_as_if_built_afresh(place, new_place):
+    """No statistic missed a change."""
+    with closing(new_place()) as fresh:
+        fresh.api.import_data(place.sql(RATINGS), columns="user,movie,rating")
+        fresh.api.hide(*(movie for (movie,) in place.sql("SELECT id FROM movies WHERE hidden")))
+        for each in (place, fresh):
+            each.api.configure(recency=False)
+            each.api.refresh(all=True)
+        ours = stored_lists(place)
+        for user, theirs in stored_lists(fresh).items():
+            assert_same_list(ours[user], theirs)
+
+
+def test_a_reader_two_writers_and_two_refreshes(listed, new_place, tmp_path):
+    expected = {(user, movie): rating for user, movie, rating in listed.sql(RATINGS)}
+    steps = {"reader": 50, "api_writer": 25, "sql_writer": 50, "memory_refresher": 8, "sql_refresher": 3}
+    with ExitStack() as stack:
+        where = listed.target, listed.schema or "", tmp_path
+        processes = [stack.enter_context(clients.script(clients.__file__, role, *where)) for role in steps]
+        wait_for(lambda: all((tmp_path / role).exists() for role in steps), *processes)
+        goals = {tmp_path / role: (tmp_path / role).stat().st_size + more for role, more in steps.items()}
+        wait_for(lambda: all(file.stat().st_size >= goal for file, goal in goals.items()), *processes)
+        (tmp_path / "stop").touch()
+        for code, out, err in map(finish, processes):
+            assert (code, err) == (0, "")
+            expected |= {(user, movie): rating for user, movie, rating in json.loads(out) or []}
+    assert set(listed.sql(RATINGS)) == {(*pair, rating) for pair, rating in expected.items() if rating}
+    assert listed.sql(FORBIDDEN) == []
+    listed.api.refresh()
+    assert listed.api.status().due == 0
+    assert_as_if_built_afresh(listed, new_place)
+
+
+@pytest.mark.parametrize("folded", [False, True])
+@pytest.mark.parametrize("change", ["rate", "hide", "delete"])
+def test_a_change_during_a_refresh_stays_out_of_the_list_and_the_user_stays_due(place, change, folded):
+    place.api.import_data(clients.random_ratings(150, 60, 12), columns="user,movie,rating")
+    movie = place.api.recommend(150, save=False)[0].movie
+    statement = {
+        "rate": UPSERT.format(150, movie, 5),
+        "hide": f"UPDATE movies SET hidden = TRUE WHERE id = {movie}",
+        "delete": f"DELETE FROM movies WHERE id = {movie}",
+    }[change]
+
+    def after_the_first_batch(step, done, total):
+        if 0 < done < total:
+            assert place.stored(150) == []
+            place.sql(statement)
+            if folded:
+                place.api.recommend(1)
+
+    with Recommender(place.target, schema=place.schema, progress=after_the_first_batch) as api:
+        api.refresh(engine="memory")
+    assert len(place.stored(150)) == 19
+    assert place.sql(FORBIDDEN) == []
+    place.api.refresh()
+    assert len(place.stored(150)) == 20
+
+
+def test_a_slow_refresh_keeps_a_newer_list_and_does_not_bring_back_a_forgotten_user(place):
+    place.api.import_data(clients.random_ratings(150, 60, 12), columns="user,movie,rating")
+    newer = []
+
+    def after_the_first_batch(step, done, total):
+        if 0 < done < total:
+            place.api.forget(149)
+            for item in place.api.recommend(150)[:5]:
+                place.api.rate(150, item.movie, 5)
+            newer.extend(int(item.movie) for item in place.api.recommend(150))
+
+    with Recommender(place.target, schema=place.schema, progress=after_the_first_batch) as api:
+        assert api.refresh(engine="memory").users == 148
+    assert (place.stored(149), place.stored(150)) == ([], newer)
+
+
+def test_an_open_reader_keeps_its_lists_and_holds_up_no_refresh(listed):
+    query = "SELECT * FROM recommendations ORDER BY user_id, rank"
+    with listed.client() as reader:
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ" if listed.is_postgres else "BEGIN")
+        before = reader.execute(query).fetchall()
+        listed.api.configure(k=2)
+        assert listed.api.refresh().users == 30
+        assert reader.execute(query).fetchall() == before != listed.sql(query)
+
+
+def test_an_open_writer_holds_up_no_reader(listed):
+    before = listed.stored(1)
+    with listed.client() as writer:
+        writer.execute("BEGIN")
+        writer.execute(f"UPDATE movies SET hidden = TRUE WHERE id = {before[0]}")
+        assert [int(item.movie) for item in listed.api.recommend(1, save=False)] == listed.stored(1) == before
+
+
+@on_postgres
+@pytest.mark.parametrize("ending", ["COMMIT", "ROLLBACK"])
+def test_a_refresh_passes_over_a_user_in_an_open_transaction(small, ending):
+    movie = int(small.api.recommend(1, save=False)[0].movie)
+    with small.client() as writer:
+        writer.execute("BEGIN")
+        writer.execute(UPSERT.format(1, movie, 5))
+        assert small.api.refresh().users == 29
+        assert not small.api.recommend(1).stored
+        writer.execute(ending)
+    assert small.api.refresh().users == 1
+    assert (movie in small.stored(1)) == (ending == "ROLLBACK")
+
+
+@on_postgres
+def test_a_refresh_waits_for_a_movie_that_is_being_hidden(small, pool):
+    movie = small.api.popular()[0].movie
+    with small.client() as writer:
+        writer.execute("BEGIN")
+        writer.execute(f"UPDATE movies SET hidden = TRUE WHERE id = {movie}")
+        refreshing = pool.submit(small.api.refresh)
+        wait_for(lambda: is_waiting(small))
+        writer.execute("COMMIT")
+    assert refreshing.result(DEADLINE).users == 30
+    assert small.sql(FORBIDDEN) == []
+
+
+@on_postgres
+@pytest.mark.parametrize(
+    "statement", [UPSERT.format(1, "{}", 5), "UPDATE movies SET hidden = TRUE WHERE id = {}"], ids=["rate", "hide"]
+)
+def test_a_writer_whose_snapshot_misses_a_list_is_told_to_try_again(small, statement):
+    with small.client() as writer:
+        writer.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+        writer.execute("SELECT FROM movies")
+        small.api.recommend(1)
+        with pytest.raises(psycopg.errors.SerializationFailure):
+            writer.execute(statement.format(small.stored(1)[0]))
+
+
+HIDE_7 = "UPDATE movies SET hidden = TRUE WHERE id = 7"
+CROSSINGS = {
+    "hide": ("UPDATE movies SET title = 'Seven' WHERE id = 7", lambda api: api.hide(7), HIDE_7),
+    "forget": (UPSERT.format(1, 500, 5), lambda api: api.forget(1), HIDE_7),
+    "rate": (UPSERT.format(1, 500, 5), lambda api: api.rate(500, 500, 3), UPSERT.format(500, 1, 5)),
+    "import": (
+        UPSERT.format(1, 500, 5),
+        lambda api: api.import_data([(1, 500, 2), (1, 500, 3)], columns="user,movie,rating"),
+        HIDE_7,
+    ),
+}
+OUTCOMES = {
+    "hide": "SELECT 1 FROM movies WHERE id = 7 AND hidden",
+    "forget": "SELECT 1 WHERE NOT EXISTS (SELECT FROM ratings WHERE user_id = 1)",
+    "rate": "SELECT 1 FROM ratings WHERE (user_id, movie_id, rating) = (500, 500, 3)",
+    "import": "SELECT 1 FROM ratings WHERE (user_id, movie_id, rating) = (1, 500, 3)",
+}
+
+
+@on_postgres
+@pytest.mark.parametrize("job", CROSSINGS)
+def test_cfsql_gives_way_to_a_transaction_that_takes_its_locks_in_the_other_order(listed, pool, job):
+    first, call, second = CROSSINGS[job]
+    with listed.client() as writer:
+        writer.execute("BEGIN")
+        writer.execute(first)
+        calling = pool.submit(call, listed.api)
+        wait_for(lambda: is_waiting(listed))
+        writer.execute(second)
+        writer.execute("COMMIT")
+    calling.result(DEADLINE)
+    assert listed.sql(OUTCOMES[job])
+
+
+@on_postgres
+@pytest.mark.parametrize("table", ["users", "movies"])
+def test_a_rating_that_crosses_a_deletion_has_its_user_and_movie(small, pool, table):
+    small.sql("DELETE FROM ratings WHERE user_id = 7 AND movie_id = 7")
+    with small.client() as deleter:
+        deleter.execute("BEGIN")
+        deleter.execute(f"DELETE FROM {table} WHERE id = 7")
+        rating = pool.submit(small.sql, UPSERT.format(7, 7, 5))
+        wait_for(lambda: rating.done() or is_waiting(small))
+        deleter.execute("COMMIT")
+    rating.result(DEADLINE)
+    assert small.sql(f"SELECT key FROM {table} WHERE id = 7") == [("7",)]
+
+
+def test_processes_create_one_database_at_once(place):
+    commands = [("rate", 9001, 9001, 5), ("import", SAMPLE), ("rate", 9002, 9001, 4), ("import", SAMPLE)]
+    with ExitStack() as stack:
+        for code, _, err in map(finish, [stack.enter_context(running(place.start(*each))) for each in commands]):
+            assert code == 0, err
+    assert place.api.status().ratings == len(SAMPLE.read_text().splitlines()) + 2
+
+
+def at_once(pool, work, items):
+    barrier = Barrier(len(items), timeout=DEADLINE)
+    return list(pool.map(lambda item: (barrier.wait(), work(item))[1], items))
+
+
+def test_threads_create_several_databases_at_once(new_place, pool):
+    with ExitStack() as stack:
+        places = [stack.enter_context(closing(new_place())) for _ in range(4)]
+        at_once(pool, lambda n: places[n % 4].api.rate("ann", "dune", n), range(8))
+        assert [each.api.status().ratings for each in places] == [1] * 4
+
+
+@on_sqlite
+def test_creating_the_tables_outwaits_a_reader_of_the_file(place):
+    place.sql("CREATE TABLE notes (text)")
+    with place.client() as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM notes").fetchall()
+        with running(place.start("rate", 1, 1, 5)) as process:
+            wait_for(lambda: keeps_new_readers_out(place), process)
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(1.5)  # beyond SQLite's own patience
+            reader.execute("COMMIT")
+            assert finish(process)[0] == 0
+
+
+def keeps_new_readers_out(place):
+    """As a waiting writer does. Connections of one process share their locks, so another process asks."""
+    probe = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('SELECT * FROM notes')"
+    return b"locked" in subprocess.run([sys.executable, "-c", probe, place.target], capture_output=True).stderr
+
+
+def share(api, pool):
+    def work(thread):
+        for step in range(5):
+            api.rate(f"user {thread}", f"movie{step}", 1 + thread % 5)
+            api.rate("everyone", 100 + 5 * thread + step, 3)
+            rated = {f"movie{earlier}" for earlier in range(step + 1)}
+            assert not rated & {item.movie for item in api.recommend(f"user {thread}")}
+        api.refresh()
+
+    at_once(pool, work, range(8))
+    assert api.status().ratings == 80
+
+
+def test_threads_share_a_recommender(place, pool):
+    share(place.api, pool)
+    assert place.sql(FORBIDDEN) == []
+
+
+def test_threads_share_a_database_in_memory(pool):
+    with Recommender(":memory:") as api:
+        share(api, pool)
