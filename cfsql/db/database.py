@@ -1,6 +1,7 @@
 """Transactions on a cfsql database. Every database failure leaves here as one of cfsql's errors."""
 
 import functools
+import logging
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -22,6 +23,10 @@ R = TypeVar("R")
 
 _LOCK = update(State).values(clock=State.clock)
 """A write, so that a client whose snapshot is too old to show the newest lists is refused when it hides a movie."""
+
+# These log the failures that they then raise, and with no handler Python would print their tracebacks.
+for _name in ("sqlalchemy.pool", "psycopg"):
+    logging.getLogger(_name).addHandler(logging.NullHandler())
 
 
 class Database:

@@ -57,7 +57,7 @@ class Workers:
     def _attempt(self, engine: Engine, left: dict[int, Ints], settings: Settings) -> Iterator[Lists]:
         client, waiting = self._client, deque(left)
         (shared,) = client.scatter([engine], broadcast=True, hash=False)
-        running, numbers = require("distributed", "cluster").as_completed(), dict[Any, int]()
+        running, numbers = require("distributed", "cluster").as_completed(loop=client.loop), dict[Any, int]()
         while left:
             while waiting and len(numbers) < 4 * max(1, sum(client.nthreads().values())):
                 future = client.submit(compute_lists, shared, left[waiting[0]], settings, pure=False)
@@ -81,6 +81,8 @@ def connect(address: str, engine: str) -> Iterator[Workers]:
         raise InputError("--cluster runs the memory engine: leave out --engine sql")
     distributed = require("distributed", "cluster")
     with ExitStack() as stack:
+        # The client logs tracebacks of what it recovers from or raises.
+        stack.enter_context(require("distributed.utils", "cluster").silence_logging_cmgr(logging.CRITICAL))
         scheduler = address
         if address == "local":
             local = distributed.LocalCluster(
