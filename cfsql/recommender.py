@@ -169,7 +169,7 @@ class Recommender:
             return answers.similar(connection, movie, settings.for_similar_movies(_count(n)))
 
     def popular(self, n: int = 20, *, genre: str | Iterable[str] = ()) -> list[RankedMovie]:
-        """The most rated movies. The score is the number of raters."""
+        """The movies with the most ratings, where a high rating counts for more."""
         with self._database.read() as connection:
             wanted = catalog.movie_filter(connection, _several(genre), None, ())
             return answers.ranked(connection, *catalog.popular_movies(connection, _count(n), wanted))

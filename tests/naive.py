@@ -74,7 +74,7 @@ def neighbors(data, user, similarity, k, min_overlap, shrinkage, negative_neighb
 
 def strengths(data, own):
     if is_counts(data):
-        damped = {movie: 1 + log(1 + rating - min(everything(data))) for movie, rating in own.items()}
+        damped = {movie: (1 + log(1 + rating - min(everything(data)))) ** 0.25 for movie, rating in own.items()}
         return {movie: value / fmean(damped.values()) for movie, value in damped.items()}
     typical = fmean(value for other in data.values() for value in shifted(data, other).values())
     return {movie: value / typical for movie, value in shifted(data, own).items()}
@@ -92,9 +92,42 @@ def fitted_weights(data, user, near, times, regularization, recency):
     return dict(zip(near, np.linalg.solve(gram, [dot(row, x) for row in rows]), strict=True))
 
 
+def popularity(data):
+    """Of each movie, the most popular first."""
+    found = {}
+    for own in data.values():
+        for movie, strength in strengths(data, own).items():
+            found[movie] = found.get(movie, 0) + (1 if is_counts(data) else strength**2)
+    return dict(sorted(found.items(), key=lambda item: (-round(item[1], 9), item[0])))
+
+
+def fitted(data, user, weights):
+    popular, total = popularity(data), len(everything(data))
+    raters = {movie: sum(movie in own for own in data.values()) for movie in popular}
+    rows = {other: strengths(data, data[other]) for other in weights}
+    sums = {movie: sum(w * rows[v].get(movie, 0) ** 1.5 for v, w in weights.items()) for movie in popular}
+    unrated, weight = [movie for movie in popular if movie not in data[user]], sum(map(abs, weights.values()))
+
+    seen = [sum(movie in row for row in rows.values()) for movie in unrated]
+    chance = over(sum(seen), sum(raters[m] for m in unrated)) ** 2 * sum(raters[m] * (raters[m] - 1) for m in unrated)
+    doubt = min(12, (chance + 1) / (max(sum(n * (n - 1) for n in seen) - chance, 0) + 1 / 3))
+    doubt *= min(max((5 - sum(sums[movie] for movie in data[user]) / weight) / 4, 0), 1) ** 2
+    doubt *= sum(w * w for w in weights.values()) / weight * (total / (total + 500)) ** 2
+    rate = over(max(sum(sums[movie] for movie in unrated), 0), sum(popular[movie] for movie in unrated))
+
+    def score(movie, evidence):
+        expected = rate * popular[movie]
+        return (evidence + doubt) * expected / (expected + doubt) if doubt else evidence
+
+    found = {movie: score(movie, sums[movie] / (raters[movie] + 5) ** 0.2) for movie in unrated if sums[movie] > 0}
+    bar = max((score(movie, 0) for movie in unrated if movie not in found), default=0)
+    return {movie: value for movie, value in found.items() if value > bar}
+
+
 def scores(data, user, near, times, scoring, regularization, recency):
     """Of each unrated movie that the neighbors offer."""
-    weights = fitted_weights(data, user, near, times, regularization, recency) if near else {}
+    if scoring == "fitted" and near:
+        return fitted(data, user, fitted_weights(data, user, near, times, regularization, recency))
     found = {}
     for movie in {movie for other in near for movie in data[other]} - set(data[user]):
         raters = [other for other in near if movie in data[other]]
@@ -102,11 +135,9 @@ def scores(data, user, near, times, scoring, regularization, recency):
             found[movie] = sum(near[v] for v in raters)
         elif scoring == "weighted":
             found[movie] = sum(near[v] * data[v][movie] for v in raters)
-        elif scoring == "predicted":
+        else:
             pull = sum(near[v] * centered(data[v])[movie] for v in raters) / sum(abs(near[v]) for v in raters)
             found[movie] = fmean(data[user].values()) + pull
-        elif (score := sum(weights[v] * strengths(data, data[v])[movie] ** 1.5 for v in raters)) > 0:
-            found[movie] = score / (sum(movie in own for own in data.values()) + 5) ** 0.2
     return found
 
 

@@ -78,8 +78,7 @@ def test_scores_and_predictions(place, scoring, data, similarity, rules, fit):
         assert item.predicted_rating == pytest.approx(rating, abs=1e-6)
         assert place.api.explain(0, movie).score == pytest.approx(item.score, abs=1e-9)
 
-    raters = {movie: sum(movie in own for own in data.values()) for own in data.values() for movie in own}
-    fill = sorted(set(raters) - set(data[0]) - set(personal), key=lambda movie: (-raters[movie], movie))
+    fill = [movie for movie in naive.popularity(data) if movie not in data[0] | personal]
     assert [int(item.movie) for item in listed[len(personal) :]] == fill
     order = [(-np.float32(item.score), movie) for movie, item in personal.items()]
     assert order == sorted(order)
@@ -87,6 +86,21 @@ def test_scores_and_predictions(place, scoring, data, similarity, rules, fit):
     place.api.refresh(all=True, engine="memory")
     stored = place.sql("SELECT movie_id, score FROM recommendations WHERE user_id = 0 ORDER BY rank")
     assert_same_list(stored, [(int(item.movie), item.score) for item in listed], floor=1e-5)
+
+
+def test_where_neighbors_are_chance_popular_movies_outrank_their_rare_ones(place):
+    random = np.random.default_rng(0)
+    data = {user: dict.fromkeys(random.zipf(1.2, 3) % 300, 1) for user in range(250)}
+    user = next(
+        user
+        for user, own in data.items()
+        if min(own) > 20 and len(naive.neighbors(data, user, "jaccard", 9, 1, 0, 0)) > 3
+    )
+    near = naive.neighbors(data, user, "auto", 200, 1, 0, False)
+    expected = naive.scores(data, user, near, dict.fromkeys(data[user], 0), "fitted", 600, "mild")
+    listed = place.load(data).recommend(user)
+    assert {int(item.movie): item.score for item in listed if item.from_users} == pytest.approx(expected, rel=1e-4)
+    assert 0 < len(expected) < len({movie for other in near for movie in data[other]} - set(data[user]))
 
 
 @pytest.mark.parametrize(

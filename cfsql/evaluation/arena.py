@@ -34,7 +34,7 @@ class Arena:
     """An engine that holds a split's training ratings, and the test ratings to score it on."""
 
     def __init__(self, engine: Engine, name: EngineName, split: Split, hidden: Ints, liked: float) -> None:
-        self._engine, self._test = engine, split.test
+        self._engine, self._split, self._test, self._hidden, self._threshold = engine, split, split.test, hidden, liked
         self._each: Callable[..., Iterable[Any]] = map if name == "sql" else in_threads
         self._batches = batches(np.unique(split.test["user"]), name)
         self._liked = split.test[(split.test["rating"] >= liked) & ~np.isin(split.test["movie"], hidden)]
@@ -59,8 +59,11 @@ class Arena:
         return self._scored(*(np.concatenate(column) for column in zip(*served, strict=True)))
 
     def baseline(self) -> Outcome:
-        """With no neighbors, popular movies fill every list, and the biases alone predict."""
-        return self.outcome(Settings(scoring="votes"), [Neighbors.nobody(batch) for batch in self._batches])
+        """With no neighbors, the movies with the most ratings fill every list, and the biases alone predict."""
+        engine = MemoryEngine(Ratings.of(self._split.train, np.unique(self._test["user"])), self._hidden)
+        engine.corpus.popularity = engine.corpus.movies.count
+        arena = Arena(engine, "memory", self._split, self._hidden, self._threshold)
+        return arena.outcome(Settings(scoring="votes"), [Neighbors.nobody(batch) for batch in arena._batches])
 
     def _serve(self, batch: Ints, neighbors: Neighbors, settings: Settings, rate: bool) -> Iterator[Any]:
         for block in self._engine.blocks(neighbors, CUTOFF, self._held_out(batch)["movie"]):

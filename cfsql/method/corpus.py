@@ -44,10 +44,21 @@ class Corpus:
         return self._derived[values, "sparse"]
 
     @cached_property
+    def popularity(self) -> Floats:
+        return self.scale.popularity(self.movies)
+
+    @cached_property
     def popular(self) -> Ints:
-        """The columns of the allowed movies, the most rated first."""
-        order = np.argsort(-self.movies.count, kind="stable")
+        """The columns of the allowed movies, the most popular first."""
+        order = np.argsort(-self.popularity, kind="stable")
         return order[self.allowed[order]]
+
+    @cached_property
+    def popular_places(self) -> Ints:
+        """Where each column is in `popular`, or else past its end."""
+        places = np.full(len(self.allowed), len(self.popular))
+        places[self.popular] = np.arange(len(self.popular))
+        return places
 
 
 def stars(corpus: Corpus) -> Floats:

@@ -20,7 +20,7 @@ def strength(corpus: Corpus) -> Floats:
     ratings, scale = corpus.ratings, corpus.scale
     if not scale.is_counts:
         return (ratings.values + scale.shift) / (scale.mean + scale.shift)
-    damped = 1 + np.log1p(np.maximum(ratings.values - scale.low, 0))
+    damped = (1 + np.log1p(ratings.values - scale.low)) ** 0.25
     return damped * np.repeat(ratio(ratings.lengths, ratings.row_sums(damped)), ratings.lengths)
 
 

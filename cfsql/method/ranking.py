@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from cfsql.method.arrays import Bools, Floats, Ints, along, top
+from cfsql.method.arrays import Bools, Floats, Ints, along, pick, top
 from cfsql.method.block import Block
 from cfsql.method.prediction import predict
 from cfsql.method.scoring import SCORINGS, Tally
@@ -51,17 +51,29 @@ def rank(scored: Tally, length: int) -> tuple[Ints, Floats]:
     listed[:, : best.shape[1]] = along(scores, best)
     columns[:, : best.shape[1]] = along(np.broadcast_to(block.movies, block.shape), best)
     columns[listed == -np.inf] = -1
-    for owner in np.flatnonzero((columns < 0).any(axis=1)):
-        _fill(block, block.targets[owner], columns[owner])
+    if doubt := scored.doubt:
+        rival = pick(block.corpus.popularity, _unlisted_popular(block, columns)[:, :1])
+        listed[listed <= doubt.amount * doubt.trust(rival)] = -np.inf
+        columns[listed == -np.inf] = -1
+    if (empty := columns < 0).any():
+        needed = np.arange(shape[1]) < empty.sum(axis=1)[:, None]
+        columns[empty] = _unlisted_popular(block, columns)[needed]
     return columns, listed
 
 
-def _fill(block: Block, target: int, columns: Ints) -> None:
-    ratings, found = block.corpus.ratings, np.count_nonzero(columns >= 0)
-    taken = np.r_[columns[:found], ratings.columns[ratings.starts[target] : ratings.starts[target + 1]]]
-    popular = block.corpus.popular[: len(columns) + len(taken)]
-    popular = popular[~np.isin(popular, taken)][: len(columns) - found]
-    columns[found : found + len(popular)] = popular
+def _unlisted_popular(block: Block, columns: Ints) -> Ints:
+    """For each target the most popular movies that are neither rated nor in `columns`, in the same shape."""
+    corpus, length = block.corpus, columns.shape[1]
+    depth = min(2 * length + corpus.ratings.lengths[block.targets].max(), len(corpus.popular))
+    owner, place = np.nonzero(columns >= 0)
+    taken = np.r_[columns[owner, place], corpus.ratings.columns[block.own_places]]
+    free = np.ones((len(columns), depth + 1), bool)
+    free[np.r_[owner, block.own_owners], np.minimum(corpus.popular_places[taken], depth)] = False
+    position = np.cumsum(free[:, :depth], axis=1) - 1
+    owner, place = np.nonzero(free[:, :depth] & (position < length))
+    found = np.full(columns.shape, -1)
+    found[owner, position[owner, place]] = corpus.popular[place]
+    return found
 
 
 def make_lists(scored: Tally, settings: Settings, length: int) -> Lists:

@@ -2,26 +2,30 @@
 
 from dataclasses import dataclass
 from math import sqrt
-from typing import Self
+from typing import Any, Self
 
-from cfsql.method.arrays import Floats
+from cfsql.method.ratings import Ratings
 
 
 @dataclass(frozen=True)
 class Scale:
-    """A summary of all ratings."""
+    """A summary of all ratings. `pairs` is the sum over the movies of their raters²."""
 
     count: float
     total: float
     squares: float
     low: float
     high: float
+    pairs: float
 
     @classmethod
-    def of(cls, values: Floats) -> Self:
+    def of(cls, ratings: Ratings) -> Self:
+        values, raters = ratings.values, ratings.movie_totals.count
         if not len(values):
-            return cls(0, 0, 0, 0, 0)
-        return cls(len(values), *map(float, (values.sum(), values @ values, values.min(), values.max())))
+            return cls(0, 0, 0, 0, 0, 0)
+        return cls(
+            *map(float, (len(values), values.sum(), values @ values, values.min(), values.max(), raters @ raters))
+        )
 
     @property
     def mean(self) -> float:
@@ -49,3 +53,11 @@ class Scale:
         if self.is_counts or self.low == self.high:
             return float("-inf")
         return 0.8 * self.high if self.low >= 0 else self.low + 0.75 * (self.high - self.low)
+
+    def shifted_squares(self, sums: Any) -> Any:
+        """Σ (r + shift)², from the `count`, `total` and `squares` of some ratings: numbers, arrays or SQL."""
+        return sums.squares + self.shift * (2 * sums.total + self.shift * sums.count)
+
+    def popularity(self, sums: Any) -> Any:
+        """The number of ratings, with each weighed by (rating / mean)², unless they are counts."""
+        return sums.count if self.is_counts else self.shifted_squares(sums) / (self.mean + self.shift) ** 2

@@ -1,7 +1,7 @@
 """Scorings: what each neighbor v's rating r(v) adds to a movie's score."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from cfsql.method.arrays import Floats, Ints, ratio
 from cfsql.method.block import Block
 from cfsql.method.corpus import Corpus, Values, ones, stars
+from cfsql.method.doubt import Doubt, doubt
 from cfsql.method.fit import fit, strength
 
 
@@ -21,55 +22,60 @@ class FitSettings(Protocol):
 
 @dataclass(frozen=True)
 class Tally:
-    """score = base + factor · Σ weight(v) · value(v), over the neighbors v who rated the movie.
+    """score = base + factor · sum, where the sum of weight(v) · value(v) is over the neighbors who rated the movie.
 
-    With `positive`, a movie needs a score above 0 to be listed. Otherwise one neighbor's rating is enough.
+    The neighbors offer a movie where `backing` is above 0. With `doubt`, it must also beat the popular ones.
     """
 
     block: Block
     weights: Floats
     values: Values
-    positive: bool = False
+    sums: Floats
+    backing: Floats
     factor: Floats | float = 1.0
     base: Floats | float = 0.0
+    doubt: Doubt | None = None
 
     def scores(self) -> Floats:
         """Each target's scores, and -inf where the neighbors do not offer the movie."""
-        scores = self.block.rows(self.values).combine(self.weights)
-        scores *= self.factor
+        scores = self.sums * self.factor
         scores += self.base
-        return np.where((scores if self.positive else _backing(self.block)) > 0, scores, -np.inf)
+        return np.where(self.backing > 0, scores, -np.inf)
 
     def shares(self, cells: Ints) -> Floats:
         """Each neighbor's part in the scores of these movies, for a block of one target."""
         block = self.block
-        backing = np.abs(block.similarity.T) * block.rows(ones).at(cells)
-        shares: Floats = self.weights.T * block.rows(self.values).at(cells)
-        shares *= np.broadcast_to(self.factor, block.shape)[0, cells]
-        return shares + self.base * ratio(backing, backing.sum(axis=0))
+        factor, base = (np.broadcast_to(part, block.shape)[0, cells] for part in (self.factor, self.base))
+        closeness = np.abs(block.similarity.T) * block.rows(ones).at(cells)
+        own = factor * self.weights.T * block.rows(self.values).at(cells)
+        return own + base * ratio(closeness, closeness.sum(axis=0))
 
 
 def fitted(block: Block, settings: FitSettings) -> Tally:
-    """Σ w(v) · strength(v)^1.5 / (raters + 5)^0.2, with the weights w of the fit"""
+    """Σ w(v) · strength(v)^1.5 / (raters + 5)^0.2, with the weights w of the fit, and shrunk where in doubt"""
     weights = fit(block, settings.regularization, settings.recency)
-    return Tally(block, weights, _appeal, positive=True)
+    sums = block.rows(_appeal).combine(weights)
+    factor = block.corpus.derived(_discounts)[block.movies].astype(block.dtype)
+    if (doubted := doubt(block, weights, sums)) is None:
+        return Tally(block, weights, _appeal, sums, sums, factor)
+    trust = doubted.trust(block.corpus.popularity[block.movies])
+    return Tally(block, weights, _appeal, sums, sums, factor * trust, doubted.amount * trust, doubted)
 
 
 def votes(block: Block, _: FitSettings) -> Tally:
     """Σ sim(v)"""
-    return Tally(block, block.similarity, ones)
+    return _by_similarity(block, ones, positive=True)
 
 
 def weighted(block: Block, _: FitSettings) -> Tally:
     """Σ sim(v) · r(v)"""
-    positive = block.corpus.scale.low > 0 and bool((block.similarity >= 0).all())  # so every score is
-    return Tally(block, block.similarity, stars, positive)
+    return _by_similarity(block, stars, positive=block.corpus.scale.low > 0)
 
 
 def predicted(block: Block, _: FitSettings) -> Tally:
     """x̄ + Σ sim(v) · (r(v) − v̄) / Σ |sim(v)|"""
-    means = block.corpus.ratings.totals.mean[block.targets, None]
-    return Tally(block, block.similarity, _deviations, factor=ratio(1, _backing(block)), base=means)
+    plain = _by_similarity(block, _deviations, positive=False)
+    return replace(plain, factor=ratio(1, plain.backing), base=block.corpus.ratings.totals.mean[block.targets, None])
 
 
 SCORINGS: dict[str, Callable[[Block, FitSettings], Tally]] = {
@@ -77,14 +83,21 @@ SCORINGS: dict[str, Callable[[Block, FitSettings], Tally]] = {
 }
 
 
-def _backing(block: Block) -> Floats:
-    return block.rows(ones).combine(np.abs(block.similarity))
+def _by_similarity(block: Block, values: Values, positive: bool) -> Tally:
+    """Every movie that a neighbor rated is offered. If all terms are positive, the sums tell which those are."""
+    backing = sums = block.rows(values).combine(block.similarity)
+    if not positive or (block.similarity < 0).any():
+        backing = block.rows(ones).combine(np.abs(block.similarity))
+    return Tally(block, block.similarity, values, sums, backing)
 
 
 def _appeal(corpus: Corpus) -> Floats:
-    discount = (corpus.movies.count + 5) ** -0.2
     strengths = corpus.derived(strength)
-    return strengths * np.sqrt(np.abs(strengths)) * discount[corpus.ratings.columns]
+    return strengths * np.sqrt(strengths)
+
+
+def _discounts(corpus: Corpus) -> Floats:
+    return (corpus.movies.count + 5) ** -0.2
 
 
 def _deviations(corpus: Corpus) -> Floats:

@@ -48,7 +48,7 @@ def auto(co: Sums, x: Totals, y: Totals, scale: Scale) -> Floats:
     products, x_squares, y_squares = co["xy"], x.squares, y.squares
     if shift := scale.shift:
         products = products + shift * (co["x"] + co["y"] + shift * co["n"])
-        x_squares, y_squares = (z.squares + shift * (2 * z.total + shift * z.count) for z in (x, y))
+        x_squares, y_squares = scale.shifted_squares(x), scale.shifted_squares(y)
     trust = 0.6 * x.count / (x.count + 30)
     blend = _over_norms(_covariance(co, x, y), x.spread, y.spread, trust)
     blend += _over_norms(products, x_squares, y_squares, 1 - trust)

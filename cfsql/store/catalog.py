@@ -13,8 +13,9 @@ from cfsql.db.types import among
 from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import Key, id_of, key_of
 from cfsql.method.arrays import Floats, Ints
+from cfsql.method.scale import Scale
 from cfsql.models import Movie, MovieGenre, User
-from cfsql.store.stats import MOVIES, read_ids, read_totals
+from cfsql.store.stats import MOVIES, read_ids, read_scale, read_totals
 
 _TRAILING_ARTICLE = re.compile(r"^(.*), (the|an?)\b")
 _TRAILING_YEAR = re.compile(r"\s*\(\d{4}\)\s*$")
@@ -123,11 +124,12 @@ def barred_movies(connection: Connection, ids: Ints | None = None, wanted: Colum
 
 
 def popular_movies(
-    connection: Connection, count: int, wanted: ColumnElement[bool] | None = None
+    connection: Connection, count: int, wanted: ColumnElement[bool] | None = None, scale: Scale | None = None
 ) -> tuple[Ints, Floats]:
-    """The most rated movies and their numbers of raters. Wanted movies that nobody rated come last."""
+    """The most popular movies and their popularity. Wanted movies that nobody rated come last."""
     now = MOVIES.current.c
-    query = select(now.id, now["count"]).order_by(now["count"].desc(), now.id).limit(count)
+    popularity = (scale or read_scale(connection)).popularity(now).label("popularity")
+    query = select(now.id, popularity).order_by(popularity.desc(), now.id).limit(count)
     if wanted is None:
         rows = fetch(connection, query.where(now.id.not_in(select(Movie.id).where(Movie.hidden))))
     else:

@@ -79,7 +79,9 @@ def read_totals(connection: Connection, axis: Axis, ids: Ints) -> Totals:
 def read_scale(connection: Connection) -> Scale:
     now = MOVIES.current.c
     sums = (func.sum(now[name]) for name in ("count", "total", "squares"))
-    row = connection.execute(select(*sums, func.min(now.low), func.max(now.high))).one()
+    row = connection.execute(
+        select(*sums, func.min(now.low), func.max(now.high), func.sum(now["count"] * now["count"]))
+    ).one()
     return Scale(*(float(value or 0) for value in row))
 
 

@@ -24,7 +24,7 @@ class MemoryEngine:
 
     def __init__(self, ratings: Ratings, hidden: Ints, *, by_movie: bool = False) -> None:
         allowed = ~np.isin(ratings.movies, hidden)
-        self.corpus = Corpus(ratings, ratings.movie_totals, allowed, Scale.of(ratings.values))
+        self.corpus = Corpus(ratings, ratings.movie_totals, allowed, Scale.of(ratings))
         self._ratings = ratings.transposed() if by_movie else ratings
         self._products = Products(self._ratings, ~allowed if by_movie else np.zeros(len(ratings.users), bool))
 

@@ -88,8 +88,8 @@ class SqlEngine:
             rated = np.concatenate([read_ratings(connection, others), self._visitor])
         extra = np.array([], np.int64) if movies is None else movies
         if length:
-            enough = length + int(np.count_nonzero(rated["user"] == target))
-            extra = np.r_[extra, popular_movies(connection, enough, self._wanted)[0]]
+            enough = length + 1 + int(np.count_nonzero(rated["user"] == target))
+            extra = np.r_[extra, popular_movies(connection, enough, self._wanted, self._scale)[0]]
         ratings = Ratings.of(rated, np.array([target]), extra)
         allowed = ~np.isin(ratings.movies, barred_movies(connection, ratings.movies, self._wanted))
         return Corpus(ratings, read_totals(connection, MOVIES, ratings.movies), allowed, self._scale)
