@@ -67,6 +67,14 @@ def signal_soon(number):
     signal.setitimer(signal.ITIMER_REAL, 0.5)
 
 
+def signal_in_finalizer():
+    class Finalized:
+        def __del__(self):
+            signal.raise_signal(signal.SIGTERM)
+
+    Finalized()
+
+
 def limit_files(size):
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 

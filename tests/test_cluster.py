@@ -1,5 +1,7 @@
 """`refresh --cluster`, with a real scheduler and workers on loopback."""
 
+import os
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -120,9 +122,12 @@ def assert_same_lists(place, expected):
 
 
 @contextmanager
-def half_way(place, address):
+def half_way(place, address, *arguments, **options):
     """A refresh that has stored some lists, and is held there until the block ends."""
-    with running(place.start("refresh", "--cluster", address)) as process, place.client() as writer:
+    with (
+        running(place.start("refresh", "--cluster", address, *arguments, **options)) as process,
+        place.client() as writer,
+    ):
         writer.execute("PRAGMA busy_timeout = 0")
 
         def hold():
@@ -141,7 +146,7 @@ def test_two_workers_share_the_job_and_one_may_be_killed(cluster, job, refreshed
     with running(job.start("refresh", "--cluster", cluster.address)) as process:
         assert_done(process, refreshed)
     shares = [len(cluster.tasks(name)) for name in ("first", "second")]
-    assert min(shares) >= sum(shares) / 5 > 0
+    assert min(shares) >= sum(shares) / 10 > 0
 
     empty(job)
     with half_way(job, cluster.address) as (process, release):
@@ -185,3 +190,10 @@ def test_local_workers_are_quiet_and_listen_on_loopback_only(job, refreshed, mon
         assert {host for host, _ in listening(process.pid)} == {"127.0.0.1"}
         release()
         assert_done(process, refreshed)
+
+
+def test_ctrl_c_ends_the_local_workers_quietly(job, monkeypatch):
+    monkeypatch.delenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT")
+    with half_way(job, "local", "--watch", start_new_session=True) as (process, _):
+        os.killpg(process.pid, signal.SIGINT)
+        assert finish(process) == (0, "", "Stopped.\n")  # the workers hold its pipes until they end

@@ -8,12 +8,15 @@ from contextlib import ExitStack, closing
 from threading import Barrier
 
 import clients
+import numpy as np
 import psycopg
 import pytest
 from clients import DEADLINE, FORBIDDEN, RATINGS, UPSERT, finish, is_waiting, running, stored_lists, wait_for
 from support import SAMPLE, assert_same_list
 
 from cfsql import Recommender
+from cfsql.ingest.spool import Spool
+from cfsql.method.ratings import ENTRY
 
 on_postgres = pytest.mark.parametrize("new_place", ["postgres"], indirect=True)
 on_sqlite = pytest.mark.parametrize("new_place", ["sqlite"], indirect=True)
@@ -202,6 +205,16 @@ def test_cfsql_gives_way_to_a_transaction_that_takes_its_locks_in_the_other_orde
         writer.execute("COMMIT")
     calling.result(DEADLINE)
     assert listed.sql(OUTCOMES[job])
+
+
+@pytest.mark.parametrize("rows_in_memory", [50, 1000])
+def test_an_import_that_gives_way_finds_its_ratings_again(rows_in_memory, tmp_path):
+    with (tmp_path / "spool").open("w+b") as file:
+        spool = Spool(file, rows_in_memory)
+        for _ in range(2):
+            spool.add(np.array([(*row, 0) for row in clients.random_ratings(10, 20, 6)], ENTRY))
+        for _ in range(2):
+            assert (sum(map(len, spool.sorted())), spool.repeated) == (60, 60)
 
 
 @on_postgres

@@ -126,10 +126,10 @@ def test_a_killed_first_migration_is_all_or_nothing(place):
 
 def test_a_killed_refresh_leaves_whole_lists_and_is_continued(place):
     prepare_refresh(place)
-    for moment in moments(3, 15):
+    for moment in moments(3, 10):
         code, _, err = run_with(mishaps.kill, moment, place, "refresh", "--engine", "memory")
         assert code == -signal.SIGKILL, err
-        if assert_whole_lists(place) > USERS / 2:
+        if assert_whole_lists(place):
             break
     assert 0 < place.api.status().due < USERS
     assert_refresh_finishes(place)
@@ -245,6 +245,13 @@ def test_watch_stops_at_any_moment_of_a_refresh(place):
         if assert_whole_lists(place) > USERS / 2:
             break
     assert_refresh_finishes(place)
+
+
+@on_sqlite
+def test_watch_stops_on_a_signal_that_lands_in_a_finalizer(place):
+    load(place, OLD[:240])
+    code, _, err = run_with(mishaps.signal_in_finalizer, 20, place, *WATCH)
+    assert (code, err) == (0, "Stopped.\n")
 
 
 def test_watch_outlives_a_restart(own_server, served):

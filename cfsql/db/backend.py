@@ -20,6 +20,8 @@ class Backend(Protocol):
     driver_error: type[Exception]
     way_out: str
     """What to do when a name that cfsql needs is taken."""
+    queues_writers: bool
+    """Whether waiting writers get their turns in order. If not they poll, and only a gap lets them in."""
 
     def create_engine(self, url: URL) -> Engine: ...
 

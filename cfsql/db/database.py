@@ -39,6 +39,7 @@ class Database:
         self._engine = target if isinstance(target, Engine) else self.backend.create_engine(self._url)
         self.name = display(self._url) + (f" (schema {schema})" if schema else "")
         self._checked = self._shared = False
+        self._rest_until = 0.0
 
     def close(self) -> None:
         if not self._borrowed:
@@ -61,6 +62,18 @@ class Database:
         with self._transaction("write") as connection:
             _lock(connection, lock)
             yield connection
+
+    @contextmanager
+    def write_batch(self) -> Iterator[Connection]:
+        """One of many writes in a row. It leaves gaps for other writers, and wider ones after it had to wait."""
+        time.sleep(max(0, self._rest_until - time.monotonic()))
+        asked = time.monotonic()
+        with self.write() as connection:
+            began = time.monotonic()
+            yield connection
+        if not self.backend.queues_writers:
+            ended = time.monotonic()
+            self._rest_until = ended + (ended - began) / 3 + min(4 * (began - asked), 1)
 
     @contextmanager
     def create_and_write(self, *, lock: bool = True) -> Iterator[Connection]:

@@ -36,6 +36,7 @@ _RATINGS_INDEXES = """
 class Postgres:
     driver_error: type[Exception] = psycopg.Error
     way_out = "give cfsql a schema of its own, such as --schema cfsql"
+    queues_writers = True
     insert = staticmethod(insert)
 
     def __init__(self, schema: str | None) -> None:

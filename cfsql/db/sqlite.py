@@ -22,6 +22,7 @@ _CACHE_KIB = 24_000
 class SQLite:
     driver_error: type[Exception] = sqlite3.Error
     way_out = "give cfsql a file of its own with --db"
+    queues_writers = False
     insert = staticmethod(insert)
 
     def create_engine(self, url: URL) -> Engine:

@@ -16,6 +16,10 @@ from cfsql.sums.threads import cores
 
 _CONNECT_SECONDS = 10
 _ATTEMPTS = 3
+_KEEP_FREED_MEMORY = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
+"""Dask has its workers hand every freed array back to the system, which more than doubles the time of a batch."""
+_IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+"""A terminal's Ctrl-C also reaches local workers, which would print tracebacks. Closing the cluster ends them."""
 
 
 class Workers:
@@ -85,16 +89,8 @@ def connect(address: str, engine: str) -> Iterator[Workers]:
         stack.enter_context(require("distributed.utils", "cluster").silence_logging_cmgr(logging.CRITICAL))
         scheduler = address
         if address == "local":
-            local = distributed.LocalCluster(
-                n_workers=cores(),
-                threads_per_worker=1,
-                host="127.0.0.1",
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-                memory_limit=0,
-                silence_logs=logging.CRITICAL,
-            )
-            scheduler = stack.enter_context(local)
+            stack.enter_context(require("dask.config", "cluster").set(_KEEP_FREED_MEMORY))
+            scheduler = stack.enter_context(_local_cluster(distributed))
         try:
             client = distributed.Client(scheduler, timeout=min(_CONNECT_SECONDS, _patience()), set_as_default=False)
         except (OSError, ValueError):
@@ -102,3 +98,22 @@ def connect(address: str, engine: str) -> Iterator[Workers]:
                 f"no Dask scheduler answers at {address}: start one with dask scheduler, or use --cluster local"
             ) from None
         yield Workers(stack.enter_context(client), address)
+
+
+def _local_cluster(distributed: Any) -> Any:
+    try:
+        return distributed.LocalCluster(
+            n_workers=cores(),
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            memory_limit=0,
+            preload=[_IGNORE_INTERRUPTS],
+            silence_logs=logging.CRITICAL,
+        )
+    except RuntimeError as error:
+        raise CfsqlError(
+            "the local Dask workers did not start: they import the calling script, "
+            'so its work must stand under if __name__ == "__main__"'
+        ) from error

@@ -51,7 +51,7 @@ def refresh(
             computed = _by_sql(database, due) if engine_used == "sql" else _in_memory(database, due, workers)
             with closing(computed):
                 for lists, clock in computed:
-                    with database.write() as connection:
+                    with database.write_batch() as connection:
                         stored += len(store_lists(connection, lists, clock))
                     progress("Refreshing", done := done + len(lists.targets), len(due))
     movies = _refresh_similar(database, engine, progress) if similar else 0
@@ -109,7 +109,7 @@ def _refresh_similar(database: Database, name: EngineName, progress: Progress) -
 
     parts, done = batches(movies, name), 0
     for found in in_threads(lambda batch: find(memory, batch), parts) if memory else map(find_by_sql, parts):
-        with database.write() as connection:
+        with database.write_batch() as connection:
             store_similar(connection, *found)
         progress("Similar movies", done := done + len(found[0]), len(movies))
     with database.write() as connection:

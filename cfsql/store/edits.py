@@ -44,10 +44,12 @@ def rate(connection: Connection, user: str, movie: str, rating: float) -> FoundM
 def _find_or_add(connection: Connection, table: type[User | Movie], key: str) -> int:
     if (found := find_id(connection, table, key)) is not None:
         return found
-    connection.execute(add_keys(connection, table).values(id=id_of(key), key=key))
-    if (found := find_id(connection, table, key)) is None:
-        raise collision(table, key)
-    return found
+    # Only a conflict clause that names no index is safe while another writer adds the same key.
+    for added in (backend_of(connection).insert(table).on_conflict_do_nothing(), add_keys(connection, table)):
+        connection.execute(added.values(id=id_of(key), key=key))
+        if (found := find_id(connection, table, key)) is not None:
+            return found
+    raise collision(table, key)
 
 
 def add_keys(connection: Connection, table: type[User | Movie]) -> Any:

@@ -33,14 +33,16 @@ BEGIN
             PERFORM FROM users WHERE id = ANY (ids) FOR SHARE;
             GET DIAGNOSTICS held = ROW_COUNT;
             EXIT WHEN held = cardinality(ids);
-            INSERT INTO users (id, key) SELECT id, id::text FROM unnest(ids) id ORDER BY 1 ON CONFLICT DO NOTHING;
+            INSERT INTO users (id, key) SELECT wanted, wanted::text FROM unnest(ids) wanted
+                WHERE NOT EXISTS (SELECT FROM users WHERE id = wanted) ORDER BY 1 ON CONFLICT DO NOTHING;
         END LOOP;
         ids := ARRAY(SELECT DISTINCT movie_id FROM new_rows);
         FOR attempt IN 1..3 LOOP
             PERFORM FROM movies WHERE id = ANY (ids) FOR KEY SHARE;
             GET DIAGNOSTICS held = ROW_COUNT;
             EXIT WHEN held = cardinality(ids);
-            INSERT INTO movies (id, key) SELECT id, id::text FROM unnest(ids) id ORDER BY 1 ON CONFLICT DO NOTHING;
+            INSERT INTO movies (id, key) SELECT wanted, wanted::text FROM unnest(ids) wanted
+                WHERE NOT EXISTS (SELECT FROM movies WHERE id = wanted) ORDER BY 1 ON CONFLICT DO NOTHING;
         END LOOP;
         DELETE FROM recommendations r USING new_rows n WHERE r.user_id = n.user_id AND r.movie_id = n.movie_id;
         IF TG_OP = 'INSERT' THEN
