@@ -1,11 +1,5 @@
 """`recommend`, `popular` and `refresh`."""
 
-import os
-import signal
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from threading import Timer
 from typing import Any
 
 import click
@@ -13,6 +7,7 @@ import click
 from cfsql.cli.group import command
 from cfsql.cli.options import count_option, engine_option, format_option, list_option, setting_options, split
 from cfsql.cli.output import counted, note, say, show
+from cfsql.cli.signals import until_signal
 from cfsql.keys import Key
 from cfsql.recommender import Recommender
 from cfsql.results import RankedMovie, Recommended, RefreshSummary
@@ -54,7 +49,7 @@ def recommend(
     headings = {
         "rank": "#",
         "release_date": "released",
-        "predicted_rating": "rating",
+        "predicted_rating": "predicted",
         "from_users": "from users",
     }
     show(Recommended, listed, form, {**headings, "source": "source" if mixed else None})
@@ -77,8 +72,8 @@ def _ratings(pairs: list[str]) -> dict[Key, float]:
 @_genre_option
 @format_option
 def popular(recommender: Recommender, n: int, genre: list[str], form: str) -> None:
-    """Show the most rated movies."""
-    show(RankedMovie, recommender.popular(n, genre=genre), form, {"rank": "#", "score": "raters"})
+    """Show the movies with the most ratings, where a high rating counts for more."""
+    show(RankedMovie, recommender.popular(n, genre=genre), form, {"rank": "#"})
 
 
 @command()
@@ -106,7 +101,7 @@ def refresh(recommender: Recommender, watch: bool, interval: float, form: str, *
     if not watch:
         _report(recommender.refresh(**how), form)
         return
-    with _until_signal() as signals:
+    with until_signal() as signals:
         for event in recommender.watch(interval, **how):
             if signals:
                 break
@@ -115,32 +110,6 @@ def refresh(recommender: Recommender, watch: bool, interval: float, form: str, *
             else:
                 note(f"Waiting: {event}")
     note("Stopped.")
-
-
-@contextmanager
-def _until_signal() -> Iterator[list[int]]:
-    """SIGINT or SIGTERM ends the block, and is listed, since a library may turn the interrupt into another error."""
-    received: list[int] = []
-
-    def interrupt(number: int, _: object) -> None:
-        received.append(number)
-        raise KeyboardInterrupt
-
-    def repeat(lost: Any) -> None:
-        """Python drops an interrupt that lands in a finalizer or a callback of the garbage collector."""
-        if lost.exc_type is KeyboardInterrupt:
-            Timer(0.01, os.kill, (os.getpid(), received[-1])).start()
-        else:
-            sys.__unraisablehook__(lost)
-
-    sys.unraisablehook = repeat
-    try:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, interrupt)
-        yield received
-    except BaseException:
-        if not received:
-            raise
 
 
 def _report(summary: RefreshSummary, form: str) -> None:

@@ -29,7 +29,12 @@ engine_option = click.option(
 
 def count_option(default: int | None, shown: str | bool = True) -> Decorator:
     return click.option(
-        "-n", type=click.IntRange(1, MAX_COUNT), default=default, show_default=shown, help="How many to show."
+        "-n",
+        type=click.IntRange(1, MAX_COUNT),
+        default=default,
+        show_default=shown,
+        metavar="N",
+        help="How many to show.",
     )
 
 
@@ -62,11 +67,15 @@ def setting_options(*names: str) -> Decorator:
 
 def _setting_option(setting: Field[Any]) -> Decorator:
     name, rules = option_name(setting.name), setting.metadata
+    summary, flags = rules["help"], [f"-{name}" if len(name) == 1 else f"--{name}"]
+    if rules["switch"]:
+        summary += " Sets it to {} or {}.".format(*rules["switch"])
     if rules["switch"] or isinstance(setting.default, bool):
-        return click.option(f"--{name}/--no-{name}", default=None, help=rules["help"])
-    flags = [f"-{name}"] * (len(name) == 1) + [f"--{name}"]
-    kind = click.Choice(list(rules["choices"])) if rules["choices"] else type(setting.default)
-    return click.option(*flags, type=kind, callback=_check, help=rules["help"])
+        return click.option(f"--{name}/--no-{name}", default=None, help=summary)
+    if choices := list(rules["choices"]):
+        summary += f" One of {', '.join(choices)}."
+        return click.option(*flags, type=click.Choice(choices), metavar="NAME", help=summary)
+    return click.option(*flags, type=type(setting.default), callback=_check, help=summary)
 
 
 def _check(_: click.Context, parameter: click.Parameter, value: object) -> object:

@@ -15,6 +15,7 @@ from cfsql.cli.progress import clear_progress
 from cfsql.text import guard_cell, printable
 
 _UNLIMITED = 100_000
+_KEYS, _UUID = ("user", "movie"), 36  # keys up to a UUID's length stay on one line, to be copied
 
 
 def say(message: str) -> None:
@@ -93,7 +94,7 @@ def print_table(headings: Sequence[str | None], rows: Sequence[Sequence[Any]]) -
         texts = [_spelled(value) for value in values]
         if heading is not None and any(texts):
             numbers = all(isinstance(value, int | float | None) for value in values)
-            short = max(map(len, texts)) <= 10
+            short = all(len(text) <= 10 or (len(text) <= _UUID and heading in _KEYS) for text in texts)
             table.add_column(heading, justify="right" if numbers else "left", no_wrap=short, overflow="fold")
             cells.append(map(Text, texts))
     for row in zip(*cells, strict=True):
@@ -116,5 +117,5 @@ def _spelled(value: object) -> str:
         case date():
             return value.isoformat()
         case list():
-            return " ".join(map(_spelled, value))
+            return " ".join(_spelled(key if len(key) <= 10 else f"{key[:8]}…") for key in value)
     return printable(str(value))

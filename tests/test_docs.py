@@ -1,0 +1,105 @@
+"""The manual's examples run, and its generated parts are current."""
+
+import re
+import runpy
+import shlex
+import shutil
+from contextlib import closing
+from dataclasses import fields
+
+import click
+import psycopg
+import pytest
+from support import ROOT, SAMPLE, run
+
+from cfsql import Recommender, Settings
+from cfsql.cli import app
+
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+NEEDS_MORE = re.compile(r"postgresql:|--watch|--cluster|--schema|import (?!data/)")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page].read_text("utf-8"), re.M | re.S)
+
+
+def pages_with(language):
+    return [page for page in PAGES if blocks(page, language)]
+
+
+def statements(block):
+    return [statement for statement in block.split(";\n") if statement.strip()]
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    shutil.copytree(SAMPLE.parent, tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_reference_is_current():
+    reference = runpy.run_path(str(ROOT / "docs/make_reference.py"))["reference"]()
+    assert PAGES["cli.md"].read_text("utf-8").split() == reference.split(), "run make reference"
+
+
+def test_every_setting_and_method_is_described():
+    for setting in fields(Settings):
+        default = str(setting.default).lower().removesuffix(".0")
+        assert re.search(
+            rf"\| `{setting.name.replace('_', '-')}` \| `?{default}`? \|", PAGES["method.md"].read_text("utf-8")
+        )
+    for name in (name for name in vars(Recommender) if not name.startswith("_")):
+        assert f"`{name}(" in PAGES["python.md"].read_text("utf-8")
+
+
+def test_links_lead_somewhere():
+    for path in PAGES.values():
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", path.read_text("utf-8")):
+            assert (path.parent / target).exists()
+
+
+def test_the_readme_shows_real_output(checkout):
+    for command, *output in map(str.splitlines, blocks("README.md", "console")[0].split("$ cfsql ")[1:]):
+        assert run(*shlex.split(command)).output.splitlines() == output
+
+
+@pytest.mark.parametrize("page", pages_with("sh"))
+def test_commands(page, checkout):
+    """Those that need the reader's own files or servers are only parsed."""
+    run("import", SAMPLE)
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "")
+    for command in re.findall(r"^(?:.*\| )?cfsql (.*)", lines, re.M):
+        name, *arguments = shlex.split(command, comments=True)
+        if NEEDS_MORE.search(command) or "CFSQL_SCHEMA" in lines:
+            assert app.commands[name].make_context(name, arguments, click.Context(app))
+        else:
+            assert run(name, *arguments).exit_code == 0, command
+
+
+def test_python(checkout, capsys):
+    for block in blocks("python.md", "python"):
+        exec(block, {})
+    assert capsys.readouterr().out.startswith("1 ")
+
+
+@pytest.mark.parametrize("page", pages_with("sql"))
+def test_sql(page, sample):
+    sample.api.refresh(similar=True)
+    for block in (block for block in blocks(page, "sql") if not block.startswith("-- PostgreSQL")):
+        for statement in statements(block):
+            assert sample.sql(statement) != [], statement
+
+
+def test_the_grants_suffice(own_server):
+    reading, writing, by_key, grants = blocks("tables.md", "sql")
+    connection = psycopg.connect(own_server.url, autocommit=True, options="-c search_path=cfsql")
+    with closing(connection), Recommender(own_server.url, schema="cfsql") as api:
+        api.import_data(SAMPLE)
+        api.refresh(similar=True)
+        connection.execute(f"{grants} SET ROLE cfsql_reader")
+        assert all(connection.execute(statement).fetchall() for statement in statements(reading))
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            connection.execute("SELECT * FROM ratings")
+        connection.execute(f"SET ROLE cfsql_writer; {writing} {by_key}")
+        assert len(api.recommend("ada")) == 20
+        assert api.status().hidden == 1
