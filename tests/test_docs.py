@@ -60,7 +60,7 @@ def test_links_lead_somewhere():
 
 def test_the_readme_shows_real_output(checkout):
     for command, *output in map(str.splitlines, blocks("README.md", "console")[0].split("$ cfsql ")[1:]):
-        assert run(*shlex.split(command)).output.splitlines() == output
+        assert run(*shlex.split(command)).stdout.splitlines() == output
 
 
 @pytest.mark.parametrize("page", pages_with("sh"))
