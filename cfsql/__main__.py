@@ -1,11 +1,15 @@
 """The `cfsql` command. Most of a short run goes on imports, so it prepares the process before them."""
 
 import gc
+import io
 import os
+import sys
 
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # cfsql runs threads of its own
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a title may have letters that the terminal lacks
     gc.disable()
     from cfsql.cli import app
 

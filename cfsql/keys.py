@@ -19,6 +19,8 @@ def key_of(value: object) -> str:
     """Spell a value as a key: 1, 1.0, "1" and "1.0" are all "1", and "007" stays "007"."""
     if isinstance(value, Real | Decimal) and not isinstance(value, bool):
         value = _spell_number(value)
+    if isinstance(value, list | tuple | set | dict):
+        raise InputError(f"a key is text, a number or a UUID, not a {type(value).__name__}")
     key = "" if value is None else str(value).strip()
     if not key:
         raise InputError("the key is empty")

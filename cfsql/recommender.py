@@ -4,7 +4,7 @@ The modules of the larger jobs are imported when they are first used, so that sm
 """
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -26,6 +26,7 @@ from cfsql.results import (
     Prediction,
     Progress,
     RankedMovie,
+    Rated,
     RecommendedList,
     RefreshSummary,
     Status,
@@ -68,7 +69,7 @@ class Recommender:
     def import_data(
         self,
         *sources: object,
-        columns: str | None = None,
+        columns: str | Sequence[str] | None = None,
         sep: str | None = None,
         encoding: str | None = None,
         dates: str | None = None,
@@ -80,7 +81,9 @@ class Recommender:
         from cfsql.ingest.run import import_sources
         from cfsql.sources import ReadOptions
 
-        options = ReadOptions(columns, sep, encoding, query, skip_bad, dates)
+        options = ReadOptions(
+            columns if columns is None else ",".join(_several(columns)), sep, encoding, query, skip_bad, dates
+        )
         return import_sources(self._database, sources, options, replace, self._progress)
 
     def export(self, table: Literal["ratings", "movies", "recommendations"]) -> "Export":
@@ -105,7 +108,7 @@ class Recommender:
 
         A user's list is stored unless it has one-off settings or filters. `save` overrules that either way.
         """
-        who = user if rated is None else rated
+        who = user if rated is None else dict(rated)
         if who is None or (rated is not None and (user is not None or save)):
             raise InputError("give a user, or else a visitor's ratings, whose list cannot be saved")
         if user is not None and save is not False:
@@ -121,7 +124,7 @@ class Recommender:
         if rated is not None:
             reason = "it is for a visitor"
         elif save is False:
-            reason = "that was asked for"
+            reason = "--no-save was given"
         elif not save and (settings != saved or wanted is not None):
             reason = "it has one-off options (--save stores it)"
         else:
@@ -153,9 +156,8 @@ class Recommender:
 
     def predict(self, user: Key, *movies: Key | Iterable[Key], **options: object) -> list[Prediction]:
         """The ratings that the user would give these movies."""
-        named = [movie for some in movies for movie in _several(some)]
         with self._database.read() as connection:
-            return answers.predictions(connection, user, named, read_settings(connection).changed(options))
+            return answers.predictions(connection, user, _flat(movies), read_settings(connection).changed(options))
 
     def explain(self, user: Key, movie: Key, **options: object) -> Explanation:
         """Each neighbor's share of the movie's score."""
@@ -177,10 +179,10 @@ class Recommender:
     def search(self, text: str, n: int = 20) -> list[FoundMovie]:
         """The movies whose titles hold all these words, whatever their case and accents."""
         with self._database.read() as connection:
-            return [FoundMovie(key, title) for _, key, title in catalog.search(connection, text)[: _count(n)]]
+            return [FoundMovie(key, title) for _, key, title in catalog.search(connection, str(text))[: _count(n)]]
 
-    def rate(self, user: Key, movie: Key, rating: float) -> FoundMovie:
-        """Add or change a rating, and return the movie. The user and the movie may be new."""
+    def rate(self, user: Key, movie: Key, rating: float) -> Rated:
+        """Add or change a rating. The user and the movie may be new."""
         checked = key_of(user), key_of(movie), edits.checked_rating(rating)
         with self._database.create_and_write(lock=False) as connection:
             return edits.rate(connection, *checked)
@@ -196,15 +198,15 @@ class Recommender:
             edits.forget(connection, user)
         self._database.tidy("erased")
 
-    def hide(self, *movies: Key) -> None:
+    def hide(self, *movies: Key | Iterable[Key]) -> None:
         """Keep these movies out of every list. Their ratings still count."""
         with self._database.write() as connection:
-            edits.set_hidden(connection, movies, True)
+            edits.set_hidden(connection, _flat(movies), True)
 
-    def unhide(self, *movies: Key) -> None:
+    def unhide(self, *movies: Key | Iterable[Key]) -> None:
         """Let these movies be listed again."""
         with self._database.write() as connection:
-            edits.set_hidden(connection, movies, False)
+            edits.set_hidden(connection, _flat(movies), False)
 
     def refresh(
         self,
@@ -289,3 +291,7 @@ def _count(n: int) -> int:
 
 def _several(given: object) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _flat(given: Iterable[object]) -> list[Any]:
+    return [one for some in given for one in _several(some)]

@@ -90,6 +90,17 @@ class FoundMovie:
 
 
 @dataclass(frozen=True)
+class Rated:
+    """`off_scale` is true for a rating above or below all those before it, which may be a slip."""
+
+    movie: str
+    title: str | None
+    new_user: bool
+    new_movie: bool
+    off_scale: bool
+
+
+@dataclass(frozen=True)
 class ImportSummary:
     """The first four count what the sources hold. `repeated` counts the pairs that they hold more than once."""
 

@@ -20,9 +20,9 @@ def sections(context: click.Context) -> Iterator[str]:
     command, text = context.command, context.make_formatter()
     command.format_usage(context, text)
     command.format_help_text(context, text)
-    shared = ("db", "schema", "help") if context.parent else ()
-    options = [option.get_help_record(context) for option in command.get_params(context) if option.name not in shared]
-    if rows := [option for option in options if option]:
+    shared = ("db", "schema") if context.parent else ()
+    options = [option for option in command.params if isinstance(option, click.Option) and option.name not in shared]
+    if rows := [row for option in options if (row := option.get_help_record(context))]:
         with text.section("Options"):
             text.write_dl(rows)
     yield f"\n## {context.command_path}\n\n```text\n{text.getvalue()}```\n"

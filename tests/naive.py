@@ -33,7 +33,9 @@ def everything(data):
 def is_counts(data):
     values = everything(data)
     low, high, above = min(values), max(values), fmean(values) - min(values)
-    return low >= 0 and high > 1 and above < (high - low) / 4 and pstdev(values) > 0.6 * above
+    by_movie = [[own[movie] for own in data.values() if movie in own] for movie in set().union(*data.values())]
+    tilt = sum(len(given) * np.sign(min(given) + max(given) - 2 * fmean(given)) for given in by_movie)
+    return tilt >= 0 and low >= 0 and high > 1 and above < (high - low) / 4 and pstdev(values) > 0.6 * above
 
 
 def shifted(data, own):

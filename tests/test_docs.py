@@ -4,7 +4,6 @@ import re
 import runpy
 import shlex
 import shutil
-from contextlib import closing
 from dataclasses import fields
 
 import click
@@ -82,7 +81,7 @@ def test_python(checkout, capsys):
     assert capsys.readouterr().out.startswith("1 ")
 
 
-@pytest.mark.parametrize("page", pages_with("sql"))
+@pytest.mark.parametrize("page", ["README.md", "method.md", "tables.md"])
 def test_sql(page, sample):
     sample.api.refresh(similar=True)
     for block in (block for block in blocks(page, "sql") if not block.startswith("-- PostgreSQL")):
@@ -92,14 +91,28 @@ def test_sql(page, sample):
 
 def test_the_grants_suffice(own_server):
     reading, writing, by_key, grants = blocks("tables.md", "sql")
-    connection = psycopg.connect(own_server.url, autocommit=True, options="-c search_path=cfsql")
-    with closing(connection), Recommender(own_server.url, schema="cfsql") as api:
+    with psycopg.connect(own_server.url, autocommit=True) as client, Recommender(own_server.url, schema="cfsql") as api:
         api.import_data(SAMPLE)
         api.refresh(similar=True)
-        connection.execute(f"{grants} SET ROLE cfsql_reader")
-        assert all(connection.execute(statement).fetchall() for statement in statements(reading))
+        client.execute(f"{grants} SET ROLE cfsql_writer; {by_key} SET search_path = cfsql; {writing}")
+        assert (len(api.recommend("ada")), api.status().hidden) == (20, 1)
+        client.execute("SET ROLE cfsql_reader")
+        assert all(client.execute(statement).fetchall() for statement in statements(reading))
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
-            connection.execute("SELECT * FROM ratings")
-        connection.execute(f"SET ROLE cfsql_writer; {writing} {by_key}")
-        assert len(api.recommend("ada")) == 20
-        assert api.status().hidden == 1
+            client.execute("SELECT * FROM ratings")
+
+
+def test_the_shop_recipe(own_server):
+    (recipe,) = (block for block in blocks("operating.md", "sh") if "CFSQL_SCHEMA" in block)
+    with psycopg.connect(own_server.url, autocommit=True) as shop:
+        shop.execute("""
+            CREATE TABLE users AS SELECT n, lpad(n::text, 32, '0')::uuid AS id FROM generate_series(1, 9) n;
+            CREATE TABLE products AS SELECT n, gen_random_uuid() AS id, '茶' || n AS name, n != 4 AS in_stock
+                FROM users;
+            CREATE TABLE orders AS SELECT u.id AS user_id, p.id AS product_id, now() AS created_at
+                FROM users u JOIN products p ON p.n BETWEEN u.n AND u.n + 1
+        """)
+        for command in re.findall(r"^cfsql (.*)", recipe.replace("$CFSQL_DB", own_server.url), re.M):
+            assert run("--db", own_server.url, "--schema", "cfsql", *shlex.split(command)).exit_code == 0
+        names = [name for _, name in shop.execute(blocks("operating.md", "sql")[0])]
+    assert (names[0], sorted(names)) == ("茶3", [f"茶{n}" for n in (3, 5, 6, 7, 8, 9)])

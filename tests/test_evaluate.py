@@ -9,6 +9,7 @@ from support import SAMPLE, assert_fails, movies
 
 from cfsql import Recommender
 from cfsql.evaluation import splits
+from cfsql.evaluation.metrics import liked_from
 from cfsql.method.ratings import ENTRY, Ratings, entries
 from cfsql.method.scale import Scale
 
@@ -96,7 +97,8 @@ def test_random_folds_test_each_rating_once():
     [([1, 3, 5], 4), ([0.5, 3, 5], 4), ([1, 7, 10], 8), ([-10, 2, 10], 5), ([1], -np.inf), ([1] * 9 + [80], -np.inf)],
 )
 def test_what_counts_as_liked(values, liked):
-    assert Scale.of(Ratings.of(entries(0, range(len(values)), values, 0))).liked == liked
+    ratings = Ratings.of(entries(range(len(values)), [1] * len(values), values, 0))
+    assert liked_from(ratings.values, Scale.of(ratings)) == liked
 
 
 def test_what_cannot_be_evaluated_is_said(place):

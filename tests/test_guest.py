@@ -1,5 +1,6 @@
 """cfsql in someone else's database, and databases that it cannot use."""
 
+import os
 import subprocess
 import sys
 
@@ -82,3 +83,9 @@ def test_a_closed_pipe_is_no_error_message(tmp_path):
         assert process.stdout.readline().startswith(b"user,movie")
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_a_terminal_that_lacks_a_titles_letters(tmp_path):
+    run("--db", db := tmp_path / "a.db", "import", "-", input="id,title\n1,茶 tea\n".encode())
+    command = [sys.executable, "-m", "cfsql", "--db", db, "search", "tea"]
+    assert b"? tea" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "latin-1"})

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SAMPLE, assert_fails
+from support import SAMPLE, assert_fails, run
 
 from cfsql import CfsqlError, InputError
 from cfsql.ingest.spool import Spool
@@ -139,7 +139,7 @@ def movies_of(api, user):
 def test_exports_import_again_unchanged(place, new_place, tmp_path, form):
     rows = [(key, key, -0.1 * n, T + n / 8 if n else None) for n, key in enumerate(AWKWARD)]
     place.api.import_data(rows, columns="user,movie,rating,time")
-    place.api.import_data([{"movie": key, "title": key, "genres": "=a|b, c"} for key in AWKWARD])
+    place.api.import_data([{"movie": key, "title": key, "genres": "=a|b, c", "hidden": "=" in key} for key in AWKWARD])
     with closing(new_place()) as copy:
         for table in ("ratings", "movies"):
             place.run("export", table, "-o", file := tmp_path / f"out.{form}")
@@ -160,3 +160,18 @@ def test_text_stays_text(place):
     assert {row["title"] for row in json.loads(place.run("export", "recommendations", "--format", "json").stdout)} == {
         *AWKWARD
     }
+
+
+def test_export_does_not_overwrite_a_database(tmp_path):
+    run("--db", db := tmp_path / "a.db", "import", SAMPLE)
+    for output in (db, f"{db}-wal"):
+        assert_fails(run("--db", db, "export", "ratings", "-o", output), "database")
+    assert_fails(run("--db", db, "export", "ratings", "-o", tmp_path / "r.xlsx"), ".csv")
+    assert "5072" in run("--db", db, "status").stdout
+
+
+def test_a_catalog_hides_movies(sample):
+    sample.api.recommend(1)
+    best, *rest = sample.stored(1)
+    assert sample.run("import", "-", input=f"id,hidden\n{best},true\n{rest[0]},0\n").exit_code == 0
+    assert (sample.stored(1), sample.api.status().hidden) == (rest, 1)

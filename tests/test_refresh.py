@@ -82,8 +82,22 @@ def test_forget_removes_all_that_is_stored_about_a_user(sample):
 
 
 def test_rate_creates_the_database_and_takes_negative_ratings(place):
-    assert place.run("rate", "ada", "sku-1", -3).stdout == "User ada gave movie sku-1 a -3.\n"
+    assert place.run("rate", "ada", "sku-1", -3).stdout == "New user ada gave new movie sku-1 a -3.\n"
     assert_fails(place.run("rate", "ada", "sku-2", "nan"), "finite")
     assert place.run("unrate", "ada", "sku-1").exit_code == 0
     assert_fails(place.run("unrate", "ada", "sku-1"), "has not rated")
     assert (place.api.recommend("ada"), place.api.refresh(all=True, engine="memory").users) == ([], 1)
+
+
+def test_rate_takes_a_title_and_does_not_make_a_movie_of_a_misspelt_one(sample):
+    assert sample.api.rate(1, "blade runner", 5).title == "Blade Runner (1982)"
+    assert_fails(sample.run("rate", 1, "Blade Runer", 5), "no movie", "search")
+    assert_fails(sample.run("rate", 1, "Night", 5), "titles match")
+    assert sample.api.status().movies == 100
+
+
+def test_one_slip_of_a_rating_is_pointed_out_and_does_not_turn_stars_into_counts(sample):
+    before = sample.api.neighbors(1, 5), sample.api.evaluate().liked
+    assert not sample.run("rate", 2, 50, 5).stderr
+    assert "outside the scale" in sample.run("rate", 2, 50, 500).stderr
+    assert (sample.api.neighbors(1, 5), sample.api.evaluate().liked) == before

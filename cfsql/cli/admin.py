@@ -12,7 +12,7 @@ from cfsql.recommender import Recommender
 from cfsql.results import Status
 
 
-@app.group(invoke_without_command=True)
+@app.group(invoke_without_command=True, subcommand_metavar="[COMMAND]")
 @format_option
 @database_options
 @click.pass_context

@@ -1,6 +1,7 @@
 """`import` and `export`."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ import click
 
 from cfsql.cli.group import command
 from cfsql.cli.output import counted, note, say, show_rows, write_rows
+from cfsql.db.readonly import is_sqlite_file
 from cfsql.recommender import Recommender
 from cfsql.results import ImportSummary
 
@@ -68,6 +70,8 @@ def export(recommender: Recommender, table: Any, form: str | None, output: Path 
     \b
       cfsql export ratings -o ratings.csv
     """
+    if output is not None:
+        _check_output(output)
     form = form or ("json" if output and output.suffix.lower() == ".json" else "csv")
     columns, rows = recommender.export(table)
     with closing(rows):
@@ -76,6 +80,13 @@ def export(recommender: Recommender, table: Any, form: str | None, output: Path 
         else:
             with _replacing(output) as file:
                 write_rows(file, columns, rows, form)
+
+
+def _check_output(path: Path) -> None:
+    if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz", ".zip"):
+        raise click.ClickException(f"export writes CSV or JSON, so name the file .csv or .json, not {path.suffix}")
+    if is_sqlite_file(Path(re.sub("-(wal|shm|journal)$", "", str(path)))):
+        raise click.ClickException(f"{path} belongs to a database, which export would destroy: choose another name")
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import click
 
 from cfsql.cli.group import command
-from cfsql.cli.output import counted, named, say
+from cfsql.cli.output import counted, named, note, say
 from cfsql.recommender import Recommender
 
 _movies = click.argument("movies", nargs=-1, required=True, metavar="MOVIE...")
@@ -20,7 +20,10 @@ def rate(recommender: Recommender, user: str, movie: str, rating: float) -> None
       cfsql rate 1 "Blade Runner" 5
     """
     rated = recommender.rate(user, movie, rating)
-    say(f"User {user} gave {named(rated.movie, rated.title)} a {rating:g}.")
+    who, what = "New user" if rated.new_user else "User", "new " * rated.new_movie + named(rated.movie, rated.title)
+    say(f"{who} {user} gave {what} a {rating:g}.")
+    if rated.off_scale:
+        note("That is outside the scale of the other ratings. If it is a slip, rate again or use cfsql unrate.")
 
 
 @command()

@@ -45,14 +45,16 @@ def recommend(
     given = click.get_current_context().get_parameter_source("only") is not click.core.ParameterSource.DEFAULT
     target: dict[str, Any] = {"rated": _ratings(split([*rated, *who]))} if rated else {"user": who[0]}
     listed = recommender.recommend(**target, only=only if given else None, **options)
-    mixed = any(item.source == "popular" for item in listed)
     headings = {
         "rank": "#",
         "release_date": "released",
-        "predicted_rating": "predicted",
-        "from_users": "from users",
+        "predicted_rating": "predicted" if any(item.predicted_rating != 1 for item in listed) else None,
+        "source": "source" if any(item.source == "popular" for item in listed) else None,
     }
-    show(Recommended, listed, form, {**headings, "source": "source" if mixed else None})
+    if listed or form != "table":
+        show(Recommended, listed, form, headings)
+    else:
+        note("No movie is left that others rated, that this user has not, and that is not hidden or filtered out.")
     if not listed.stored:
         note(f"This list was not stored: {listed.not_stored_because}.")
 

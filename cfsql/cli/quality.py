@@ -124,4 +124,5 @@ def _advice(result: Tuning, before: Settings) -> str:
     if result.settings == before:
         return "The current settings won."
     label = _label(result.settings, before)
-    return f"Saved {label}. Run cfsql refresh." if result.saved else f"Winner: {label}. --save keeps it."
+    said = f"Saved {label}. Run cfsql refresh." if result.saved else f"Winner: {label}. --save keeps it."
+    return said + " It did no better on the test ratings." * (result.tuned.cfsql.ndcg <= result.current.cfsql.ndcg)

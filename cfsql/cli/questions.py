@@ -36,7 +36,9 @@ def predict(recommender: Recommender, user: str, movies: tuple[str, ...], form: 
     \b
       cfsql predict 1 "Blade Runner" 42
     """
-    show(Prediction, recommender.predict(user, *movies, **options), form)
+    show(
+        Prediction, recommender.predict(user, *movies, **options), form, {"user": None, "predicted_rating": "predicted"}
+    )
 
 
 @command()

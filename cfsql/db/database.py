@@ -127,7 +127,7 @@ class Database:
         revision = self.revision()
         if revision is None:
             problem = "has no cfsql tables" if self.backend.may_exist(self._url) else "does not exist"
-            raise DatabaseError(f"{self.name} {problem}: run cfsql import, or choose another with --db")
+            raise DatabaseError(f"{self.name} {problem}: run cfsql import, or check --db and --schema")
         if revision != REVISION:
             raise self._mismatch(revision)
         self._checked = True

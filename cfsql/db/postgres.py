@@ -55,6 +55,8 @@ class Postgres:
         return isinstance(error, psycopg.OperationalError)  # lost connections, shutdowns, deadlocks, timeouts
 
     def cure(self, error: BaseException) -> str | None:
+        if isinstance(error, errors.InsufficientPrivilege):
+            return "run cfsql as a role that owns its schema and tables"
         return "free some space on the server, and run this again" if isinstance(error, errors.DiskFull) else None
 
     def begin(self, connection: Connection, mode: Mode) -> None:

@@ -1,8 +1,9 @@
 """Connections to someone else's database, on which the database itself refuses every write."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -31,7 +32,19 @@ def connect_read_only(url: URL) -> Iterator[Connection]:
         yield connection
 
 
-def _open_sqlite(path: Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+def is_sqlite_file(path: Path) -> bool:
+    """SQLite is asked, because closing a plain handle would drop this process's locks on the database."""
+    if not os.path.isfile(path) or path.stat().st_size < 512 or not os.access(path, os.R_OK):  # noqa: PTH113
+        return False
+    try:
+        with closing(_open_sqlite(path, 0)) as connection:
+            connection.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+    return True
+
+
+def _open_sqlite(path: Path, wait: float = 60) -> sqlite3.Connection:
+    connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", timeout=wait, uri=True)
     connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # or VACUUM INTO could still write another file
     return connection

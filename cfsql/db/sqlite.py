@@ -17,6 +17,14 @@ from cfsql.db.types import UtcTime
 
 _ROWS_AT_ONCE = 250
 _CACHE_KIB = 24_000
+_SPACE = "check that its disk and the temporary folder have free space, and run this again"
+_CURES = {
+    sqlite3.SQLITE_FULL: _SPACE,
+    sqlite3.SQLITE_IOERR: _SPACE,
+    sqlite3.SQLITE_CANTOPEN: "check that its folder exists and is writable",
+    sqlite3.SQLITE_READONLY: "make it, its folder and any -wal and -shm files beside it writable",
+    sqlite3.SQLITE_NOTADB: "choose another with --db, and give ratings files to cfsql import",
+}
 
 
 class SQLite:
@@ -39,9 +47,7 @@ class SQLite:
         return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
     def cure(self, error: BaseException) -> str | None:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            return "check that its disk and the temporary folder have free space, and run this again"
-        return None
+        return _CURES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
 
     def begin(self, connection: Connection, mode: Mode) -> None:
         connection.begin()

@@ -28,6 +28,8 @@ def parse_url(target: str | os.PathLike[str] | URL) -> URL:
     # After an unescaped @, the rest of the password is parsed as the host, database or query.
     if url.password and "@" in f"{url.host}{url.database}{list(url.query)}":
         raise InputError(f"the database URL is malformed: {_FORM}")
+    if url.get_backend_name() == "sqlite" and url.database:
+        return url.set(database=os.path.expanduser(url.database))  # noqa: PTH111
     if url.drivername in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
     return url

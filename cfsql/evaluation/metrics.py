@@ -7,6 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from cfsql.method.arrays import Bools, Floats, Ints
+from cfsql.method.scale import Scale
 from cfsql.results import Quality
 
 CUTOFF = 10
@@ -27,6 +28,14 @@ class Outcome:
     def ndcg(self) -> Floats:
         """Σ hit / log₂(rank + 1), over the most that the user's list could reach"""
         return self.hits @ _DISCOUNTS / np.cumsum(_DISCOUNTS)[np.minimum(self.wanted, CUTOFF) - 1]
+
+
+def liked_from(ratings: Floats, scale: Scale) -> float:
+    """The lowest rating that is a hit: 4 of 5 stars, in proportion on other scales, and any count."""
+    low, high = np.quantile(ratings, [0.001, 0.999], method="nearest").tolist()  # a few slips do not set the scale
+    if scale.is_counts or low == high:
+        return -np.inf
+    return 0.8 * high if low >= 0 else low + 0.75 * (high - low)
 
 
 def quality(model: str, folds: Sequence[Outcome]) -> Quality:

@@ -11,7 +11,7 @@ from cfsql.db.database import Database
 from cfsql.errors import InputError
 from cfsql.evaluation import splits
 from cfsql.evaluation.arena import Arena, trained
-from cfsql.evaluation.metrics import Outcome, quality, with_gain
+from cfsql.evaluation.metrics import Outcome, liked_from, quality, with_gain
 from cfsql.evaluation.splits import Split
 from cfsql.ingest.run import read_sources
 from cfsql.ingest.spool import Spool
@@ -43,10 +43,10 @@ class Study:
         check_engine(engine)
         with database.read() as connection:
             self.saved, self._hidden = read_settings(connection), barred_movies(connection)
-            self._rated = read_ratings(connection)
-            self._liked = read_scale(connection).liked if liked is None else liked
+            self._rated, scale = read_ratings(connection), read_scale(connection)
         if not len(self._rated):
             raise InputError("there are no ratings: run cfsql import")
+        self._liked = liked_from(self._rated["rating"], scale) if liked is None else liked
         if split not in (None, *_SPLITS):
             raise InputError(f"the split must be time or random, not {split!r}")
         self._timed = splits.has_order(self._rated)

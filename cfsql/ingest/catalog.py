@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from sqlalchemy import Connection, delete, func, or_, select, true, update
 
 from cfsql.db.database import backend_of, fetch
+from cfsql.db.staging import temporary_copy
 from cfsql.db.types import among
-from cfsql.ingest.staging import temporary_copy
 from cfsql.models import Movie, MovieGenre, User
 from cfsql.sources import MovieRow
 from cfsql.store.edits import add_keys, collision
@@ -29,9 +29,11 @@ def write_details(connection: Connection, movies: Mapping[int, MovieRow]) -> Non
     """What a source leaves out keeps its stored value."""
     if not movies:
         return
-    backend, details = backend_of(connection), ["title", "release_date", "year"]
+    backend, details = backend_of(connection), ["title", "release_date", "year", "hidden"]
     with temporary_copy(connection, Movie.__table__, ["id", *details]) as incoming:
-        rows = ((m.id, m.title, m.release_date and m.release_date.isoformat(), m.year) for m in movies.values())
+        rows = (
+            (m.id, m.title, m.release_date and m.release_date.isoformat(), m.year, m.hidden) for m in movies.values()
+        )
         backend.insert_rows(connection, incoming, rows)
         values = {name: func.coalesce(incoming.c[name], getattr(Movie, name)) for name in details}
         differs = or_(*(value.is_distinct_from(getattr(Movie, name)) for name, value in values.items()))

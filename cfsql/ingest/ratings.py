@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, FromClause, delete, exists, func, or_, select, true
 
 from cfsql.db.database import backend_of
+from cfsql.db.staging import temporary_copy
 from cfsql.db.types import Epoch
-from cfsql.ingest.staging import temporary_copy
 from cfsql.lists.storing import IS_RATED
 from cfsql.method.ratings import Entries
 from cfsql.models import Rating, Recommendation, UserStats

@@ -38,7 +38,7 @@ def store_lists(connection: Connection, lists: Lists, clock: int) -> Ints:
         "score": lists.scores,
         "predicted_rating": lists.predicted,
     }
-    now = float(int(time.time()))
+    now = round(time.time(), 3)
     for source, rows in (("neighbors", kept & ~lists.popular), ("popular", kept & lists.popular)):
         if rows.any():
             chosen = {name: column[rows] for name, column in columns.items()}

@@ -44,6 +44,7 @@ class MovieRow(NamedTuple):
     release_date: date | None
     year: int | None
     genres: tuple[str, ...] | None
+    hidden: bool | None = None
 
 
 @dataclass

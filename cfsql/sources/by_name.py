@@ -44,7 +44,8 @@ def roles_by_name(names: list[str], sample: Sample, given: dict[str, int | None]
     _take_title_roles(columns)
     keys = [] if (movie := columns.roles.get("movie")) is None else sample[movie]
     repeats = len(set(map(str, keys))) < len(keys)
-    if columns.roles.get("title") is None or (repeats and not given and columns.suited("rating")):
+    described = any(columns.roles.get(role) is not None for role in ("title", "hidden"))
+    if not described or (repeats and not given and columns.suited("rating")):
         return {"movie": movie} | given  # more likely ratings, whose user column has an unknown name
     return columns.roles
 
@@ -55,7 +56,7 @@ def _take_title_roles(columns: _Columns) -> None:
     columns.take("movie")
     columns.take("title")
     columns.take("title", columns.suited("movie")[:1])
-    for role in ("date", "year", "genres"):
+    for role in ("date", "year", "genres", "hidden"):
         columns.take(role)
     columns.take("date", columns.called("date"))
 

@@ -20,6 +20,7 @@ from cfsql.sources.values import (
     Memo,
     is_blank,
     parse_genres,
+    parse_hidden,
     parse_key,
     parse_rating,
     parse_title,
@@ -127,7 +128,8 @@ class Converter:
             genres = parse_genres([genre for genre, flag in named if str(row[flag]).strip() == "1"], False)
         if not self._layout.is_export:
             year = year or year_in_title(title)
-        return MovieRow(id_, title, day, year, genres)
+        hidden = parse_hidden(row[roles["hidden"]]) if "hidden" in roles else None
+        return MovieRow(id_, title, day, year, genres, hidden)
 
     def _sift(self, block: Rows) -> tuple[list[Row], list[Problem]]:
         for role, times in self.times.items():

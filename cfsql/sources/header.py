@@ -27,12 +27,20 @@ def find_head(rows: Sequence[Row], expected: Collection[str] = ()) -> Head:
     width = usual_width(rows)
     if head := named_head(rows, width, expected):
         return head
+    if width > 3 and is_numbering(rows[0]):
+        return Head(None, 1, width)
     start = 0
     while start < len(rows) - 1 and _is_remark(rows[start], rows[-1], width):
         start += 1
     if _is_unfamiliar_header(rows[start], rows[start + 1 :]):
         return Head(_names(rows[start]), start + 1, len(rows[start]))
     return Head(None, start, width)
+
+
+def is_numbering(row: Row) -> bool:
+    """0, 1, 2 and so on, which pandas writes above unnamed columns, perhaps after a blank for its index."""
+    cells = list(row[1:] if is_blank(row[0]) else row)
+    return len(cells) > 2 and cells == list(map(str, range(len(cells))))
 
 
 def usual_width(rows: Sequence[Row]) -> int:

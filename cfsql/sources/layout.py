@@ -9,7 +9,7 @@ from cfsql.errors import InputError
 from cfsql.sources.by_name import roles_by_name
 from cfsql.sources.by_shape import U_ITEM_FLAGS, is_u_item, roles_by_shape
 from cfsql.sources.choice import ColumnChoice
-from cfsql.sources.header import Head, find_head
+from cfsql.sources.header import Head, find_head, is_numbering
 from cfsql.sources.names import DETAILS, ROLES, plain
 from cfsql.sources.tables import Row, Sample, Table
 from cfsql.sources.values import is_blank, show
@@ -71,6 +71,10 @@ def _layout(table: Table, rows: Sequence[Row], choice: ColumnChoice) -> Layout:
         raise InputError(f"there is only one column, and a user and a movie take two{cure}")
     data = [row for row in rows[head.start :] if len(row) >= head.width] or rows[head.start :]
     sample = [[row[i] for row in data if i < len(row) and not is_blank(row[i])] for i in range(head.width)]
+    if table.sep and not choice.columns and data and is_numbering(data[0]) and sample[0].count("0") == 1:
+        raise InputError(
+            "the first line, 0,1,2, may be a header: delete it, or pass --columns user,movie,rating to import it"
+        )
     found = {role: _locate(column, head) for role, column in choice.columns.items()}
     if not choice.complete:
         found = roles_by_name(head.names, sample, found) if head.names else roles_by_shape(sample, found, table.kind)

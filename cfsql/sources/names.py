@@ -39,9 +39,10 @@ _NAMES = {
     "date": ["released?(date|on|at)?|published(date|on|at)?|publicationdate"],
     "year": ["(release|publication|start)year|yearof(release|publication)", "year"],
     "genres": ["genres?", "category|categories"],
+    "hidden": ["(is)?hidden"],
 }
 ROLES = tuple(_NAMES)
-DETAILS = frozenset({"title", "date", "year", "genres"})
+DETAILS = frozenset({"title", "date", "year", "genres", "hidden"})
 _NEVER_A_RATING = re.compile(
     f".*({_ID}|price|cost|year|age|zip|index|time|date|timestamp)|unnamed\\d*|row|month|day|hour|season|episode|"
 )

@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from sqlalchemy.exc import SQLAlchemyError
+
+from cfsql.db.readonly import connect_read_only, is_sqlite_file
+from cfsql.db.urls import display, first_line, is_url, parse_url
 from cfsql.errors import InputError
 from cfsql.sources.tables import BLOCK_ROWS, Rows, Table
 from cfsql.text import printable
@@ -15,25 +19,10 @@ def is_database(source: object) -> bool:
     if not isinstance(source, str | os.PathLike):
         return hasattr(source, "drivername")
     path = Path(os.path.expanduser(source))  # noqa: PTH111
-    try:
-        if path.is_file():
-            with path.open("rb") as file:
-                return file.read(16) == b"SQLite format 3\0"
-        if path.exists():
-            return False
-    except (OSError, ValueError):
-        pass  # reported when the path is opened as a file
-    from cfsql.db.urls import is_url
-
-    return is_url(os.fspath(source))
+    return is_sqlite_file(path) if os.path.exists(path) else is_url(os.fspath(source))  # noqa: PTH110
 
 
 def query_tables(source: Any, query: str | None) -> Iterator[Table]:
-    from sqlalchemy.exc import SQLAlchemyError
-
-    from cfsql.db.readonly import connect_read_only
-    from cfsql.db.urls import display, first_line, parse_url
-
     url = parse_url(source)
     name = printable(display(url))
     if not query:

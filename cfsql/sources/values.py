@@ -21,6 +21,7 @@ _UNKNOWN = {
     *("\\n", "null", "none", "na", "n/a", "#n/a", "nan", "nat", "-"),
     *("0000-00-00", "0000-00-00 00:00:00"),
 }
+_YES = ("true", "t", "yes", "1")
 _TRUTH = {"true": "1", "false": "0"}
 _NO_GENRE = {"", "(no genres listed)", "unknown"}
 
@@ -112,6 +113,15 @@ def parse_rating(cell: Any, unclear_marks: str) -> float:
     if not abs(rating) <= MAX_RATING:
         raise BadValue(f"the rating {show(cell)} is not a number between -1e15 and 1e15")
     return rating
+
+
+def parse_hidden(cell: object) -> bool | None:
+    if is_blank(cell):
+        return None
+    text = str(cell).strip().lower().removesuffix(".0")
+    if text not in (*_YES, "false", "f", "no", "0"):
+        raise BadValue(f"hidden is true or false, not {show(cell)}")
+    return text in _YES
 
 
 def parse_title(cell: object, guarded: bool) -> str | None:

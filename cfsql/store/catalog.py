@@ -17,6 +17,7 @@ from cfsql.method.scale import Scale
 from cfsql.models import Movie, MovieGenre, User
 from cfsql.store.stats import MOVIES, read_ids, read_scale, read_totals
 
+_FOR_VISITORS = ": import or rate first, or for a visitor use cfsql popular or cfsql recommend --rated MOVIE=5"
 _TRAILING_ARTICLE = re.compile(r"^(.*), (the|an?)\b")
 _TRAILING_YEAR = re.compile(r"\s*\(\d{4}\)\s*$")
 
@@ -25,12 +26,9 @@ def find_id(connection: Connection, table: type[User | Movie], key: str) -> int 
     return connection.scalar(select(table.id).where(table.key == key))
 
 
-def user_id(connection: Connection, user: Key) -> int:
-    found = find_id(connection, User, key := key_of(user))
-    if found is None:
-        raise NotFoundError(
-            f"there is no user {key}: for a visitor, use cfsql popular or cfsql recommend --rated MOVIE=5"
-        )
+def user_id(connection: Connection, user: Key, advice: str = _FOR_VISITORS) -> int:
+    if (found := find_id(connection, User, key := key_of(user))) is None:
+        raise NotFoundError(f"there is no user {key}{advice}")
     return found
 
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Text, cast, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Text, cast, delete, exists, select, update
 
 from cfsql.db.database import backend_of, gives_way
 from cfsql.db.types import among
 from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import Key, id_of, key_of
-from cfsql.models import MAX_RATING, Movie, Rating, User
-from cfsql.results import FoundMovie
+from cfsql.models import MAX_RATING, Movie, MovieStats, Rating, User
+from cfsql.results import Rated
 from cfsql.store.catalog import find_id, movie_ids, titled, user_id
 from cfsql.store.stats import fold
 
@@ -26,24 +26,37 @@ def checked_rating(rating: object) -> float:
 
 
 @gives_way
-def rate(connection: Connection, user: str, movie: str, rating: float) -> FoundMovie:
-    """An unknown movie is a new one, unless it is a whole title or several words of one."""
-    movie_id = find_id(connection, Movie, movie)
-    if movie_id is None and not movie.isdecimal():
-        movie_id = titled(connection, movie, partly=" " in movie)
+def rate(connection: Connection, user: str, movie: str, rating: float) -> Rated:
+    known_user, known_movie = find_id(connection, User, user), _movie_to_rate(connection, movie)
     pair = {
-        "user_id": _find_or_add(connection, User, user),
-        "movie_id": _find_or_add(connection, Movie, movie) if movie_id is None else movie_id,
+        "user_id": _add(connection, User, user) if known_user is None else known_user,
+        "movie_id": _add(connection, Movie, movie) if known_movie is None else known_movie,
     }
     values = {"rating": rating, "rated_at": datetime.now(UTC)}
     added = backend_of(connection).insert(Rating).values(**pair, **values)
     connection.execute(added.on_conflict_do_update(index_elements=list(pair), set_=values))
-    return FoundMovie(*connection.execute(select(Movie.key, Movie.title).where(Movie.id == pair["movie_id"])).one())
+
+    on_scale = exists().where(MovieStats.low <= rating) & exists().where(MovieStats.high >= rating)
+    about = select(Movie.key, Movie.title, exists(MovieStats.id.label("any")) & ~on_scale)
+    key, title, off_scale = connection.execute(about.where(Movie.id == pair["movie_id"])).one()
+    return Rated(key, title, known_user is None, known_movie is None, bool(off_scale))
 
 
-def _find_or_add(connection: Connection, table: type[User | Movie], key: str) -> int:
-    if (found := find_id(connection, table, key)) is not None:
+def _movie_to_rate(connection: Connection, movie: str) -> int | None:
+    """None for a new movie. Text that looks like none of the keys is sought among the titles first."""
+    if (found := find_id(connection, Movie, movie)) is not None or movie.isdecimal():
         return found
+
+    def any_movie(condition: ColumnElement[bool]) -> bool:
+        return bool(connection.scalar(select(exists().where(condition))))
+
+    if " " in movie and any_movie(Movie.title.is_not(None)) and not any_movie(Movie.key.contains(" ")):
+        return int(movie_ids(connection, [movie])[0])
+    is_word = movie.isalpha() and len(movie) > 3
+    return titled(connection, movie, partly=is_word and not any_movie(Movie.id < 0))
+
+
+def _add(connection: Connection, table: type[User | Movie], key: str) -> int:
     # Only a conflict clause that names no index is safe while another writer adds the same key.
     for added in (backend_of(connection).insert(table).on_conflict_do_nothing(), add_keys(connection, table)):
         connection.execute(added.values(id=id_of(key), key=key))
@@ -65,14 +78,17 @@ def collision(table: type[User | Movie], key: str) -> InputError:
 
 @gives_way
 def unrate(connection: Connection, user: Key, movie: Key) -> None:
-    pair = Rating.user_id == user_id(connection, user), among(Rating.movie_id, movie_ids(connection, [movie]))
+    pair = (
+        Rating.user_id == user_id(connection, user, advice=""),
+        among(Rating.movie_id, movie_ids(connection, [movie])),
+    )
     if not connection.execute(delete(Rating).where(*pair)).rowcount:
         raise NotFoundError(f"user {key_of(user)} has not rated movie {key_of(movie)}")
 
 
 @gives_way
 def forget(connection: Connection, user: Key) -> None:
-    connection.execute(delete(User).where(User.id == user_id(connection, user)))
+    connection.execute(delete(User).where(User.id == user_id(connection, user, advice="")))
     fold(connection)
 
 

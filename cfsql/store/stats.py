@@ -15,6 +15,7 @@ from sqlalchemy import (
     Executable,
     Select,
     Subquery,
+    case,
     delete,
     exists,
     func,
@@ -79,9 +80,10 @@ def read_totals(connection: Connection, axis: Axis, ids: Ints) -> Totals:
 def read_scale(connection: Connection) -> Scale:
     now = MOVIES.current.c
     sums = (func.sum(now[name]) for name in ("count", "total", "squares"))
-    row = connection.execute(
-        select(*sums, func.min(now.low), func.max(now.high), func.sum(now["count"] * now["count"]))
-    ).one()
+    raters, middle = now["count"], now["count"] * (now.low + now.high)
+    tilt = case((2 * now.total < middle, raters), (2 * now.total > middle, -raters), else_=0)
+    others = func.min(now.low), func.max(now.high), func.sum(raters * raters), func.sum(tilt)
+    row = connection.execute(select(*sums, *others)).one()
     return Scale(*(float(value or 0) for value in row))
 
 

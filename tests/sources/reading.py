@@ -33,7 +33,7 @@ def read(*sources, **options):
                 times = [None if math.isnan(time) else time for time in batch.times.tolist()]
                 result.ratings += zip(users, movies, batch.ratings.tolist(), times, strict=True)
             else:
-                result.movies += [(reader.movie_keys[movie.id], *movie[1:]) for movie in batch.movies]
+                result.movies += [(reader.movie_keys[movie.id], *movie[1:5]) for movie in batch.movies]
     return result
 
 

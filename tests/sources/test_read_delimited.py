@@ -197,3 +197,10 @@ def test_quoted_line_ends_across_blocks(tmp_path):
     note = "\n".join(["a line, of a review"] * 50)
     path = write(tmp_path, "user,movie,review,rating\n" + "".join(f'{n},1,"{note}",4\n' for n in range(1500)))
     assert read(path).ratings == [(str(n), "1", 4, None) for n in range(1500)]
+
+
+def test_the_header_that_pandas_gives_unnamed_columns(tmp_path):
+    assert read(write(tmp_path, "0,1,2,3\n5,7,4,881250949\n")).ratings == [("5", "7", 4, 881250949)]
+    assert "may be a header" in refusal(unclear := write(tmp_path, "0,1,2\n5,7,4\n"))
+    assert len(read(unclear, columns="user,movie,rating").ratings) == 2
+    assert len(read(write(tmp_path, "0,1,2\n0,7,4\n")).ratings) == 2
