@@ -58,20 +58,28 @@ class Axis:
         return select(logged).where(logged.is_not(None))
 
     @cached_property
-    def current(self) -> Subquery:
-        """The statistics as they are now, with the stored table's columns."""
+    def _parts(self) -> tuple[Select[Any], Select[Any]]:
+        """The stored statistics that still hold, and fresh ones for the rest."""
         fresh = self.fresh().where(getattr(Rating, self.own).in_(self.changed))
         stored = list(self.stats.__table__.c)[: len(fresh.selected_columns)]
-        return union_all(select(*stored).where(self.stats.id.not_in(self.changed)), fresh).subquery()
+        return select(*stored).where(self.stats.id.not_in(self.changed)), fresh
+
+    @cached_property
+    def current(self) -> Subquery:
+        """The statistics as they are now, with the stored table's columns."""
+        return union_all(*self._parts).subquery()
+
+    def totals(self, ids: Ints) -> Executable:
+        """Id, count, total and squares of these, and of all that changed. SQLite would not filter inside a union."""
+        stored, fresh = (part.with_only_columns(*part.selected_columns[:4]) for part in self._parts)
+        return union_all(stored.where(among(self.stats.id, ids)), fresh)
 
 
 USERS, MOVIES = Axis("user_id", "movie_id", UserStats), Axis("movie_id", "user_id", MovieStats)
 
 
 def read_totals(connection: Connection, axis: Axis, ids: Ints) -> Totals:
-    now = axis.current.c
-    query = select(now.id, now["count"], now.total, now.squares).where(among(now.id, ids))
-    rows = np.array(fetch(connection, query), "i8,f8,f8,f8")
+    rows = np.array(fetch(connection, axis.totals(ids)), "i8,f8,f8,f8")
     rows = rows.take(np.argsort(rows["f0"]))
     places = find(rows["f0"], ids)
     return Totals(*(pick(rows[name], places) for name in ("f1", "f2", "f3")))

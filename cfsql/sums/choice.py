@@ -2,11 +2,12 @@
 
 from typing import Literal, get_args
 
-from sqlalchemy import Connection, Double, cast, func, select
+from sqlalchemy import Connection, func, select
 
 from cfsql.errors import InputError
 from cfsql.method.arrays import Ints
-from cfsql.models import MovieStats, UserStats
+from cfsql.models import UserStats
+from cfsql.store.stats import read_scale
 
 EngineName = Literal["auto", "sql", "memory"]
 ENGINES: tuple[EngineName, ...] = get_args(EngineName)
@@ -21,11 +22,10 @@ def choose_engine(connection: Connection, name: EngineName, targets: int) -> Eng
     """For "auto", the one that should be faster. The constants are measured seconds."""
     if name != "auto":
         return name
-    raters = cast(MovieStats.count, Double)
-    ratings, pairs = connection.execute(select(func.sum(raters), func.sum(raters * raters))).one()
+    scale = read_scale(connection)
     users = connection.execute(select(func.count()).select_from(UserStats)).scalar_one()
-    by_sql = targets * (0.01 + 2.5e-7 * (pairs or 0) / max(users, 1))
-    return "sql" if by_sql < 0.1 + 2e-7 * (ratings or 0) else "memory"
+    by_sql = targets * (0.01 + 2.5e-7 * scale.pairs / max(users, 1))
+    return "sql" if by_sql < 0.1 + 2e-7 * scale.count else "memory"
 
 
 def batches(ids: Ints, engine: EngineName) -> list[Ints]:
