@@ -23,7 +23,6 @@ class Block:
     def __init__(self, corpus: Corpus, targets: Ints, neighbors: Ints, similarity: Floats) -> None:
         self.corpus, self.targets, self.similarity = corpus, targets, similarity
         self.neighbors = np.where(similarity != 0, neighbors, -1)
-        self._rows: dict[Values, Rows] = {}
         self._lengths = np.where(similarity != 0, corpus.ratings.lengths[neighbors], 0).ravel()
         self._sizes = self._lengths.reshape(neighbors.shape).sum(axis=1)
         self._catalog = len(corpus.ratings.movies)
@@ -48,11 +47,6 @@ class Block:
 
     def rows(self, values: Values) -> Rows:
         """The neighbors' rows, holding these values."""
-        if values not in self._rows:
-            self._rows[values] = self._new_rows(values)
-        return self._rows[values]
-
-    def _new_rows(self, values: Values) -> Rows:
         if self._canvas:
             return self._canvas.rows(self.corpus.derived(values)[self._places])
         if values is ones and self._layout is not None:

@@ -7,6 +7,7 @@ import numpy as np
 from cfsql.method.arrays import Floats, Ints, distinct, ratio
 from cfsql.method.block import Block
 from cfsql.method.corpus import Corpus
+from cfsql.method.rows import Rows
 from cfsql.method.scale import Scale
 
 RECENCY = {"off": (0.0, 1.0), "mild": (0.8, 6.0), "strong": (12.0, 5.0)}
@@ -43,10 +44,11 @@ def fit(block: Block, regularization: float, recency: str) -> Floats:
     closeness = np.abs(block.similarity)
     usual = ratio(closeness.sum(axis=1), np.count_nonzero(closeness, axis=1))
     penalty = (regularization * np.sqrt(ratio(usual[:, None], closeness))).astype(block.dtype)
-    gram_times = _gram_times(block)
+    rows = block.rows(strength)
+    gram_times = _gram_times(block, rows)
     return _solve(
         lambda weights: gram_times(weights) + penalty * weights,
-        block.rows(strength).dot(block.own(wanted)),
+        rows.dot(block.own(wanted)),
         ratio(1, penalty + block.corpus.derived(_norms)[block.neighbors] / 2).astype(block.dtype),
     )
 
@@ -63,11 +65,10 @@ def _norms(corpus: Corpus) -> Floats:
     return corpus.ratings.row_sums(corpus.derived(strength) ** 2)
 
 
-def _gram_times(block: Block) -> Callable[[Floats], Floats]:
+def _gram_times(block: Block, rows: Rows) -> Callable[[Floats], Floats]:
     """Multiplication by N Nᵀ."""
     gram, scale = block.corpus.gram, block.corpus.scale
     if gram is None or not is_proportional(scale):
-        rows = block.rows(strength)
         return lambda weights: rows.dot(rows.combine(weights))
     grams = np.empty((*block.neighbors.shape, block.neighbors.shape[1]), block.dtype)
     for own, neighbors in zip(grams, block.neighbors, strict=True):

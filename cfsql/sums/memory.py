@@ -15,7 +15,7 @@ from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
 from cfsql.sums.matrix import Products
 
-_BLOCK_RATINGS = 2_000_000
+_BLOCK_RATINGS = 2_500_000
 _BLOCK_GRAM_CELLS = 4_000_000
 
 
