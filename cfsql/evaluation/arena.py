@@ -16,7 +16,7 @@ from cfsql.evaluation.metrics import CUTOFF, Outcome
 from cfsql.evaluation.splits import Split
 from cfsql.ingest.catalog import write_keys
 from cfsql.ingest.ratings import write_ratings
-from cfsql.method.arrays import Ints, find, pair_codes
+from cfsql.method.arrays import Ints, find, pairs_in
 from cfsql.method.neighbors import Neighbors
 from cfsql.method.prediction import predict
 from cfsql.method.ranking import rank, tally
@@ -34,7 +34,7 @@ class Arena:
     """An engine that holds a split's training ratings, and the test ratings to score it on."""
 
     def __init__(self, engine: Engine, name: EngineName, split: Split, hidden: Ints, liked: float) -> None:
-        self._engine, self._split, self._test, self._hidden, self._threshold = engine, split, split.test, hidden, liked
+        self._engine, self._split, self._hidden, self._threshold = engine, split, hidden, liked
         self._each: Callable[..., Iterable[Any]] = map if name == "sql" else in_threads
         self._batches = batches(np.unique(split.test["user"]), name)
         self._liked = split.test[(split.test["rating"] >= liked) & ~np.isin(split.test["movie"], hidden)]
@@ -60,7 +60,7 @@ class Arena:
 
     def baseline(self) -> Outcome:
         """With no neighbors, the movies with the most ratings fill every list, and the biases alone predict."""
-        engine = MemoryEngine(Ratings.of(self._split.train, np.unique(self._test["user"])), self._hidden)
+        engine = MemoryEngine(Ratings.of(self._split.train, np.unique(self._split.test["user"])), self._hidden)
         engine.corpus.popularity = engine.corpus.movies.count
         arena = Arena(engine, "memory", self._split, self._hidden, self._threshold)
         return arena.outcome(Settings(scoring="votes"), [Neighbors.nobody(batch) for batch in arena._batches])
@@ -78,12 +78,12 @@ class Arena:
 
     def _held_out(self, users: Ints) -> Entries:
         """Of a run of consecutive test users."""
-        return self._test[bisect_left(self._test["user"], users[0]) : bisect_right(self._test["user"], users[-1])]
+        test = self._split.test
+        return test[bisect_left(test["user"], users[0]) : bisect_right(test["user"], users[-1])]
 
     def _scored(self, listed_for: Ints, places: Ints, movies: Ints, errors: Any) -> Outcome:
         liked = self._liked
-        pairs = pair_codes(np.r_[listed_for, liked["user"]], np.r_[movies, liked["movie"]])
-        hit = np.isin(pairs[: len(movies)], pairs[len(movies) :])
+        hit = pairs_in((listed_for, movies), (liked["user"], liked["movie"]))
         users, wanted = np.unique(liked["user"], return_counts=True)
         hits = np.zeros((len(users), CUTOFF), bool)
         hits[np.searchsorted(users, listed_for[hit]), places[hit]] = True

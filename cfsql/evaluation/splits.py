@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cfsql.method.arrays import owners, pair_codes, ranges, runs
+from cfsql.method.arrays import owners, pairs_in, ranges, runs
 from cfsql.method.ratings import Entries
 
 
@@ -45,6 +45,4 @@ def at_random(rated: Entries, folds: int, seed: int) -> Iterator[Split]:
 
 def against(rated: Entries, test: Entries) -> Split:
     """A given test set. Its pairs leave the training set, if they are in it."""
-    both = np.concatenate([rated, test])
-    pairs = pair_codes(both["user"], both["movie"])
-    return Split(rated[~np.isin(pairs[: len(rated)], pairs[len(rated) :])], test)
+    return Split(rated[~pairs_in((rated["user"], rated["movie"]), (test["user"], test["movie"]))], test)

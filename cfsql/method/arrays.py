@@ -76,6 +76,12 @@ def pair_codes(first: Ints, second: Ints) -> Ints:
     return rows * (columns.max(initial=0) + 1) + columns
 
 
+def pairs_in(pairs: tuple[Ints, Ints], others: tuple[Ints, Ints]) -> Bools:
+    """Whether each pair is among the others. Both are given as their first and their second halves."""
+    codes = pair_codes(np.r_[pairs[0], others[0]], np.r_[pairs[1], others[1]])
+    return np.isin(codes[: len(pairs[0])], codes[len(pairs[0]) :])
+
+
 def pick(values: NDArray[Any], places: Ints) -> NDArray[Any]:
     """The values at these places, and 0 where the place is -1."""
     picked = np.zeros(places.shape, values.dtype)

@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 
 from cfsql.errors import InputError
 from cfsql.keys import key_of
+from cfsql.models import MAX_RATING
 from cfsql.text import unguard_cell
 
-MAX_RATING = 1e15
 MAX_TITLE_LENGTH = 2000
 MAX_GENRE_LENGTH = 500
 
