@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from cfsql.errors import CfsqlError, DatabaseError, InputError, NotFoundError, UnavailableError
+from cfsql.errors import CfsqlError, DatabaseError, InputError, NotFoundError, ReadOnlyError, UnavailableError
 
 __all__ = [
     "CfsqlError",
     "DatabaseError",
     "InputError",
     "NotFoundError",
+    "ReadOnlyError",
     "Recommender",
     "Settings",
     "UnavailableError",

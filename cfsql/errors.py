@@ -24,6 +24,10 @@ class UnavailableError(DatabaseError):
     """The database is unreachable or busy. The same call may succeed later."""
 
 
+class ReadOnlyError(DatabaseError):
+    """A write was refused: the file, the role or the server may only be read. Nothing was changed."""
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import a module that comes with one of cfsql's extras."""
     try:

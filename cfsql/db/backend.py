@@ -31,10 +31,13 @@ class Backend(Protocol):
     def is_passing(self, error: BaseException) -> bool:
         """Whether the work that raised this driver error may succeed later."""
 
+    def is_refusal(self, error: BaseException) -> bool:
+        """Whether this driver error says that the rights to write are lacking."""
+
     def cure(self, error: BaseException) -> str | None:
         """What to do about this driver error, where its message does not say."""
 
-    def begin(self, connection: Connection, mode: Mode) -> None:
+    def begin(self, connection: Connection, mode: Mode, wait: bool) -> None:
         """Start a transaction. A reading one sees one snapshot. Migrating ones run one at a time."""
 
     def limit_waits(self, connection: Connection) -> None:
@@ -43,7 +46,7 @@ class Backend(Protocol):
     def is_conflict(self, error: BaseException) -> bool:
         """Whether this driver error says that another transaction holds rows that this one needs."""
 
-    def tidy(self, connection: Connection, task: Task) -> None:
+    def tidy(self, connection: Connection, task: Task, wait: bool) -> None:
         """Upkeep outside any transaction: for sharing the database, after a bulk load, or after erasing."""
 
     def prefer_indexes(self, connection: Connection) -> None:

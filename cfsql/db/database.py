@@ -14,7 +14,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from cfsql.db.backend import WAIT_SECONDS, Backend, Mode, Task, backend_for
 from cfsql.db.urls import display, first_line, parse_url
-from cfsql.errors import DatabaseError, UnavailableError
+from cfsql.errors import DatabaseError, ReadOnlyError, UnavailableError
 from cfsql.models import REVISION, VERSION_TABLE, State
 
 Target = str | os.PathLike[str] | URL | Engine
@@ -53,13 +53,16 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self, *, lock: bool = True) -> Iterator[Connection]:
-        """With `lock`, no other writer of cfsql's that has it runs, and no movie is being hidden."""
+    def write(self, *, lock: bool = True, wait: bool = True) -> Iterator[Connection]:
+        """With `lock`, no other writer of cfsql's that has it runs, and no movie is being hidden.
+
+        Without `wait`, a lock that cannot be had within about a second is an `UnavailableError`.
+        """
         self.check()
         if not self._shared:
-            self.tidy("shared")
+            self.tidy("shared", wait)
             self._shared = True
-        with self._transaction("write") as connection:
+        with self._transaction("write", wait) as connection:
             _lock(connection, lock)
             yield connection
 
@@ -86,9 +89,9 @@ class Database:
                 _lock(connection, lock)
                 yield connection
 
-    def tidy(self, task: Task) -> None:
-        with self._translated(), self._engine.connect() as connection:
-            self.backend.tidy(connection, task)
+    def tidy(self, task: Task, wait: bool = True) -> None:
+        with self._translated("write"), self._engine.connect() as connection:
+            self.backend.tidy(connection, task, wait)
 
     def revision(self) -> str | None:
         """None where cfsql's tables are missing."""
@@ -137,11 +140,11 @@ class Database:
         return DatabaseError(f"{self.name} is at revision {revision} and this cfsql at {REVISION}: {cure}")
 
     @contextmanager
-    def _transaction(self, mode: Mode) -> Iterator[Connection]:
-        with self._translated(), self._engine.connect() as connection:
-            connection.info["cfsql_backend"] = self.backend
+    def _transaction(self, mode: Mode, wait: bool = True) -> Iterator[Connection]:
+        with self._translated(mode), self._engine.connect() as connection:
+            connection.info.update(cfsql_backend=self.backend, cfsql_wait=wait)
             try:
-                self.backend.begin(connection, mode)
+                self.backend.begin(connection, mode, wait)
                 yield connection
             except BaseException:
                 try:
@@ -152,7 +155,7 @@ class Database:
             connection.commit()
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _translated(self, mode: Mode) -> Iterator[None]:
         try:
             yield
         except PoolTimeoutError:
@@ -160,6 +163,8 @@ class Database:
         except (SQLAlchemyError, self.backend.driver_error) as error:
             cause = getattr(error, "orig", error)
             kind = UnavailableError if self.backend.is_passing(cause) else DatabaseError
+            if mode != "read" and self.backend.is_refusal(cause):
+                kind = ReadOnlyError
             parts = f"cannot use {self.name}", first_line(error, self._url), self.backend.cure(cause)
             raise kind(": ".join(filter(None, parts))) from None
 
@@ -179,7 +184,8 @@ def gives_way(work: Callable[Concatenate[Connection, P], R]) -> Callable[Concate
 
     @functools.wraps(work)
     def repeated(connection: Connection, /, *arguments: P.args, **options: P.kwargs) -> R:
-        backend, deadline = backend_of(connection), time.monotonic() + WAIT_SECONDS
+        backend, wait = backend_of(connection), connection.info["cfsql_wait"]
+        deadline = time.monotonic() + (WAIT_SECONDS if wait else 1)
         while True:
             started = time.monotonic()
             try:
@@ -190,7 +196,7 @@ def gives_way(work: Callable[Concatenate[Connection, P], R]) -> Callable[Concate
                     raise
             connection.rollback()
             time.sleep(time.monotonic() - started)  # others have the locks at least half of the time
-            backend.begin(connection, "write")
+            backend.begin(connection, "write", wait)
             _lock(connection, connection.info["cfsql_locked"])
 
     return repeated

@@ -54,20 +54,28 @@ class Postgres:
     def is_passing(self, error: BaseException) -> bool:
         return isinstance(error, psycopg.OperationalError)  # lost connections, shutdowns, deadlocks, timeouts
 
+    def is_refusal(self, error: BaseException) -> bool:
+        return isinstance(error, errors.ReadOnlySqlTransaction | errors.InsufficientPrivilege)
+
     def cure(self, error: BaseException) -> str | None:
+        if isinstance(error, errors.ReadOnlySqlTransaction):
+            return "connect to the primary server, as a role that may write"
         if isinstance(error, errors.InsufficientPrivilege):
             return "run cfsql as a role that owns its schema and tables"
         return "free some space on the server, and run this again" if isinstance(error, errors.DiskFull) else None
 
-    def begin(self, connection: Connection, mode: Mode) -> None:
+    def begin(self, connection: Connection, mode: Mode, wait: bool) -> None:
         level = "REPEATABLE READ" if mode == "read" else "READ COMMITTED"
-        connection.execution_options(isolation_level=level, postgresql_readonly=mode == "read").begin()
+        connection.execution_options(isolation_level=level).begin()
         steps: list[sql.Composable] = [sql.SQL("SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_custom_plan")]
+        if not wait:
+            steps.append(sql.SQL("SET LOCAL lock_timeout = '1s'"))
         if mode == "migrate":
             steps.append(sql.SQL("SELECT pg_advisory_xact_lock({})").format(_MIGRATION_LOCK))
         if self._schema:  # alone on the path, so that no table of the app's can be taken for ours
             steps.append(sql.SQL("SET LOCAL search_path = {}").format(sql.Identifier(self._schema)))
         if mode == "read":
+            steps.append(sql.SQL("SET TRANSACTION READ ONLY"))
             event.listen(connection, "before_cursor_execute", _read_in_binary)
         driver = _driver(connection)
         driver.execute(sql.SQL(";").join(steps), prepare=False)
@@ -83,7 +91,7 @@ class Postgres:
     def is_conflict(self, error: BaseException) -> bool:
         return isinstance(error, errors.LockNotAvailable | errors.DeadlockDetected)
 
-    def tidy(self, connection: Connection, task: str) -> None:
+    def tidy(self, connection: Connection, task: str, wait: bool) -> None:
         if task == "loaded":  # index-only scans need the visibility map
             connection.execution_options(isolation_level="AUTOCOMMIT")
             names = ("ratings", "users", "movies", "cfsql_user_stats", "cfsql_movie_stats")

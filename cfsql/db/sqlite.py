@@ -44,23 +44,26 @@ class SQLite:
         return _in_memory(url) or "uri" in url.query or Path(url.database or "").exists()
 
     def is_passing(self, error: BaseException) -> bool:
-        return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+        return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+    def is_refusal(self, error: BaseException) -> bool:
+        return _code(error) == sqlite3.SQLITE_READONLY
 
     def cure(self, error: BaseException) -> str | None:
-        return _CURES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        return _CURES.get(_code(error))
 
-    def begin(self, connection: Connection, mode: Mode) -> None:
+    def begin(self, connection: Connection, mode: Mode, wait: bool) -> None:
         connection.begin()
         driver = _driver(connection)
         if driver.in_transaction:  # an app's engine may have begun one of the wrong kind
             driver.execute("ROLLBACK")
-        self._patiently(driver, f"PRAGMA cache_size = -{_CACHE_KIB}")
+        self._patiently(driver, f"PRAGMA cache_size = -{_CACHE_KIB}", wait)
         if mode == "read":
             driver.execute("BEGIN")
-            self._patiently(driver, "PRAGMA schema_version")  # takes the snapshot
+            self._patiently(driver, "PRAGMA schema_version", wait)  # takes the snapshot
         else:
             # A new file has no write-ahead log yet, so its readers could make a mere IMMEDIATE fail at the commit.
-            self._patiently(driver, "BEGIN EXCLUSIVE")
+            self._patiently(driver, "BEGIN EXCLUSIVE", wait)
             driver.execute("PRAGMA secure_delete = ON")
 
     def limit_waits(self, connection: Connection) -> None:
@@ -69,14 +72,14 @@ class SQLite:
     def is_conflict(self, error: BaseException) -> bool:
         return False
 
-    def tidy(self, connection: Connection, task: str) -> None:
+    def tidy(self, connection: Connection, task: str, wait: bool) -> None:
         if task == "shared":  # with a write-ahead log, readers and the writer do not block each other
-            self._patiently(_driver(connection), "PRAGMA journal_mode = WAL")
+            self._patiently(_driver(connection), "PRAGMA journal_mode = WAL", wait)
         elif task == "erased":
             _driver(connection).execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def _patiently(self, driver: sqlite3.Connection, sql: str) -> None:
-        deadline = time.monotonic() + WAIT_SECONDS
+    def _patiently(self, driver: sqlite3.Connection, sql: str, wait: bool) -> None:
+        deadline = time.monotonic() + (WAIT_SECONDS if wait else 0.5)
         while True:
             try:
                 driver.execute(sql).fetchall()
@@ -132,6 +135,10 @@ class SQLite:
         for *_, sql in set_aside:
             driver.execute(sql)
         driver.execute("PRAGMA threads = 0")
+
+
+def _code(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _in_memory(url: URL) -> bool:
