@@ -75,6 +75,12 @@ def signal_in_finalizer():
     Finalized()
 
 
+def signal_in_finalizer_as_on_windows():
+    del signal.pthread_kill
+    os.kill = lambda *_: kill()
+    signal_in_finalizer()
+
+
 def limit_files(size):
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 

@@ -248,10 +248,21 @@ def test_watch_stops_at_any_moment_of_a_refresh(place):
 
 
 @on_sqlite
-def test_watch_stops_on_a_signal_that_lands_in_a_finalizer(place):
+@pytest.mark.parametrize("mishap", [mishaps.signal_in_finalizer, mishaps.signal_in_finalizer_as_on_windows])
+def test_watch_stops_on_a_signal_that_lands_in_a_finalizer(place, mishap):
     load(place, OLD[:240])
-    code, _, err = run_with(mishaps.signal_in_finalizer, 20, place, *WATCH)
+    code, _, err = run_with(mishap, 20, place, *WATCH)
     assert (code, err) == (0, "Stopped.\n")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP], ids=["term", "hup"])
+def test_a_signal_during_an_export_leaves_the_old_file_and_no_other(place, tmp_path, number):
+    load(place)
+    (folder := tmp_path / "exports").mkdir()
+    (file := folder / "ratings.csv").write_text("old")
+    command = "export", "ratings", "-o", file
+    outcome = run_with(partial(signal.raise_signal, number), 0, place, *command, calls={"fetchmany"})
+    assert (outcome, list(folder.iterdir()), file.read_text()) == ((-number, "", ""), [file], "old")
 
 
 def test_watch_outlives_a_restart(own_server, served):

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from cfsql.cli.progress import progress_bar
+from cfsql.cli.signals import cleaning_up
 from cfsql.db.urls import without_passwords
 from cfsql.errors import CfsqlError
 from cfsql.recommender import Recommender
@@ -41,7 +42,7 @@ class _App(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _reported():
+        with cleaning_up(), _reported():
             return super().invoke(ctx)
 
 

@@ -1,17 +1,16 @@
 """Stopping cleanly on a signal."""
 
-import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from threading import Timer
+from threading import Timer, current_thread, main_thread
 from typing import Any
 
 
 @contextmanager
-def until_signal() -> Iterator[list[int]]:
-    """SIGINT or SIGTERM ends the block, and is listed, since a library may turn the interrupt into another error."""
+def until_signal(numbers: Iterable[int] = (signal.SIGINT, signal.SIGTERM)) -> Iterator[list[int]]:
+    """One of these ends the block, and is listed, since a library may turn the interrupt into another error."""
     received: list[int] = []
 
     def interrupt(number: int, _: object) -> None:
@@ -20,16 +19,39 @@ def until_signal() -> Iterator[list[int]]:
 
     def repeat(lost: Any) -> None:
         """Python drops an interrupt that lands in a finalizer or a callback of the garbage collector."""
-        if lost.exc_type is KeyboardInterrupt:
-            Timer(0.01, os.kill, (os.getpid(), received[-1])).start()
+        if lost.exc_type is KeyboardInterrupt and received:
+            Timer(0.01, _send, [received[-1]]).start()
         else:
-            sys.__unraisablehook__(lost)
+            hook(lost)
 
-    sys.unraisablehook = repeat
+    handlers = {number: signal.getsignal(number) for number in numbers}
+    hook, sys.unraisablehook = sys.unraisablehook, repeat
     try:
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in handlers:
             signal.signal(number, interrupt)
         yield received
     except BaseException:
         if not received:
             raise
+    finally:
+        sys.unraisablehook = hook
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def cleaning_up() -> Iterator[None]:
+    """SIGTERM and SIGHUP still end the process, but only once the block's `finally` clauses have run."""
+    known = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    fatal = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
+    with until_signal(fatal if current_thread() is main_thread() else []) as received:
+        yield
+    if received:
+        signal.raise_signal(received[0])
+
+
+def _send(number: int) -> None:
+    if hasattr(signal, "pthread_kill"):  # this also wakes a main thread that sleeps
+        signal.pthread_kill(main_thread().ident or 0, number)
+    else:  # on Windows, os.kill would end the process outright
+        signal.raise_signal(number)
