@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -21,10 +22,16 @@ def _apart_from_the_users_database(monkeypatch):
 
 @pytest.fixture(scope="session")
 def binaries():
-    if found := postgres_binaries():
-        return found
-    give_up = pytest.fail if os.environ.get("CFSQL_TEST_REQUIRE_POSTGRES") else pytest.skip
-    give_up("no PostgreSQL: install its server, or set CFSQL_TEST_POSTGRES to a URL")
+    return postgres_binaries() or _give_up("no PostgreSQL: install its server, or set CFSQL_TEST_POSTGRES to a URL")
+
+
+@pytest.fixture(scope="session")
+def pgbouncer():
+    return shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer") or _give_up("no PgBouncer: install it")
+
+
+def _give_up(reason):
+    (pytest.fail if os.environ.get("CFSQL_TEST_REQUIRE_POSTGRES") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""A throwaway PostgreSQL server on loopback, started from the binaries on this machine."""
+"""Throwaway PostgreSQL and PgBouncer servers on loopback, started from the binaries on this machine."""
 
 import os
 import pwd
@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -51,11 +52,30 @@ class PostgresServer:
         shutil.rmtree(self.folder)
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -c unix_socket_directories='' -c fsync=off"
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync=off"
         self._run("pg_ctl", "start", "-w", "-o", options, "-l", self.folder / "log")
 
     def stop(self, mode="fast"):
         self._run("pg_ctl", "stop", "-w", "-m", mode)
+
+    @contextmanager
+    def pooled(self, program):
+        """The URL of a PgBouncer in transaction mode, which hands its two sessions out in turn."""
+        port = free_port()
+        (self.folder / "users").write_text(f'"cfsql" "{self.password}"')
+        (self.folder / "pooler.ini").write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\nlog_connections = 0\nlog_disconnections = 0\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+        )
+        options = {"cwd": self.folder, "stderr": subprocess.PIPE, "text": True, **self._account}
+        with subprocess.Popen([program, "pooler.ini"], **options) as process:
+            try:
+                assert any("process up" in line for line in process.stderr), "PgBouncer did not start"
+                yield self.url.replace(f":{self.port}/", f":{port}/")
+            finally:
+                process.kill()
 
     def _run(self, program, *arguments):
         command = [self._binaries / program, "-D", self.folder / "data", *arguments]

@@ -3,11 +3,15 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
+from urllib.parse import quote
 
 import psycopg
 import pytest
 from servers import free_port
 from support import SAMPLE, assert_fails, run
+
+from cfsql import CfsqlError, DatabaseError, Recommender
 
 
 def test_a_taken_name_changes_nothing(place):
@@ -60,14 +64,74 @@ def test_a_file_that_is_no_database_is_left_alone(tmp_path):
         "postgresql:/app:hunter2@127.0.0.1:{port}/shop",
         "mysql://app:hunter2@127.0.0.1:{port}/shop",
         "host=127.0.0.1 port={port} password=hunter2",
+        "host=127.0.0.1 port={port} password = 'my hunter2'",
+        "postgresql://app@127.0.0.1:{port}/shop&password=hunter2",
+        "postgresql://app@127.0.0.1:{port}/shop;password=hunter2",
+        "postgresql://app@127.0.0.1:{port};Password=hunter2",
+        "postgresql://app@127.0.0.1:{port}/shop?sslmode=require;password=hunter2",
+        "postgresql://app@127.0.0.1:{port}/shop?Pwd=hunter2",
+        "postgresql://app:hunter2,127.0.0.1:{port}/shop",
+        "Server=127.0.0.1;Port={port};Uid=app;Pwd=a&b hunter2;",
     ],
 )
-def test_no_message_shows_a_password(tmp_path, url):
+def test_no_message_shows_a_password(tmp_path, monkeypatch, url):
+    monkeypatch.chdir(tmp_path)
     url = url.format(port=free_port())
     assert_fails(result := run("--db", url, "status"))
     assert_fails(source := run("--db", tmp_path / "a.db", "import", url, "--query", "SELECT 1"))
     assert (misplaced := run("status", url)).exit_code == 2
-    assert "hunter2" not in result.output + source.output + misplaced.output
+    with pytest.raises(CfsqlError) as raised, Recommender(url) as api:
+        api.migrate()
+    assert "hunter2" not in result.output + source.output + misplaced.output + str(raised.value)
+    assert not list(tmp_path.iterdir())
+
+
+def test_libpqs_forms_of_host(own_server):
+    place = f"127.0.0.1:{own_server.port}"
+    socket = f"{quote(str(own_server.folder), safe='')}:{own_server.port}"
+    run("--db", own_server.url, "import", SAMPLE)
+    for hosts in (f"127.0.0.1:{free_port()},{place}", f"[::1]:{free_port()},{socket}", socket):
+        url = own_server.url.replace(place, hosts) + "?target_session_attrs=read-write"
+        assert run("--db", url, "recommend", 1).exit_code == 0
+        assert (
+            run("--db", url, "import", url, "--query", "SELECT user_id, movie_id, rating FROM ratings").exit_code == 0
+        )
+
+
+def test_watch_does_not_wait_for_what_will_not_come(own_server):
+    wrong = {"/postgres": "/shop", "//cfsql": "//nobody", "correct": "wrong"}
+    for url in (own_server.url.replace(right, typo) for right, typo in wrong.items()):
+        with Recommender(url) as api, pytest.raises(DatabaseError, match=r"does not exist|authentication failed"):
+            next(api.watch())
+        assert_fails(run("--db", url, "refresh", "--watch"), "cannot use")
+
+
+def test_behind_a_pooler_in_transaction_mode(own_server, pgbouncer):
+    with own_server.pooled(pgbouncer) as url, psycopg.connect(url, prepare_threshold=None) as app:
+        with Recommender(url, schema="cfsql") as one, Recommender(url, schema="cfsql") as other:
+            assert one.import_data(SAMPLE).added == 5072
+            for user in range(1, 9):
+                for api in (one, other):
+                    api.rate(user, api.recommend(user)[0].movie, 5)
+                app.commit()
+                app.execute("SELECT")  # holds one of the sessions, so that cfsql gets the other
+            app.commit()
+            assert other.refresh(similar=True).users > 0
+            one.import_data(url, query="SELECT 9999 AS user_id, id AS movie_id, 5 AS rating FROM cfsql.movies LIMIT 1")
+            assert len(list(one.export("ratings").rows)) == 5072 + 17
+        assert app.execute("SHOW search_path").fetchone() == ('"$user", public',)
+        assert app.execute("SELECT count(*) FROM pg_prepared_statements").fetchone() == (0,)
+
+
+def test_a_restart_between_two_calls_goes_unnoticed(own_server):
+    with Recommender(own_server.url) as api:
+        api.import_data(SAMPLE)
+        with closing(api.export("ratings").rows) as rows:
+            next(rows)
+            before = api.popular()  # so that the pool holds two connections
+        own_server.stop()
+        own_server.start()
+        assert api.popular() == api.popular() == before
 
 
 def test_a_wrong_password_and_a_right_one_stay_unseen(own_server):

@@ -1,13 +1,11 @@
 """What cfsql needs from a database beyond portable SQL."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
 from sqlalchemy import URL, Connection, Engine, FromClause
-
-from cfsql.errors import InputError, require
 
 Mode = Literal["read", "write", "migrate"]
 Task = Literal["shared", "loaded", "erased"]
@@ -36,6 +34,9 @@ class Backend(Protocol):
 
     def cure(self, error: BaseException) -> str | None:
         """What to do about this driver error, where its message does not say."""
+
+    def borrow(self, connection: Connection, wait: bool) -> Callable[[], None]:
+        """Make an app's connection behave like one of cfsql's own, and return what puts it back as it came."""
 
     def begin(self, connection: Connection, mode: Mode, wait: bool) -> None:
         """Start a transaction. A reading one sees one snapshot. Migrating ones run one at a time."""
@@ -67,21 +68,3 @@ class Backend(Protocol):
 
     def bulk_load(self, connection: Connection) -> AbstractContextManager[bool]:
         """If `ratings` is empty and can be had alone, give True and set its triggers and index aside."""
-
-
-def backend_for(url: URL, schema: str | None) -> Backend:
-    """Only the backend in use is imported."""
-    if url.get_backend_name() == "sqlite":
-        from cfsql.db.sqlite import SQLite
-
-        if schema is not None:
-            raise InputError("--schema is for PostgreSQL: on SQLite, give cfsql a file of its own with --db")
-        return SQLite()
-    if url.get_backend_name() == "postgresql":
-        require("psycopg", "postgres")
-        from cfsql.db.postgres import Postgres
-
-        if url.get_driver_name() != "psycopg":
-            raise InputError("cfsql reaches PostgreSQL through psycopg 3: start the URL with postgresql://")
-        return Postgres(schema)
-    raise InputError(f"cfsql works on SQLite and PostgreSQL, not on {url.get_backend_name()}")

@@ -1,56 +1,43 @@
-"""Transactions on a cfsql database. Every database failure leaves here as one of cfsql's errors."""
+"""Transactions on a database whose tables match this release."""
 
 import functools
-import logging
-import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Executable, column, inspect, select, table, update
+from sqlalchemy import Connection, Executable, column, inspect, select, table
 from sqlalchemy.exc import SQLAlchemyError
-from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from cfsql.db.backend import WAIT_SECONDS, Backend, Mode, Task, backend_for
-from cfsql.db.urls import display, first_line, parse_url
-from cfsql.errors import DatabaseError, ReadOnlyError, UnavailableError
-from cfsql.models import REVISION, VERSION_TABLE, State
+from cfsql.db.backend import WAIT_SECONDS, Backend, Task
+from cfsql.db.connections import Connections
+from cfsql.db.connections import Target as Target
+from cfsql.db.revision import REVISION, VERSION_TABLE
+from cfsql.errors import DatabaseError
 
-Target = str | os.PathLike[str] | URL | Engine
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_LOCK = update(State).values(clock=State.clock)
+_LOCK = "UPDATE cfsql_state SET clock = clock"
 """A write, so that a client whose snapshot is too old to show the newest lists is refused when it hides a movie."""
-
-# These log the failures that they then raise, and with no handler Python would print their tracebacks.
-for _name in ("sqlalchemy.pool", "psycopg"):
-    logging.getLogger(_name).addHandler(logging.NullHandler())
 
 
 class Database:
     """Nothing is opened or created until it is used."""
 
     def __init__(self, target: Target, schema: str | None = None) -> None:
-        self._url = target.url if isinstance(target, Engine) else parse_url(target)
-        self.backend = backend_for(self._url, schema)
-        self._borrowed = isinstance(target, Engine)
-        self._engine = target if isinstance(target, Engine) else self.backend.create_engine(self._url)
-        self.name = display(self._url) + (f" (schema {schema})" if schema else "")
+        self._connections = Connections(target, schema)
+        self.backend, self.name = self._connections.backend, self._connections.name
         self._checked = self._shared = False
         self._rest_until = 0.0
 
     def close(self) -> None:
-        if not self._borrowed:
-            self._engine.dispose()
+        self._connections.close()
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
+    def read(self) -> AbstractContextManager[Connection]:
         """One snapshot, which blocks nobody."""
         self.check()
-        with self._transaction("read") as connection:
-            yield connection
+        return self._connections.transaction("read")
 
     @contextmanager
     def write(self, *, lock: bool = True, wait: bool = True) -> Iterator[Connection]:
@@ -62,7 +49,7 @@ class Database:
         if not self._shared:
             self.tidy("shared", wait)
             self._shared = True
-        with self._transaction("write", wait) as connection:
+        with self._connections.transaction("write", wait) as connection:
             _lock(connection, lock)
             yield connection
 
@@ -90,14 +77,14 @@ class Database:
                 yield connection
 
     def tidy(self, task: Task, wait: bool = True) -> None:
-        with self._translated("write"), self._engine.connect() as connection:
+        with self._connections.for_upkeep(wait) as connection:
             self.backend.tidy(connection, task, wait)
 
     def revision(self) -> str | None:
         """None where cfsql's tables are missing."""
-        if not self.backend.may_exist(self._url):
+        if not self.backend.may_exist(self._connections.url):
             return None
-        with self._transaction("read") as connection:
+        with self._connections.transaction("read") as connection:
             if not inspect(connection).has_table(VERSION_TABLE):
                 return None
             return connection.scalar(select(table(VERSION_TABLE, column("version_num"))))
@@ -119,7 +106,7 @@ class Database:
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
-        with self._transaction("migrate") as connection:
+        with self._connections.transaction("migrate") as connection:
             yield connection
         self.tidy("shared")
 
@@ -129,7 +116,7 @@ class Database:
             return
         revision = self.revision()
         if revision is None:
-            problem = "has no cfsql tables" if self.backend.may_exist(self._url) else "does not exist"
+            problem = "has no cfsql tables" if self.backend.may_exist(self._connections.url) else "does not exist"
             raise DatabaseError(f"{self.name} {problem}: run cfsql import, or check --db and --schema")
         if revision != REVISION:
             raise self._mismatch(revision)
@@ -139,40 +126,11 @@ class Database:
         cure = "run cfsql migrate" if revision < REVISION else "upgrade cfsql"
         return DatabaseError(f"{self.name} is at revision {revision} and this cfsql at {REVISION}: {cure}")
 
-    @contextmanager
-    def _transaction(self, mode: Mode, wait: bool = True) -> Iterator[Connection]:
-        with self._translated(mode), self._engine.connect() as connection:
-            connection.info.update(cfsql_backend=self.backend, cfsql_wait=wait)
-            try:
-                self.backend.begin(connection, mode, wait)
-                yield connection
-            except BaseException:
-                try:
-                    connection.rollback()
-                except SQLAlchemyError:  # the first error is the cause, and may be an interrupt
-                    connection.invalidate()
-                raise
-            connection.commit()
-
-    @contextmanager
-    def _translated(self, mode: Mode) -> Iterator[None]:
-        try:
-            yield
-        except PoolTimeoutError:
-            raise UnavailableError(f"cannot use {self.name}: every connection is busy, so try again later") from None
-        except (SQLAlchemyError, self.backend.driver_error) as error:
-            cause = getattr(error, "orig", error)
-            kind = UnavailableError if self.backend.is_passing(cause) else DatabaseError
-            if mode != "read" and self.backend.is_refusal(cause):
-                kind = ReadOnlyError
-            parts = f"cannot use {self.name}", first_line(error, self._url), self.backend.cure(cause)
-            raise kind(": ".join(filter(None, parts))) from None
-
 
 def _lock(connection: Connection, wanted: bool) -> None:
     connection.info["cfsql_locked"] = wanted
     if wanted:
-        connection.execute(_LOCK)
+        connection.exec_driver_sql(_LOCK)
 
 
 def gives_way(work: Callable[Concatenate[Connection, P], R]) -> Callable[Concatenate[Connection, P], R]:

@@ -1,14 +1,16 @@
 """The PostgreSQL backend."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 import psycopg
 from numpy.typing import NDArray
-from psycopg import errors, sql
-from sqlalchemy import URL, BigInteger, Connection, Engine, FromClause, Integer, create_engine, event
+from psycopg import IsolationLevel, errors, sql
+from sqlalchemy import URL, BigInteger, Connection, Engine, FromClause, Integer, create_engine
 from sqlalchemy.dialects.postgresql import insert
 
 from cfsql.db.backend import Mode
@@ -22,6 +24,12 @@ _DEFAULTS = {
     "client_encoding": "utf8",
     "fallback_application_name": "cfsql",
 }
+_DRIVER_SETTINGS = "autocommit", "isolation_level", "prepare_threshold", "cursor_factory", "server_cursor_factory"
+_WRONG_ADDRESS = re.compile(
+    r"(database|role) .* does not exist|no such (database|user)|authentication failed|no password supplied"
+    r"|pg_hba\.conf|not permitted to log in|permission denied for database|invalid \w+ value"
+)
+"""libpq gives no SQLSTATE for a failure to connect."""
 _MIGRATION_LOCK = int.from_bytes(b"cfsql")
 _YEAR_2000 = 946_684_800
 _COPY_HEAD, _COPY_TAIL = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
@@ -46,13 +54,14 @@ class Postgres:
 
     def create_engine(self, url: URL) -> Engine:
         url = url.update_query_dict({name: value for name, value in _DEFAULTS.items() if name not in url.query})
-        return create_engine(url, pool_pre_ping=True, hide_parameters=True, use_native_hstore=False)
+        return create_engine(url, hide_parameters=True, use_native_hstore=False)
 
     def may_exist(self, url: URL) -> bool:
         return True
 
     def is_passing(self, error: BaseException) -> bool:
-        return isinstance(error, psycopg.OperationalError)  # lost connections, shutdowns, deadlocks, timeouts
+        """Lost connections, shutdowns, deadlocks and timeouts."""
+        return isinstance(error, psycopg.OperationalError) and not _WRONG_ADDRESS.search(str(error).partition("\n")[0])
 
     def is_refusal(self, error: BaseException) -> bool:
         return isinstance(error, errors.ReadOnlySqlTransaction | errors.InsufficientPrivilege)
@@ -64,21 +73,34 @@ class Postgres:
             return "run cfsql as a role that owns its schema and tables"
         return "free some space on the server, and run this again" if isinstance(error, errors.DiskFull) else None
 
-    def begin(self, connection: Connection, mode: Mode, wait: bool) -> None:
-        level = "REPEATABLE READ" if mode == "read" else "READ COMMITTED"
-        connection.execution_options(isolation_level=level).begin()
-        steps: list[sql.Composable] = [sql.SQL("SET LOCAL jit = off; SET LOCAL plan_cache_mode = force_custom_plan")]
-        if not wait:
-            steps.append(sql.SQL("SET LOCAL lock_timeout = '1s'"))
-        if mode == "migrate":
-            steps.append(sql.SQL("SELECT pg_advisory_xact_lock({})").format(_MIGRATION_LOCK))
-        if self._schema:  # alone on the path, so that no table of the app's can be taken for ours
-            steps.append(sql.SQL("SET LOCAL search_path = {}").format(sql.Identifier(self._schema)))
-        if mode == "read":
-            steps.append(sql.SQL("SET TRANSACTION READ ONLY"))
-            event.listen(connection, "before_cursor_execute", _read_in_binary)
+    def borrow(self, connection: Connection, wait: bool) -> Callable[[], None]:
         driver = _driver(connection)
-        driver.execute(sql.SQL(";").join(steps), prepare=False)
+        settings = {name: getattr(driver, name) for name in _DRIVER_SETTINGS}
+
+        def give_back() -> None:
+            for name, value in settings.items():
+                setattr(driver, name, value)
+
+        return give_back
+
+    def begin(self, connection: Connection, mode: Mode, wait: bool) -> None:
+        """Nothing outlasts the transaction, not even a prepared statement: a pooler may change the session."""
+        driver: Any = _driver(connection)
+        driver.autocommit, driver.prepare_threshold = False, None
+        driver.isolation_level = IsolationLevel.REPEATABLE_READ if mode == "read" else IsolationLevel.READ_COMMITTED
+        driver.cursor_factory, driver.server_cursor_factory = psycopg.Cursor, partial(_binary, psycopg.ServerCursor)
+        steps = ["SET LOCAL jit = off", "SET LOCAL plan_cache_mode = force_custom_plan"]
+        if self._schema:  # alone on the path, so that no table of the app's can be taken for ours
+            steps.append(f"SET LOCAL search_path = {sql.Identifier(self._schema).as_string()}")
+        if not wait:
+            steps.append("SET LOCAL lock_timeout = '1s'")
+        if mode == "read":
+            steps.append("SET TRANSACTION READ ONLY")
+        elif mode == "migrate":
+            steps.append(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+        connection.exec_driver_sql(";".join(steps), execution_options={"no_parameters": True})
+        if mode == "read":
+            driver.cursor_factory = partial(_binary, psycopg.Cursor)
         if mode == "migrate" and self._schema:
             # CREATE SCHEMA IF NOT EXISTS would need the right to create one even where it exists.
             missing = not driver.execute("SELECT FROM pg_namespace WHERE nspname = %s", [self._schema]).rowcount
@@ -93,13 +115,13 @@ class Postgres:
 
     def tidy(self, connection: Connection, task: str, wait: bool) -> None:
         if task == "loaded":  # index-only scans need the visibility map
-            connection.execution_options(isolation_level="AUTOCOMMIT")
+            _driver(connection).autocommit = True
             names = ("ratings", "users", "movies", "cfsql_user_stats", "cfsql_movie_stats")
             tables = (sql.Identifier(*filter(None, [self._schema, name])) for name in names)
             _driver(connection).execute(sql.SQL("VACUUM (ANALYZE) {}").format(sql.SQL(",").join(tables)))
 
     def prefer_indexes(self, connection: Connection) -> None:
-        _driver(connection).execute("SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
+        psycopg.Cursor(_driver(connection)).execute("SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
 
     def plan(self, connection: Connection, sql: str) -> list[str]:
         return list(connection.exec_driver_sql(f"EXPLAIN {sql}").scalars())
@@ -149,9 +171,11 @@ def _set_aside(driver: psycopg.Connection[Any]) -> list[str]:
     return []
 
 
-def _read_in_binary(_: Connection, cursor: psycopg.Cursor[Any], *__: object) -> None:
+def _binary(kind: type[psycopg.Cursor[Any]], *arguments: Any, **options: Any) -> psycopg.Cursor[Any]:
     """As text, packed ratings would travel in hexadecimal."""
+    cursor = kind(*arguments, **options)
     cursor.format = psycopg.pq.Format.BINARY
+    return cursor
 
 
 def _binary_rows(types: Sequence[Any], arrays: Sequence[NDArray[Any]]) -> bytes:

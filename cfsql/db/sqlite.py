@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -14,9 +14,11 @@ from sqlalchemy.dialects.sqlite import insert
 
 from cfsql.db.backend import WAIT_SECONDS, Mode
 from cfsql.db.types import UtcTime
+from cfsql.db.urls import sqlite_file
 
 _ROWS_AT_ONCE = 250
 _CACHE_KIB = 24_000
+_LEGACY_CONTROL = getattr(sqlite3, "LEGACY_TRANSACTION_CONTROL", -1)
 _SPACE = "check that its disk and the temporary folder have free space, and run this again"
 _CURES = {
     sqlite3.SQLITE_FULL: _SPACE,
@@ -37,11 +39,11 @@ class SQLite:
         # SQLite cannot be interrupted while it waits for a lock, so it waits briefly and `_patiently` repeats.
         arguments = {"timeout": 1, "check_same_thread": False}
         # A database in memory is its one connection, so threads take turns. On a file none waits for a connection.
-        size = {"pool_size": 1, "max_overflow": 0} if _in_memory(url) else {"max_overflow": -1}
+        size = {"max_overflow": -1} if sqlite_file(url) else {"pool_size": 1, "max_overflow": 0}
         return create_engine(url, connect_args=arguments, hide_parameters=True, poolclass=QueuePool, **size)
 
     def may_exist(self, url: URL) -> bool:
-        return _in_memory(url) or "uri" in url.query or Path(url.database or "").exists()
+        return "uri" in url.query or (file := sqlite_file(url)) is None or Path(file).exists()
 
     def is_passing(self, error: BaseException) -> bool:
         return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
@@ -52,11 +54,31 @@ class SQLite:
     def cure(self, error: BaseException) -> str | None:
         return _CURES.get(_code(error))
 
+    def borrow(self, connection: Connection, wait: bool) -> Callable[[], None]:
+        driver: Any = _driver(connection)
+        names = "busy_timeout", "cache_size", "secure_delete"
+        pragmas = {name: self._patiently(driver, f"PRAGMA {name}", wait)[0][0] for name in names}
+        pragmas["secure_delete"] = ("OFF", "ON", "FAST")[pragmas["secure_delete"]]
+        # Under Python 3.12's autocommit=True commit() does nothing, and under False a transaction is always open.
+        autocommit = getattr(driver, "autocommit", _LEGACY_CONTROL)
+        if autocommit != _LEGACY_CONTROL:
+            driver.autocommit = _LEGACY_CONTROL
+        driver.rollback()
+        driver.execute("PRAGMA busy_timeout = 1000")
+
+        def give_back() -> None:
+            driver.rollback()  # SQLAlchemy may have skipped it
+            for name, value in pragmas.items():
+                driver.execute(f"PRAGMA {name} = {value}")
+            if autocommit != _LEGACY_CONTROL:
+                driver.autocommit = autocommit
+
+        return give_back
+
     def begin(self, connection: Connection, mode: Mode, wait: bool) -> None:
         connection.begin()
         driver = _driver(connection)
-        if driver.in_transaction:  # an app's engine may have begun one of the wrong kind
-            driver.execute("ROLLBACK")
+        driver.rollback()  # an app's engine may have begun one of the wrong kind
         self._patiently(driver, f"PRAGMA cache_size = -{_CACHE_KIB}", wait)
         if mode == "read":
             driver.execute("BEGIN")
@@ -78,12 +100,11 @@ class SQLite:
         elif task == "erased":
             _driver(connection).execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def _patiently(self, driver: sqlite3.Connection, sql: str, wait: bool) -> None:
+    def _patiently(self, driver: sqlite3.Connection, sql: str, wait: bool) -> list[Any]:
         deadline = time.monotonic() + (WAIT_SECONDS if wait else 0.5)
         while True:
             try:
-                driver.execute(sql).fetchall()
-                return
+                return driver.execute(sql).fetchall()
             except sqlite3.OperationalError as error:
                 if not self.is_passing(error) or time.monotonic() > deadline:
                     raise
@@ -139,10 +160,6 @@ class SQLite:
 
 def _code(error: BaseException) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def _in_memory(url: URL) -> bool:
-    return url.database in (None, "", ":memory:")
 
 
 def _driver(connection: Connection) -> sqlite3.Connection:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from urllib.parse import quote
+from urllib.parse import quote, unquote, urlsplit
 
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
@@ -10,11 +10,14 @@ from sqlalchemy.exc import ArgumentError
 from cfsql.errors import InputError
 
 _FORM = "write it as postgresql://user:password@host:5432/database, with any @ in the password as %40"
+_PASSWORD = r"(?i:password|passwd|pwd)\s*="
+_HOST = r"(\[[\w:.%]+\]|[\w.%-]*)(?::(\d+))?"
+_LIBPQ_HOSTS = rf"(postgres[\w+]*://(?:[^@/]*@)?)({_HOST}(?:,{_HOST})*)(?=[/?]|$)"
 
 
 def is_url(target: str) -> bool:
     """Whether this is meant as a connection string, even a mistyped one, and so is never shown as a path."""
-    return bool(re.search(r"://|^postgres(ql)?(\+\w+)?:|\bpassword\s*=|:[^/\\]*@", target))
+    return bool(re.search(rf"://|^postgres(ql)?(\+\w+)?:|{_PASSWORD}|:[^/\\]*@", target))
 
 
 def parse_url(target: str | os.PathLike[str] | URL) -> URL:
@@ -22,17 +25,43 @@ def parse_url(target: str | os.PathLike[str] | URL) -> URL:
     if not isinstance(target, URL) and not (isinstance(target, str) and is_url(target)):
         return URL.create("sqlite", database=os.path.expanduser(target))  # noqa: PTH111
     try:
-        url = make_url(target)
+        url = _with_hosts(target) if isinstance(target, str) else target
     except (ArgumentError, ValueError):
         raise InputError(f"the database URL is malformed: {_FORM}") from None
-    # After an unescaped @, the rest of the password is parsed as the host, database or query.
-    if url.password and "@" in f"{url.host}{url.database}{list(url.query)}":
+    # After an unescaped @, or a ; or & in place of the ?, a password is parsed as some other part, which may be shown.
+    cut_short = url.password and "@" in f"{url.host}{url.database}{list(url.query)}"
+    others = [values for name, values in url.query.items() if not _is_secret(name)]
+    if cut_short or re.search(_PASSWORD, f"{url.username} {url.host} {url.database} {others}"):
         raise InputError(f"the database URL is malformed: {_FORM}")
     if url.get_backend_name() == "sqlite" and url.database:
         return url.set(database=os.path.expanduser(url.database))  # noqa: PTH111
     if url.drivername in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
     return url
+
+
+def _with_hosts(text: str) -> URL:
+    """libpq takes several hosts, or a socket's folder, before the path. SQLAlchemy takes those only in the query."""
+    found = re.match(_LIBPQ_HOSTS, text)
+    if not found or not re.search("[,%]", found[2]):
+        return make_url(text)
+    places = [place.partition("]:" if "[" in place else ":") for place in found[2].split(",")]
+    hosts = ",".join(unquote(host.strip("[]")) for host, _, _ in places)
+    ports = ",".join(port for _, _, port in places)
+    url = make_url(found[1] + text[found.end() :])
+    return url.update_query_dict({"host": hosts, **({"port": ports} if ports.strip(",") else {})})
+
+
+def _is_secret(name: str) -> bool:
+    return bool(re.search("(?i)pass|pwd", name))
+
+
+def sqlite_file(url: URL) -> str | None:
+    """None for a database in memory."""
+    path = url.database or ""
+    if "uri" in url.query and path.startswith("file:"):
+        path = unquote(urlsplit(path).path)
+    return None if path in ("", ":memory:") or url.query.get("mode") == "memory" else path
 
 
 def display(url: URL) -> str:
@@ -46,7 +75,7 @@ def first_line(error: BaseException, url: URL) -> str:
     """What a driver said, on one line and without the URL's passwords."""
     message = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
     secrets = [url.password or ""]
-    secrets += [value for name, values in url.normalized_query.items() if "pass" in name for value in values]
+    secrets += [value for name, values in url.normalized_query.items() if _is_secret(name) for value in values]
     for secret in filter(None, secrets):
         for spelling in (secret, quote(secret, safe="")):
             message = re.sub(rf"(?<!\w){re.escape(spelling)}(?!\w)", "***", message)
@@ -56,4 +85,4 @@ def first_line(error: BaseException, url: URL) -> str:
 def without_passwords(message: str) -> str:
     """For messages that repeat what was typed, which may be a URL in the wrong place."""
     message = re.sub(r"(://?[^\s:/@\[]*:)(\S+(?=@)|(?!\d+\b)[^\s/]+)", r"\1***", message)
-    return re.sub(r"(?i)(password=)[^\s&]+", r"\1***", message)
+    return re.sub(rf"({_PASSWORD}).*", r"\1***", message)

@@ -1,0 +1,97 @@
+"""Keeping a forked child away from its parent's connections.
+
+SQLite counts its locks on a file for the whole process. A child inherits the counts but not the locks, so even its
+new connections would write unprotected. Hence a file's connections are closed before the fork.
+PostgreSQL's stay open for the parent, and the child forgets them.
+"""
+
+import ctypes
+import os
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
+from threading import RLock, get_ident
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Connection, Engine, QueuePool
+
+from cfsql.errors import DatabaseError
+
+PATIENCE = 10.0
+"""Seconds that a fork waits for other threads' transactions on a file."""
+
+
+@dataclass(eq=False)
+class _Use:
+    file: str | None
+    thread: int = field(default_factory=get_ident)
+    endings: ExitStack = field(default_factory=ExitStack)
+    driver: Any = None
+
+
+_files: WeakKeyDictionary[Engine, str | None] = WeakKeyDictionary()
+_uses: set[_Use] = set()
+_gate = RLock()
+_open_at_fork: set[str | None] = set()
+
+
+def register(engine: Engine, file: str | None) -> None:
+    """`file` is the real path of an SQLite file, or None for a server."""
+    with _gate:
+        _files[engine] = file
+
+
+@contextmanager
+def guarded(engine: Engine, opening: AbstractContextManager[Connection]) -> Iterator[Connection]:
+    """Enter `opening`, which connects through the engine. Only this process will leave it."""
+    use = _Use(_files.get(engine))
+    if use.file and use.file in _open_at_fork:
+        raise DatabaseError(f"cannot use {use.file}: this process was forked during a transaction on it: fork earlier")
+    with nullcontext() if any(other.thread == use.thread for other in list(_uses)) else _gate:
+        _uses.add(use)
+    try:
+        with use.endings:
+            connection = use.endings.enter_context(opening)
+            use.driver = connection.connection.driver_connection
+            yield connection
+    finally:
+        _uses.discard(use)
+
+
+def _before() -> None:
+    _gate.acquire()
+    deadline = time.monotonic() + PATIENCE
+    while any(use.file and use.thread != get_ident() for use in list(_uses)) and time.monotonic() < deadline:
+        time.sleep(0.001)
+    busy = {use.file for use in list(_uses)}
+    for engine, file in list(_files.items()):
+        if file and file not in busy and not _is_lent(engine):
+            engine.dispose()
+
+
+def _is_lent(engine: Engine) -> bool:
+    return isinstance(engine.pool, QueuePool) and engine.pool.checkedout() > 0
+
+
+def _in_child() -> None:
+    inherited: list[object] = [engine.pool for engine in _files]
+    for use in _uses:
+        _open_at_fork.add(use.file)
+        inherited.append(use.endings.pop_all())
+        if not use.file and use.driver:  # an open cursor would still speak through the parent's socket
+            with suppress(Exception), open(os.devnull, "rb") as nothing:  # noqa: PTH123
+                os.dup2(nothing.fileno(), use.driver.fileno())
+    for engine, file in list(_files.items()):
+        if not file:
+            engine.dispose(close=False)
+        elif isinstance(engine.pool, QueuePool) and engine.pool.checkedin() + engine.pool.checkedout():
+            _open_at_fork.add(file)
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))  # never finalized, not even at exit
+    _uses.clear()
+    _gate.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before, after_in_parent=_gate.release, after_in_child=_in_child)

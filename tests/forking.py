@@ -1,0 +1,122 @@
+"""Programs that fork while they hold a Recommender, as a preloading web server does.
+
+`python forking.py NAME TARGET SCHEMA` runs one. Children leave by `sys.exit`, so that their finalizers run.
+"""
+
+import os
+import sys
+import threading
+from itertools import count
+
+import sqlalchemy as sa
+
+from cfsql import DatabaseError, Recommender
+from cfsql.db import forks
+from cfsql.db.urls import parse_url
+
+
+def fork(work, *arguments):
+    if not (child := os.fork()):
+        work(*arguments)
+        sys.exit()
+    return child
+
+
+def join(child):
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def serve(api, user, ratings=10):
+    for movie in range(1, ratings + 1):
+        api.rate(user, movie, 5)
+        if movie % 10 == 0:
+            assert api.recommend(user)
+
+
+def parent_closes(api, close=None):
+    """The child connects, the parent closes, and the child rates."""
+    api.recommend(1)
+    (connected, tell), (closed, answer) = os.pipe(), os.pipe()
+
+    def child():
+        try:
+            api.popular()
+        finally:
+            os.write(tell, b".")
+        os.read(closed, 1)
+        serve(api, 9000, 50)
+
+    started = fork(child)
+    os.read(connected, 1)
+    (close or api.close)()
+    os.write(answer, b".")
+    join(started)
+
+
+def parent_closes_its_engine(_):
+    engine = sa.create_engine(parse_url(target))
+    parent_closes(Recommender(engine, schema=schema or None), engine.dispose)
+
+
+def workers_restart(api):
+    """Workers come and go while a thread of the parent writes."""
+    stop = threading.Event()
+
+    def write():
+        for step in count():
+            api.rate(1, 1, 1 + step % 5)
+            if stop.wait(0.005):
+                return
+
+    (thread := threading.Thread(target=write)).start()
+    try:
+        workers = []
+        for user in range(9000, 9005):
+            workers.append(fork(serve, api, user))
+            if len(workers) == 3:
+                join(workers.pop(0))
+        for worker in workers:
+            join(worker)
+    finally:
+        stop.set()
+    thread.join()
+
+
+def during_an_export(api):
+    rows = api.export("ratings").rows
+    next(rows)
+
+    def child():
+        rows.close()
+        try:
+            serve(api, 9000, 50)
+        except DatabaseError as error:
+            print(error)
+
+    join(fork(child))
+    print(1 + len(list(rows)))
+
+
+def during_a_long_write(api):
+    forks.PATIENCE = 0.05
+    writing, forked = threading.Event(), threading.Event()
+
+    def write():
+        with api._database.write() as connection:
+            connection.exec_driver_sql("INSERT INTO ratings (user_id, movie_id, rating) VALUES (9000, 1, 5)")
+            writing.set()
+            forked.wait()
+
+    (thread := threading.Thread(target=write)).start()
+    writing.wait()
+    try:
+        join(fork(api.close))
+    finally:
+        forked.set()
+    thread.join()
+
+
+if __name__ == "__main__":
+    name, target, schema = sys.argv[1:]
+    with Recommender(target, schema=schema or None) as recommender:
+        globals()[name](recommender)
