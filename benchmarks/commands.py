@@ -17,7 +17,8 @@ from measure import best, measure
 from scratch import Database, connect, scratch_database
 
 import cfsql
-from cfsql.store.stats import USERS
+from cfsql.method.scale import Scale
+from cfsql.store.statistics import USERS
 from cfsql.sums.aggregate import aggregate
 
 Row = tuple[str, str]
@@ -42,7 +43,9 @@ def plain_sql(database: Database, user: int) -> tuple[str, str]:
     with connect(database.url) as connection:
         if database.schema:
             connection.exec_driver_sql(f"SET search_path = {database.schema}")
-        query = aggregate(USERS, user, ["n", "x", "y", "xy"]).compile(compile_kwargs={"literal_binds": True})
+        query = aggregate(USERS, user, ["n", "x", "y", "xy"], Scale(False, 1, 5)).compile(
+            compile_kwargs={"literal_binds": True}
+        )
         listed = f"SELECT movie_id, score FROM recommendations WHERE user_id = {user} ORDER BY rank"
         driver = connection.connection.driver_connection
         return warm(lambda: driver.execute(str(query)).fetchall()), warm(lambda: driver.execute(listed).fetchall())

@@ -1,8 +1,8 @@
 """The tables. Apps may use the public ones in their own `Session`; those named cfsql_* are bookkeeping.
 
 Triggers stand in for foreign keys, which SQLite's clients leave off: a rating creates its user and its movie,
-and deleting a user or a movie deletes what refers to it. The triggers, and how each database lays
-the rows out, are in the migration.
+and deleting a user or a movie deletes what refers to it. The triggers, the views and the indexes
+that they need are in migrations/current. How each database lays the rows out is in the revisions.
 """
 
 from datetime import date, datetime
@@ -25,9 +25,6 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from cfsql.db.types import Id, UtcTime
 from cfsql.keys import id_of
 
-REVISION = "0001"
-"""The migration that these tables match. Revisions are numbered, so they sort by age."""
-VERSION_TABLE = "cfsql_version"
 MAX_RATING = 1e15
 
 
@@ -56,6 +53,8 @@ class User(Base):
     key: Mapped[str] = mapped_column(unique=True)
     listed_clock: Mapped[int | None]
     """`State.clock` of the ratings that the stored list was computed from."""
+    listed_rank: Mapped[int | None] = mapped_column(Integer)
+    """The last rank of that list. If its row is gone, someone deleted the list."""
 
     ratings: Mapped[list["Rating"]] = _linked(
         "Rating.user_id", "User", back_populates="user", cascade="all, delete-orphan"
@@ -89,7 +88,6 @@ class MovieGenre(Base):
 class Rating(Base):
     __tablename__ = "ratings"
     __table_args__ = (
-        Index("cfsql_ratings_by_movie", "movie_id", "user_id", "rating"),
         CheckConstraint(f"rating BETWEEN -{MAX_RATING} AND {MAX_RATING}", name="rating_is_a_finite_number"),
     )
 
@@ -112,6 +110,7 @@ class Recommendation(Base):
     predicted_rating: Mapped[float]
     source: Mapped[str]
     computed_at: Mapped[datetime]
+    because_movie_id: Mapped[int | None]
 
     user: Mapped[User] = _linked("Recommendation.user_id", "User", viewonly=True)
     movie: Mapped[Movie] = _linked("Recommendation.movie_id", "Movie", viewonly=True)
@@ -123,6 +122,31 @@ class PopularMovie(Base):
     rank: Mapped[int] = mapped_column(Integer, primary_key=True, autoincrement=False)
     movie_id: Mapped[int]
     score: Mapped[float]
+
+
+class TrendingMovie(Base):
+    __tablename__ = "trending_movies"
+
+    rank: Mapped[int] = mapped_column(Integer, primary_key=True, autoincrement=False)
+    movie_id: Mapped[int]
+    score: Mapped[float]
+
+
+class MovieLink(Base):
+    __tablename__ = "movie_links"
+
+    movie_id: Mapped[int] = mapped_column(primary_key=True)
+    linked_movie_id: Mapped[int] = mapped_column(primary_key=True)
+    weight: Mapped[float]
+
+
+class Dismissal(Base):
+    __tablename__ = "dismissals"
+    __table_args__ = (Index("cfsql_dismissals_by_end", "until"),)
+
+    user_id: Mapped[int] = mapped_column(primary_key=True)
+    movie_id: Mapped[int] = mapped_column(primary_key=True)
+    until: Mapped[datetime | None]
 
 
 class SimilarMovie(Base):
@@ -149,21 +173,46 @@ class State(Base):
     id: Mapped[int] = mapped_column(Integer, primary_key=True, autoincrement=False)
     clock: Mapped[int]
     stale_before: Mapped[int]
+    linked_clock: Mapped[int | None]
+    """The clock of the ratings that `movie_links` was computed from. None makes the links due."""
+    unhidden_clock: Mapped[int]
+    similar_clock: Mapped[int]
+    expired_until: Mapped[datetime]
+    """Dismissals that ran out by then have made their users due."""
+    sums_hold: Mapped[bool]
+    """False from a change of the scale until the next fold."""
+    scale_counts: Mapped[bool]
+    scale_low: Mapped[float]
+    scale_high: Mapped[float]
+    scale_mean: Mapped[float]
+    scale_origin: Mapped[str]
+
+
+class Displaced(Base):
+    """A list lost this movie when it was hidden, and is due when it is unhidden."""
+
+    __tablename__ = "cfsql_displaced"
+
+    user_id: Mapped[int] = mapped_column(primary_key=True)
+    movie_id: Mapped[int] = mapped_column(primary_key=True)
 
 
 class Change(Base):
-    """What the triggers saw and cfsql has yet to fold in. The table has no key, so writers never wait on it."""
+    """What the triggers saw and cfsql has yet to fold in. The table has no key, so writers never wait on it.
+
+    A user and a movie stand for a rating, a user alone for a list that is due, and a movie alone for
+    one that was hidden, unhidden or deleted.
+    """
 
     __tablename__ = "cfsql_changes"
     __mapper_args__: ClassVar[dict[str, Any]] = {"primary_key": ["user_id", "movie_id"]}  # type: ignore[misc]
 
     user_id: Mapped[int | None] = mapped_column()
     movie_id: Mapped[int | None] = mapped_column()
-    affects_everyone: Mapped[bool] = mapped_column(server_default=false())
 
 
 class Stats:
-    """Sums over the ratings of one user or movie. They hold unless `cfsql_changes` names it."""
+    """Sums over the clipped ratings of one user or movie. They hold unless `cfsql_changes` names it."""
 
     id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False, sort_order=-2)
     count: Mapped[int] = mapped_column(sort_order=-1)
@@ -175,13 +224,14 @@ class UserStats(Stats, Base):
     __tablename__ = "cfsql_user_stats"
 
     changed_clock: Mapped[int]
+    low: Mapped[float]
+    high: Mapped[float]
+    checksum: Mapped[float]
+    """This, `low` and `high` are of the ratings as they were given."""
 
 
 class MovieStats(Stats, Base):
     __tablename__ = "cfsql_movie_stats"
-
-    low: Mapped[float]
-    high: Mapped[float]
 
 
 class PackedRatings(Base):

@@ -5,6 +5,7 @@ The modules of the larger jobs are imported when they are first used, so that sm
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -13,7 +14,7 @@ from cfsql import answers
 from cfsql.db.database import Database, Target
 from cfsql.errors import InputError, UnavailableError
 from cfsql.keys import Key, key_of
-from cfsql.lists.freshness import read_clock, read_status
+from cfsql.lists.freshness import read_status
 from cfsql.lists.storing import store_lists
 from cfsql.method.ranking import Lists
 from cfsql.method.settings import MAX_COUNT, Settings
@@ -33,8 +34,11 @@ from cfsql.results import (
     Tuning,
 )
 from cfsql.store import catalog, edits
+from cfsql.store.changes import has_changes, read_clock
 from cfsql.store.config import read_settings, save_settings
-from cfsql.store.stats import fold, has_changes
+from cfsql.store.folding import fold
+from cfsql.store.mending import repair
+from cfsql.store.scale import scale_in_force
 from cfsql.sums.choice import EngineName, check_engine
 
 if TYPE_CHECKING:
@@ -63,8 +67,10 @@ class Recommender:
         self.close()
 
     def migrate(self) -> None:
-        """Create the tables, or upgrade them to this release."""
+        """Create the tables, or upgrade them to this release. It also puts back lost triggers, and mends the sums."""
         self._database.migrate()
+        with self._database.migrating() as connection:
+            repair(connection)
 
     def import_data(
         self,
@@ -135,16 +141,20 @@ class Recommender:
         with self._database.read() as connection:
             if not has_changes(connection):
                 return
-        with self._database.write() as connection:
+        # The answer is right without it, only slower.
+        with suppress(UnavailableError), self._database.write(wait=False) as connection:
             fold(connection)
 
     def _store(self, lists: Lists, clock: int) -> str | None:
-        for pause in (0, 0.01, 0.05, 0.2):
-            time.sleep(pause)
-            with self._database.write() as connection:
-                if len(store_lists(connection, lists, clock)):
-                    return None
-        return "another client is changing this user"
+        try:
+            for pause in (0, 0.01, 0.05):
+                time.sleep(pause)
+                with self._database.write(wait=False) as connection:
+                    if len(store_lists(connection, lists, clock)):
+                        return None
+        except UnavailableError:
+            return "another client holds the database"
+        return "the user has no ratings, or another client is changing them"
 
     def neighbors(self, user: Key, n: int | None = None, **options: object) -> list[Neighbor]:
         """The user's neighbors, the most similar first: all k of them, or `n`."""
@@ -236,9 +246,15 @@ class Recommender:
             return read_settings(connection)
 
     def configure(self, **settings: object) -> Settings:
-        """Save settings. None restores a default."""
-        with self._database.write() as connection:
+        """Save settings, or a `scale` such as "1-5" or "counts". None restores a default."""
+        writing = self._database.write if settings.get("scale") is None else self._database.create_and_write
+        with writing() as connection:
             return save_settings(connection, settings)
+
+    def scale(self) -> str:
+        """The kind and range of the ratings, such as "1 to 5" or "counts"."""
+        with self._database.read() as connection:
+            return str(scale_in_force(connection))
 
     def status(self) -> Status:
         """Counts, and how fresh the lists are."""

@@ -91,7 +91,7 @@ class FoundMovie:
 
 @dataclass(frozen=True)
 class Rated:
-    """`off_scale` is true for a rating above or below all those before it, which may be a slip."""
+    """`off_scale` is true for a rating just outside the scale, which weighs as the scale's nearest end."""
 
     movie: str
     title: str | None
@@ -139,6 +139,9 @@ class Status:
     due: int
     oldest_list: datetime | None
     newest_list: datetime | None
+    scale: str
+    problem: str | None
+    """What is broken in the database, with its cure."""
 
 
 @dataclass(frozen=True)

@@ -7,19 +7,29 @@ from alembic import context
 from alembic.util import CommandError
 from sqlalchemy import Connection
 
+from cfsql.db import definitions
 from cfsql.db.database import Database
+from cfsql.db.revision import REVISION, VERSION_TABLE
 from cfsql.errors import CfsqlError
-from cfsql.models import VERSION_TABLE, Base
+from cfsql.models import Base
+from cfsql.store.mending import repair
 
 
 def run(connection: Connection) -> None:
+    def is_ours(name: str | None, kind: str, _: object) -> bool:
+        if kind == "index":
+            return name not in definitions.names(connection, "INDEX")
+        return kind != "table" or name in Base.metadata.tables
+
     context.configure(
         connection=connection,
         target_metadata=Base.metadata,
         version_table=VERSION_TABLE,
-        include_name=lambda name, kind, _: kind != "table" or name in Base.metadata.tables,
+        include_name=is_ours,
     )
     context.run_migrations()
+    if context.get_context().get_current_revision() == REVISION and definitions.missing(connection):
+        repair(connection)
 
 
 def run_from_command_line() -> None:

@@ -5,6 +5,8 @@ from statistics import fmean, pstdev
 
 import numpy as np
 
+from cfsql.method.scale import Histogram
+
 
 def over(above, below):
     return above / below if below > 1e-9 else 0.0
@@ -31,11 +33,7 @@ def everything(data):
 
 
 def is_counts(data):
-    values = everything(data)
-    low, high, above = min(values), max(values), fmean(values) - min(values)
-    by_movie = [[own[movie] for own in data.values() if movie in own] for movie in set().union(*data.values())]
-    tilt = sum(len(given) * np.sign(min(given) + max(given) - 2 * fmean(given)) for given in by_movie)
-    return tilt >= 0 and low >= 0 and high > 1 and above < (high - low) / 4 and pstdev(values) > 0.6 * above
+    return Histogram(everything(data)).scale().counts
 
 
 def shifted(data, own):

@@ -11,7 +11,7 @@ from cfsql import Recommender
 from cfsql.evaluation import splits
 from cfsql.evaluation.metrics import liked_from
 from cfsql.method.ratings import ENTRY, Ratings, entries
-from cfsql.method.scale import Scale
+from cfsql.method.scale import Histogram
 
 ROWS = sorted(tuple(map(int, line.split())) for line in SAMPLE.read_text().splitlines())
 TRAIN, TEST = [row for n, row in enumerate(ROWS) if n % 5], [*ROWS[::5], (999, 1, 5, 0), (1, 999, 5, 0)]
@@ -98,7 +98,7 @@ def test_random_folds_test_each_rating_once():
 )
 def test_what_counts_as_liked(values, liked):
     ratings = Ratings.of(entries(range(len(values)), [1] * len(values), values, 0))
-    assert liked_from(ratings.values, Scale.of(ratings)) == liked
+    assert liked_from(ratings.values, Histogram(values).scale()) == liked
 
 
 def test_what_cannot_be_evaluated_is_said(place):

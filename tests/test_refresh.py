@@ -57,13 +57,14 @@ def test_every_list_is_due_after_two_percent_of_the_ratings_changed(sample):
 def test_hiding_and_unhiding(sample):
     sample.api.refresh(similar=True)
     top = sample.api.popular(1)[0]
-    holders = sample.sql(f"SELECT user_id FROM recommendations WHERE movie_id = {top.movie}")
+    holders = sample.sql(f"SELECT user_id FROM recommendations WHERE movie_id = {top.movie} ORDER BY 1")
     sample.run("hide", top.title)
     assert top.movie not in movies(sample.api.popular(100) + sample.api.similar(2, 100))
     assert "hidden" in sample.api.explain(holders[0][0], top.movie).remark
     assert sample.api.refresh().users == len(holders)
     sample.run("unhide", top.movie)
-    assert sample.api.refresh().users == 200
+    assert sample.api.status().due == sample.api.refresh().users == len(holders) < 200
+    assert sample.sql(f"SELECT user_id FROM recommendations WHERE movie_id = {top.movie} ORDER BY 1") == holders
     assert sample.sql("SELECT * FROM popular_movies WHERE rank = 1") == [(1, int(top.movie), top.score)]
 
 
@@ -86,7 +87,7 @@ def test_rate_creates_the_database_and_takes_negative_ratings(place):
     assert_fails(place.run("rate", "ada", "sku-2", "nan"), "finite")
     assert place.run("unrate", "ada", "sku-1").exit_code == 0
     assert_fails(place.run("unrate", "ada", "sku-1"), "has not rated")
-    assert (place.api.recommend("ada"), place.api.refresh(all=True, engine="memory").users) == ([], 1)
+    assert (place.api.recommend("ada"), place.api.refresh(all=True, engine="memory").users) == ([], 0)
 
 
 def test_rate_takes_a_title_and_does_not_make_a_movie_of_a_misspelt_one(sample):
@@ -99,5 +100,7 @@ def test_rate_takes_a_title_and_does_not_make_a_movie_of_a_misspelt_one(sample):
 def test_one_slip_of_a_rating_is_pointed_out_and_does_not_turn_stars_into_counts(sample):
     before = sample.api.neighbors(1, 5), sample.api.evaluate().liked
     assert not sample.run("rate", 2, 50, 5).stderr
-    assert "outside the scale" in sample.run("rate", 2, 50, 500).stderr
+    assert "outside the scale" in sample.run("rate", 2, 50, 6).stderr
+    assert_fails(sample.run("rate", 2, 50, 500), "far outside the scale of 1 to 5", "config set scale")
+    sample.sql("UPDATE ratings SET rating = 500 WHERE user_id = 2 AND movie_id = 50")
     assert (sample.api.neighbors(1, 5), sample.api.evaluate().liked) == before

@@ -12,6 +12,7 @@ from support import ROOT, SAMPLE, assert_fails
 
 from cfsql import Recommender, models
 from cfsql.db.migrate import configuration
+from cfsql.db.revision import REVISION
 from cfsql.keys import id_of
 
 
@@ -33,7 +34,7 @@ def engine(place):
 
 
 def test_the_models_name_the_newest_migration():
-    assert ScriptDirectory.from_config(configuration()).get_heads() == [models.REVISION]
+    assert ScriptDirectory.from_config(configuration()).get_heads() == [REVISION]
 
 
 def test_plain_alembic_builds_what_the_models_declare_and_ignores_other_tables(place, engine):

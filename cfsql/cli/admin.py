@@ -7,7 +7,7 @@ import click
 from cfsql.cli.group import app, command, database_options, opened
 from cfsql.cli.options import format_option
 from cfsql.cli.output import print_table, say, show, show_rows
-from cfsql.method.settings import Settings, field_name, option_name
+from cfsql.method.settings import field_name, option_name
 from cfsql.recommender import Recommender
 from cfsql.results import Status
 
@@ -22,11 +22,13 @@ def config(context: click.Context, form: str) -> None:
     \b
       cfsql config
       cfsql config set k 100
+      cfsql config set scale 1-5
     """
     if context.invoked_subcommand is None:
         with opened() as recommender:
-            saved = recommender.settings()
+            saved, scale = recommender.settings(), recommender.scale()
         rows = [[option_name(s.name), getattr(saved, s.name), s.default, s.metadata["help"]] for s in fields(saved)]
+        rows.append(["scale", scale, "inferred", "The range of the ratings, such as 1-5, or counts."])
         if form == "table":
             rows = [[name, _typed(value), _typed(default), summary] for name, value, default, summary in rows]
         show_rows(["name", "value", "default", "meaning"], rows, form)
@@ -36,7 +38,7 @@ def config(context: click.Context, form: str) -> None:
 @click.argument("name")
 def get(recommender: Recommender, name: str) -> None:
     """Print one setting."""
-    say(_typed(getattr(recommender.settings(), field_name(name))))
+    say(_value(recommender, name))
 
 
 @command("set", config, context_settings={"ignore_unknown_options": True})
@@ -44,18 +46,23 @@ def get(recommender: Recommender, name: str) -> None:
 @click.argument("value")
 def set_(recommender: Recommender, name: str, value: str) -> None:
     """Save a setting. If it changes, every list becomes due."""
-    _confirm(recommender.configure(**{name: value}), name)
+    _save(recommender, name, value)
 
 
 @command(group=config)
 @click.argument("name")
 def unset(recommender: Recommender, name: str) -> None:
     """Restore a setting's default."""
-    _confirm(recommender.configure(**{name: None}), name)
+    _save(recommender, name, None)
 
 
-def _confirm(saved: Settings, name: str) -> None:
-    say(f"{option_name(field_name(name))} = {_typed(getattr(saved, field_name(name)))}")
+def _save(recommender: Recommender, name: str, value: str | None) -> None:
+    recommender.configure(**{name: value})
+    say(f"{option_name(name.lstrip('-'))} = {_value(recommender, name)}")
+
+
+def _value(recommender: Recommender, name: str) -> str:
+    return recommender.scale() if name == "scale" else _typed(getattr(recommender.settings(), field_name(name)))
 
 
 def _typed(value: object) -> str:
@@ -68,13 +75,16 @@ def status(recommender: Recommender, form: str) -> None:
     """Show counts, and how fresh the lists are."""
     found = recommender.status()
     if form == "table":
-        print_table(["", ""], [(name.replace("_", " "), value) for name, value in asdict(found).items()])
+        print_table(
+            ["", ""],
+            [(name.replace("_", " "), value) for name, value in asdict(found).items() if value or name != "problem"],
+        )
     else:
         show(Status, [found], form)
 
 
 @command()
 def migrate(recommender: Recommender) -> None:
-    """Create the tables, or upgrade them to this release."""
+    """Create the tables, or upgrade them to this release. It also puts back lost triggers."""
     recommender.migrate()
     say("The tables are up to date.")

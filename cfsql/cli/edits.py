@@ -23,7 +23,7 @@ def rate(recommender: Recommender, user: str, movie: str, rating: float) -> None
     who, what = "New user" if rated.new_user else "User", "new " * rated.new_movie + named(rated.movie, rated.title)
     say(f"{who} {user} gave {what} a {rating:g}.")
     if rated.off_scale:
-        note("That is outside the scale of the other ratings. If it is a slip, rate again or use cfsql unrate.")
+        note("That is outside the scale, so it weighs as the nearest end of it. cfsql config set scale widens it.")
 
 
 @command()

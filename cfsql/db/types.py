@@ -89,3 +89,15 @@ def _epoch_sqlite(element: Epoch, compiler: SQLCompiler, **options: Any) -> str:
 @compiles(Epoch)
 def _epoch(element: Epoch, compiler: SQLCompiler, **options: Any) -> str:
     return f"date_part('epoch', {compiler.process(element.clauses, **options)})"
+
+
+class Now(FunctionElement[datetime]):
+    """The database's time, which is the one that its triggers and views go by."""
+
+    type = UtcTime()
+    inherit_cache = True
+
+
+@compiles(Now)
+def _now(element: Now, compiler: SQLCompiler, **options: Any) -> str:
+    return "strftime('%Y-%m-%d %H:%M:%f', 'now')" if compiler.dialect.name == "sqlite" else "statement_timestamp()"

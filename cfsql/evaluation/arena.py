@@ -21,6 +21,7 @@ from cfsql.method.neighbors import Neighbors
 from cfsql.method.prediction import predict
 from cfsql.method.ranking import rank, tally
 from cfsql.method.ratings import Entries, Ratings
+from cfsql.method.scale import Histogram
 from cfsql.method.settings import Settings
 from cfsql.models import Movie
 from cfsql.sums.choice import EngineName, batches
@@ -60,7 +61,9 @@ class Arena:
 
     def baseline(self) -> Outcome:
         """With no neighbors, the movies with the most ratings fill every list, and the biases alone predict."""
-        engine = MemoryEngine(Ratings.of(self._split.train, np.unique(self._split.test["user"])), self._hidden)
+        engine = MemoryEngine(
+            Ratings.of(self._split.train, np.unique(self._split.test["user"])), self._hidden, self._engine.scale
+        )
         engine.corpus.popularity = engine.corpus.movies.count
         arena = Arena(engine, "memory", self._split, self._hidden, self._threshold)
         return arena.outcome(Settings(scoring="votes"), [Neighbors.nobody(batch) for batch in arena._batches])
@@ -96,8 +99,9 @@ def trained(split: Split, hidden: Ints, name: EngineName, settings: Settings) ->
     if not len(split.train) or not len(split.test):
         raise InputError("there are too few ratings to hold some out")
     users = np.unique(split.test["user"])
+    values = Histogram(split.train["rating"])
     if name != "sql":
-        engine = MemoryEngine(Ratings.of(split.train, users), hidden)
+        engine = MemoryEngine(Ratings.of(split.train, users), hidden, values.scale())
         engine.prepare(settings, len(users))
         yield engine
         return
@@ -105,6 +109,6 @@ def trained(split: Split, hidden: Ints, name: EngineName, settings: Settings) ->
         with database.create_and_write() as connection:
             write_keys(connection, Movie, {movie: str(movie) for movie in hidden.tolist()})
             connection.execute(update(Movie).values(hidden=True))
-            write_ratings(connection, [split.train], replace=False)
+            write_ratings(connection, [split.train], values, replace=False)
         with database.read() as connection:
             yield SqlEngine(connection)

@@ -33,7 +33,7 @@ class Outcome:
 def liked_from(ratings: Floats, scale: Scale) -> float:
     """The lowest rating that is a hit: 4 of 5 stars, in proportion on other scales, and any count."""
     low, high = np.quantile(ratings, [0.001, 0.999], method="nearest").tolist()  # a few slips do not set the scale
-    if scale.is_counts or low == high:
+    if scale.counts or low == high:
         return -np.inf
     return 0.8 * high if low >= 0 else low + 0.75 * (high - low)
 

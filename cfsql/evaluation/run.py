@@ -21,7 +21,8 @@ from cfsql.results import Evaluation, Progress
 from cfsql.sources import Reader, ReadOptions
 from cfsql.store.catalog import barred_movies
 from cfsql.store.config import read_settings
-from cfsql.store.stats import read_ratings, read_scale
+from cfsql.store.packed import read_ratings
+from cfsql.store.statistics import read_scale
 from cfsql.sums.choice import EngineName, check_engine
 
 MAX_FOLDS = 20

@@ -8,10 +8,13 @@ from sqlalchemy import Connection, FromClause, delete, exists, func, or_, select
 from cfsql.db.database import backend_of
 from cfsql.db.staging import temporary_copy
 from cfsql.db.types import Epoch
-from cfsql.lists.storing import IS_RATED
 from cfsql.method.ratings import Entries
-from cfsql.models import Rating, Recommendation, UserStats
-from cfsql.store.stats import advance, fold, write_movie_stats, write_user_stats
+from cfsql.method.scale import Histogram
+from cfsql.models import Rating, Recommendation
+from cfsql.store.changes import advance
+from cfsql.store.folding import add_users, fold
+from cfsql.store.scale import admit_ratings
+from cfsql.store.shown import IS_RATED
 
 
 class Written(NamedTuple):
@@ -22,19 +25,20 @@ class Written(NamedTuple):
     """Pairs that the table already had."""
 
 
-def write_ratings(connection: Connection, parts: Iterable[Entries], replace: bool) -> Written:
-    """`parts` hold whole users, sorted and with each pair once."""
+def write_ratings(
+    connection: Connection, parts: Iterable[Entries], values: Histogram, replace: bool, counts: bool = False
+) -> Written:
+    """`parts` hold whole users, sorted and with each pair once. `counts` is whether the source says it holds counts."""
+    fold(connection)
+    admit_ratings(connection, values, counts=counts, replacing=replace)
     with backend_of(connection).bulk_load(connection) as alone:
         if not alone:
             return _merge(connection, parts, replace)
-        fold(connection)
-        connection.execute(delete(UserStats))  # those of users whose ratings were all deleted
         clock, added = advance(connection, 1, stale=True), 0
         for rated in parts:
             _insert(connection, Rating.__table__, rated)
-            write_user_stats(connection, rated, clock)
+            add_users(connection, rated, clock)
             added += len(rated)
-    write_movie_stats(connection)
     connection.execute(delete(Recommendation).where(IS_RATED))
     return Written(added)
 

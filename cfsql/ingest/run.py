@@ -43,7 +43,7 @@ def import_sources(
             write_keys(connection, User, reader.user_keys)
             write_keys(connection, Movie, reader.movie_keys)
             write_details(connection, movies)
-            written = write_ratings(connection, parts(), replace) if spool.count else Written(0)
+            written = write_ratings(connection, parts(), spool.values, replace) if spool.count else Written(0)
             store_popular(connection)
             return written
 

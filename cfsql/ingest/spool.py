@@ -10,6 +10,7 @@ import numpy as np
 from cfsql.errors import CfsqlError
 from cfsql.method.arrays import Ints, owners, pair_codes, runs, slices
 from cfsql.method.ratings import ENTRY, Entries
+from cfsql.method.scale import Histogram
 
 _ROWS_IN_MEMORY = 1_100_000
 
@@ -19,6 +20,7 @@ class Spool:
 
     def __init__(self, file: IO[bytes], rows_in_memory: int = _ROWS_IN_MEMORY) -> None:
         self.count = 0
+        self.values = Histogram()
         self.repeated = 0
         """How many pairs `sorted` has found more than once."""
         self._file, self._limit = file, rows_in_memory
@@ -30,6 +32,7 @@ class Spool:
 
     def add(self, rated: Entries) -> None:
         self._waiting.append(rated)
+        self.values.add(rated["rating"])
         self.count += len(rated)
         if self.count - self._spilled > self._limit:
             self._spill()

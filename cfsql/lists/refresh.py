@@ -9,7 +9,7 @@ import numpy as np
 from sqlalchemy import Connection, delete, select
 
 from cfsql.db.database import Database
-from cfsql.lists.freshness import due_users, read_clock
+from cfsql.lists.freshness import due_users
 from cfsql.lists.storing import store_lists, store_popular, store_similar
 from cfsql.method.arrays import Floats, Ints
 from cfsql.method.ranking import Lists
@@ -17,8 +17,13 @@ from cfsql.method.ratings import Ratings
 from cfsql.models import SimilarMovie, User
 from cfsql.results import Progress, RefreshSummary
 from cfsql.store.catalog import barred_movies
+from cfsql.store.changes import advance, read_clock, read_ids
 from cfsql.store.config import read_settings
-from cfsql.store.stats import MOVIES, advance, fold, read_ids, read_ratings
+from cfsql.store.folding import fold
+from cfsql.store.mending import check_and_mend
+from cfsql.store.packed import read_ratings
+from cfsql.store.statistics import MOVIES, current, read_scale
+from cfsql.store.unhiding import similar_is_due, similar_was_stored
 from cfsql.sums.choice import EngineName, batches, choose_engine
 from cfsql.sums.engine import Engine, compute_lists
 from cfsql.sums.memory import MemoryEngine
@@ -36,11 +41,14 @@ def refresh(
 ) -> RefreshSummary:
     started = time.perf_counter()
     with _connect(cluster, engine) as workers:
+        if everyone:
+            check_and_mend(database)
         with database.write() as connection:
             fold(connection)
             if everyone:  # marking them due first lets an interrupted run go on
                 advance(connection, 1, stale=True)
             store_popular(connection)
+            similar = similar or similar_is_due(connection)
         with database.read() as connection:
             due = read_ids(connection, due_users(connection).order_by(User.id))
             engine_used = choose_engine(connection, "memory" if workers else engine, len(due))
@@ -89,12 +97,17 @@ def _in_memory(database: Database, users: Ints, workers: Any) -> Generator[tuple
 
 
 def _memory_engine(connection: Connection, users: Ints | None = None, *, by_movie: bool = False) -> MemoryEngine:
-    return MemoryEngine(Ratings.of(read_ratings(connection), users), barred_movies(connection), by_movie=by_movie)
+    return MemoryEngine(
+        Ratings.of(read_ratings(connection), users),
+        barred_movies(connection),
+        read_scale(connection),
+        by_movie=by_movie,
+    )
 
 
 def _refresh_similar(database: Database, name: EngineName, progress: Progress) -> int:
-    rated = select(MOVIES.current.c.id)
     with database.read() as connection:
+        clock, rated = read_clock(connection), select(current(connection, MOVIES).c.id)
         movies, settings = np.sort(read_ids(connection, rated)), read_settings(connection)
         name = choose_engine(connection, name, len(movies))
         memory = _memory_engine(connection, by_movie=True) if name == "memory" and len(movies) else None
@@ -114,4 +127,5 @@ def _refresh_similar(database: Database, name: EngineName, progress: Progress) -
         progress("Similar movies", done := done + len(found[0]), len(movies))
     with database.write() as connection:
         connection.execute(delete(SimilarMovie).where(SimilarMovie.movie_id.not_in(rated)))
+        similar_was_stored(connection, clock)
     return done

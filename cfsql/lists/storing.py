@@ -3,32 +3,31 @@
 import time
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, SQLColumnExpression, delete, exists, func, select, update
+from sqlalchemy import Connection, delete, exists, func, select, update
 
 from cfsql.db.database import backend_of, fetch
 from cfsql.db.types import among
-from cfsql.lists.freshness import read_clock
 from cfsql.method.arrays import Floats, Ints
 from cfsql.method.ranking import Lists
-from cfsql.models import Movie, PopularMovie, Rating, Recommendation, SimilarMovie, User
+from cfsql.models import Dismissal, PopularMovie, Rating, Recommendation, SimilarMovie, User
 from cfsql.store.catalog import popular_movies
-from cfsql.store.stats import has_changes, read_ids
+from cfsql.store.changes import has_changes, read_clock, read_ids
+from cfsql.store.shown import IS_DISMISSED, drop_barred, is_gone
 
 POPULAR_LENGTH = 100
-IS_RATED = exists().where(Rating.user_id == Recommendation.user_id, Rating.movie_id == Recommendation.movie_id)
 
 
 def store_lists(connection: Connection, lists: Lists, clock: int) -> Ints:
     """Store lists that were computed at `clock`, and return whose they are.
 
     It never waits for a user: one whom another client is writing is left out, and so stays due.
-    A newer list is kept.
+    A newer list is kept, and a user without ratings gets none.
     """
     free = select(User.id).where(among(User.id, lists.targets), func.coalesce(User.listed_clock, 0) <= clock)
     users = read_ids(connection, free.with_for_update(skip_locked=True, key_share=True))
-    connection.execute(update(User).where(among(User.id, users)).values(listed_clock=clock))
-    theirs = among(Recommendation.user_id, users)
-    connection.execute(delete(Recommendation).where(theirs))
+    rating = select(User.id).where(among(User.id, users), exists().where(Rating.user_id == User.id))
+    users = read_ids(connection, rating)  # asked only now that they are held
+    connection.execute(delete(Recommendation).where(among(Recommendation.user_id, users)))
 
     kept = np.isin(lists.users, users)
     columns = {
@@ -46,9 +45,16 @@ def store_lists(connection: Connection, lists: Lists, clock: int) -> Ints:
                 connection, Recommendation.__table__, {**chosen, "source": source, "computed_at": now}
             )
 
+    shortened = users[:0]
     if read_clock(connection) != clock or has_changes(connection):
-        outdated = delete(Recommendation).where(theirs, IS_RATED | _is_gone(Recommendation.movie_id))
-        shortened = read_ids(connection, outdated.returning(Recommendation.user_id))
+        shortened = drop_barred(connection, users)
+    elif len(
+        dismissers := read_ids(connection, select(Dismissal.user_id).where(among(Dismissal.user_id, users)).distinct())
+    ):
+        connection.execute(delete(Recommendation).where(among(Recommendation.user_id, dismissers), IS_DISMISSED))
+    last = select(func.max(Recommendation.rank)).where(Recommendation.user_id == User.id).scalar_subquery()
+    connection.execute(update(User).where(among(User.id, users)).values(listed_clock=clock, listed_rank=last))
+    if len(shortened):
         connection.execute(update(User).where(among(User.id, shortened)).values(listed_clock=None))
     return users
 
@@ -73,8 +79,4 @@ def store_similar(connection: Connection, movies: Ints, others: Ints, similarity
         "score": similarity[row, place],
     }
     backend_of(connection).insert_arrays(connection, SimilarMovie.__table__, columns)
-    connection.execute(delete(SimilarMovie).where(theirs, _is_gone(SimilarMovie.similar_movie_id)))
-
-
-def _is_gone(movie: SQLColumnExpression[int]) -> ColumnElement[bool]:
-    return ~exists().where(Movie.id == movie, ~Movie.hidden)
+    connection.execute(delete(SimilarMovie).where(theirs, is_gone(SimilarMovie.similar_movie_id)))

@@ -7,7 +7,7 @@ from cfsql.db.database import Database
 from cfsql.errors import UnavailableError
 from cfsql.lists.freshness import due_users
 from cfsql.results import RefreshSummary
-from cfsql.store.stats import has_changes
+from cfsql.store.changes import has_changes
 
 
 def watch(

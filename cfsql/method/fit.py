@@ -19,7 +19,7 @@ _TOLERANCE = 1e-6
 def strength(corpus: Corpus) -> Floats:
     """Ratings as positive numbers around 1. Counts are damped, and taken relative to the user's own."""
     ratings, scale = corpus.ratings, corpus.scale
-    if not scale.is_counts:
+    if not scale.counts:
         return (ratings.values + scale.shift) / (scale.mean + scale.shift)
     damped = (1 + np.log1p(ratings.values - scale.low)) ** 0.25
     return damped * np.repeat(ratio(ratings.lengths, ratings.row_sums(damped)), ratings.lengths)
@@ -27,7 +27,7 @@ def strength(corpus: Corpus) -> Floats:
 
 def is_proportional(scale: Scale) -> bool:
     """Whether a strength is just the rating over the mean, so that N Nᵀ follows from the sums Σco xy."""
-    return not scale.is_counts and not scale.shift
+    return not scale.counts and not scale.shift
 
 
 def fit(block: Block, regularization: float, recency: str) -> Floats:

@@ -1,41 +1,67 @@
-"""What kind of numbers the ratings are."""
+"""What kind of numbers the ratings are, and how to tell that from the numbers."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from math import sqrt
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cfsql.method.ratings import Ratings
+from cfsql.errors import InputError
+
+_DISLIKE, _NO_TOP = -1.0, 1e15
+"""The limits of counts."""
+_MOST_VALUES = 50_000
+_NUMBER = r"([-+]?\d*\.?\d+)"
 
 
 @dataclass(frozen=True)
 class Scale:
-    """A summary of all ratings. Two figures are sums over the movies.
+    """Stars from `low` to `high`, or counts, for which those are merely the extremes so far.
 
-    `pairs` adds up their raters². `tilt` adds the raters of those whose mean is below the middle of their own
-    ratings' range, and takes away the raters of those whose mean is above it.
+    The other fields sum up all ratings, clipped. `pairs` adds up each movie's raters².
     """
 
-    count: float
-    total: float
-    squares: float
+    counts: bool
     low: float
     high: float
-    pairs: float
-    tilt: float
+    count: float = 0
+    total: float = 0
+    squares: float = 0
+    pairs: float = 0
 
     @classmethod
-    def of(cls, ratings: Ratings) -> Self:
-        values, movies = ratings.values, ratings.movie_totals
-        if not len(values):
-            return cls(0, 0, 0, 0, 0, 0, 0)
-        lows, highs = np.full(len(movies.count), values.max()), np.full(len(movies.count), values.min())
-        np.minimum.at(lows, ratings.columns, values)
-        np.maximum.at(highs, ratings.columns, values)
-        tilt = movies.count @ np.sign(movies.count * (lows + highs) - 2 * movies.total)
-        sums = len(values), values.sum(), values @ values, lows.min(), highs.max(), movies.count @ movies.count, tilt
-        return cls(*map(float, sums))
+    def parse(cls, text: object) -> Self:
+        spelled = str(text).strip().lower().replace("−", "-")
+        if spelled == "counts":
+            return cls(True, 1, 1)
+        ends = re.fullmatch(rf"{_NUMBER}\s*(?:\.\.|to|-|–)\s*{_NUMBER}", spelled)
+        if not ends or not -_NO_TOP <= float(ends[1]) < float(ends[2]) <= _NO_TOP:
+            raise InputError(f"scale must be counts, or a range such as 1-5 or -10..10, not {text!r}")
+        return cls(False, float(ends[1]), float(ends[2]))
+
+    def __str__(self) -> str:
+        return "counts" if self.counts else f"{self.low:.15g} to {self.high:.15g}"
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """A rating beyond one of these weighs as much as that limit."""
+        return (_DISLIKE, _NO_TOP) if self.counts else (self.low, self.high)
+
+    def clip(self, ratings: Any) -> Any:
+        return np.clip(ratings, *self.limits)
+
+    def is_far(self, ratings: Any) -> Any:
+        """Whether each lies outside by more than the scale's own width, as 10 does for five stars."""
+        low = min(self.low, 1)
+        width = max(self.high - low, 1)
+        return ((ratings < low - width) | (ratings > self.high + width)) & (not self.counts)
+
+    def summing(self, ratings: NDArray[Any], raters: NDArray[Any]) -> Self:
+        """With the sums of these clipped ratings. `raters` has an entry for each movie."""
+        sums = len(ratings), ratings.sum(), ratings @ ratings, raters @ raters
+        return type(self)(self.counts, self.low, self.high, *map(float, sums))
 
     @property
     def mean(self) -> float:
@@ -44,16 +70,6 @@ class Scale:
     @property
     def deviation(self) -> float:
         return sqrt(max(self.squares / max(self.count, 1) - self.mean**2, 0))
-
-    @property
-    def is_counts(self) -> bool:
-        """Whether these are plays or visits: mostly near the bottom, with a long tail above.
-
-        One mistyped star rating makes a long tail too, but it tilts only one movie.
-        """
-        above = self.mean - self.low
-        tailed = above < (self.high - self.low) / 4 and self.deviation > 0.6 * above
-        return tailed and self.tilt >= 0 and self.low >= 0 and self.high > 1
 
     @property
     def shift(self) -> float:
@@ -66,4 +82,67 @@ class Scale:
 
     def popularity(self, sums: Any) -> Any:
         """The number of ratings, with each weighed by (rating / mean)², unless they are counts."""
-        return sums.count if self.is_counts else self.shifted_squares(sums) / (self.mean + self.shift) ** 2
+        return sums.count if self.counts else self.shifted_squares(sums) / ((self.mean + self.shift) ** 2 or 1)
+
+
+class Histogram:
+    """The distinct values of any number of ratings, in order, and how often each occurs."""
+
+    def __init__(self, ratings: Any = ()) -> None:
+        self.values, self.times = np.unique(np.asarray(ratings, float), return_counts=True)
+
+    def __len__(self) -> int:
+        return int(self.times.sum())
+
+    def add(self, ratings: Any, times: Any = None) -> Self:
+        """Count these too. Where very many are distinct, all but the extremes are rounded."""
+        if times is None:
+            ratings, times = np.unique(ratings, return_counts=True)
+        values = np.r_[self.values, ratings]
+        if len(values) > _MOST_VALUES:
+            fractions, exponents = np.frexp(values)
+            rounded = np.ldexp(np.round(fractions * 256) / 256, exponents)
+            low, high = values.min(), values.max()
+            values = np.where((values == low) | (values == high), values, np.clip(rounded, low, high))
+        self.values, places = np.unique(values, return_inverse=True)
+        self.times = np.bincount(places, np.r_[self.times, times]).astype(np.int64)
+        return self
+
+    def scale(self, counts: bool = False) -> Scale:
+        """The scale that these seem to be on, unless they are known to be `counts`. Slips have no say in it."""
+        if not len(self):
+            return Scale(counts, 1, 1)
+        kept = self._without_slips()
+        if counts or _look_like_counts(self.values[kept], self.times[kept]):
+            return widened(Scale(True, _NO_TOP, _DISLIKE), self.values)
+        return Scale(False, float(self.values[kept][0]), float(self.values[kept][-1]))
+
+    def _without_slips(self) -> NDArray[np.bool_]:
+        """A slip lies well outside the middle 98% of the ratings. The fewer they are, the further it must lie."""
+        size = len(self)
+        outer = min(max(size // 100, 1), size - 1)
+        low, high = self.values[np.searchsorted(np.cumsum(self.times), [outer + 1, size - outer])]
+        low, high = min(low, 1), max(high, 1)
+        reach = max(high - low, 1) * max(100 / size, 0.2)
+        kept = (self.values >= low - reach) & (self.values <= high + reach)
+        return kept if kept.any() else ~kept
+
+
+def widened(counts: Scale, ratings: NDArray[Any]) -> Scale:
+    """A scale of counts whose extremes take in these ratings too."""
+    seen = counts.clip(ratings)
+    return replace(counts, low=float(seen.min(initial=counts.low)), high=float(seen.max(initial=counts.high)))
+
+
+def _look_like_counts(values: NDArray[Any], times: NDArray[Any]) -> bool:
+    """Plays and visits are seldom negative. They run 1, 2, 3 and get ever rarer, or have a long tail above."""
+    if times[values < 0].sum() > times.sum() / 10:
+        return False
+    values, times = values[values >= 0], times[values >= 0]
+    if np.array_equal(values, np.arange(len(values)) + 1) and (np.diff(times) < 0).all():
+        return True
+    above, mean = values - values[0], np.average(values - values[0], weights=times)
+    median = above[np.searchsorted(np.cumsum(times), times.sum() / 2)]
+    deviation = sqrt(np.average((above - mean) ** 2, weights=times))
+    middle = mean if values[-1] <= 10 else median
+    return bool(values[-1] > 1 and middle < above[-1] / 4 and deviation > 0.6 * mean)

@@ -73,7 +73,7 @@ def option_name(name: str) -> str:
 def field_name(name: str) -> str:
     known = [setting.name for setting in fields(Settings)]
     if (spelled := name.lstrip("-").replace("-", "_")) not in known:
-        raise InputError(f"there is no setting {name!r}: choose from {', '.join(map(option_name, known))}")
+        raise InputError(f"there is no setting {name!r}: choose from {', '.join(map(option_name, known))}, scale")
     return spelled
 
 

@@ -43,7 +43,7 @@ def auto(co: Sums, x: Totals, y: Totals, scale: Scale) -> Floats:
 
     The cosine is taken on the scale moved above 0. For counts it is n / √(count of x · count of y) alone.
     """
-    if scale.is_counts:
+    if scale.counts:
         return _over_norms(co["n"], x.count, y.count)
     products, x_squares, y_squares = co["xy"], x.squares, y.squares
     if shift := scale.shift:

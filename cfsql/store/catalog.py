@@ -15,7 +15,8 @@ from cfsql.keys import Key, id_of, key_of
 from cfsql.method.arrays import Floats, Ints
 from cfsql.method.scale import Scale
 from cfsql.models import Movie, MovieGenre, User
-from cfsql.store.stats import MOVIES, read_ids, read_scale, read_totals
+from cfsql.store.changes import read_ids
+from cfsql.store.statistics import MOVIES, current, read_scale, read_totals
 
 _FOR_VISITORS = ": import or rate first, or for a visitor use cfsql popular or cfsql recommend --rated MOVIE=5"
 _TRAILING_ARTICLE = re.compile(r"^(.*), (the|an?)\b")
@@ -125,11 +126,11 @@ def popular_movies(
     connection: Connection, count: int, wanted: ColumnElement[bool] | None = None, scale: Scale | None = None
 ) -> tuple[Ints, Floats]:
     """The most popular movies and their popularity. Wanted movies that nobody rated come last."""
-    now = MOVIES.current.c
+    now = current(connection, MOVIES).c
     popularity = (scale or read_scale(connection)).popularity(now).label("popularity")
     query = select(now.id, popularity).order_by(popularity.desc(), now.id).limit(count)
     if wanted is None:
-        rows = fetch(connection, query.where(now.id.not_in(select(Movie.id).where(Movie.hidden))))
+        rows = fetch(connection, query.where(~exists().where(Movie.id == now.id, Movie.hidden)))
     else:
         allowed = select(Movie.id).where(~Movie.hidden, wanted)
         rows = fetch(connection, query.where(allowed.where(Movie.id == now.id).exists()))

@@ -8,7 +8,9 @@ from sqlalchemy import Connection, delete, insert, select
 from cfsql.db.database import fetch
 from cfsql.method.settings import Settings, field_name
 from cfsql.models import Setting
-from cfsql.store.stats import advance
+from cfsql.store.changes import advance
+from cfsql.store.folding import fold
+from cfsql.store.scale import choose_scale
 
 
 def read_settings(connection: Connection) -> Settings:
@@ -17,6 +19,9 @@ def read_settings(connection: Connection) -> Settings:
 
 def save_settings(connection: Connection, changes: Mapping[str, object]) -> Settings:
     """Save these values, where None stands for the default. If that alters anything, every list becomes due."""
+    if "scale" in (changes := dict(changes)):
+        choose_scale(connection, changes.pop("scale"))
+        fold(connection)
     before, values = read_settings(connection), asdict(Settings().changed(changes))
     for name, value in changes.items():
         connection.execute(delete(Setting).where(Setting.name == field_name(name)))

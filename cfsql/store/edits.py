@@ -10,10 +10,11 @@ from cfsql.db.database import backend_of, gives_way
 from cfsql.db.types import among
 from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import Key, id_of, key_of
-from cfsql.models import MAX_RATING, Movie, MovieStats, Rating, User
+from cfsql.models import MAX_RATING, Movie, Rating, User
 from cfsql.results import Rated
 from cfsql.store.catalog import find_id, movie_ids, titled, user_id
-from cfsql.store.stats import fold
+from cfsql.store.folding import fold
+from cfsql.store.scale import admit_rating
 
 
 def checked_rating(rating: object) -> float:
@@ -27,6 +28,7 @@ def checked_rating(rating: object) -> float:
 
 @gives_way
 def rate(connection: Connection, user: str, movie: str, rating: float) -> Rated:
+    off_scale = admit_rating(connection, rating)
     known_user, known_movie = find_id(connection, User, user), _movie_to_rate(connection, movie)
     pair = {
         "user_id": _add(connection, User, user) if known_user is None else known_user,
@@ -36,10 +38,8 @@ def rate(connection: Connection, user: str, movie: str, rating: float) -> Rated:
     added = backend_of(connection).insert(Rating).values(**pair, **values)
     connection.execute(added.on_conflict_do_update(index_elements=list(pair), set_=values))
 
-    on_scale = exists().where(MovieStats.low <= rating) & exists().where(MovieStats.high >= rating)
-    about = select(Movie.key, Movie.title, exists(MovieStats.id.label("any")) & ~on_scale)
-    key, title, off_scale = connection.execute(about.where(Movie.id == pair["movie_id"])).one()
-    return Rated(key, title, known_user is None, known_movie is None, bool(off_scale))
+    key, title = connection.execute(select(Movie.key, Movie.title).where(Movie.id == pair["movie_id"])).one()
+    return Rated(key, title, known_user is None, known_movie is None, off_scale)
 
 
 def _movie_to_rate(connection: Connection, movie: str) -> int | None:

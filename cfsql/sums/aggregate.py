@@ -14,28 +14,30 @@ from typing import Any
 from sqlalchemy import BigInteger, Double, FromClause, Select, column, func, select, values
 
 from cfsql.method.ratings import Entries
+from cfsql.method.scale import Scale
 from cfsql.method.similarity import POWERS
 from cfsql.models import Rating
-from cfsql.store.stats import Axis
+from cfsql.store.scale import clipped
+from cfsql.store.statistics import Axis
 
 _MINE, _THEIRS = Rating.__table__.alias("mine"), Rating.__table__.alias("theirs")
 
 
-def aggregate(axis: Axis, target: int, sums: Sequence[str]) -> Select[Any]:
+def aggregate(axis: Axis, target: int, sums: Sequence[str], scale: Scale) -> Select[Any]:
     """The sums between one user and all others or, with the axes swapped, one movie and all others."""
-    return _co_rated(axis, _MINE, sums).where(_MINE.c[axis.own] == target, _THEIRS.c[axis.own] != target)
+    return _co_rated(axis, _MINE, sums, scale).where(_MINE.c[axis.own] == target, _THEIRS.c[axis.own] != target)
 
 
-def visitor_aggregate(axis: Axis, rated: Entries, sums: Sequence[str]) -> Select[Any]:
+def visitor_aggregate(axis: Axis, rated: Entries, sums: Sequence[str], scale: Scale) -> Select[Any]:
     """The same for ratings that are not in the table."""
     given = values(column(axis.shared, BigInteger), column("rating", Double), name="mine")
-    return _co_rated(axis, given.data(rated[["movie", "rating"]].tolist()).cte("mine"), sums)
+    return _co_rated(axis, given.data(rated[["movie", "rating"]].tolist()).cte("mine"), sums, scale)
 
 
-def _co_rated(axis: Axis, mine: FromClause, sums: Sequence[str]) -> Select[Any]:
+def _co_rated(axis: Axis, mine: FromClause, sums: Sequence[str], scale: Scale) -> Select[Any]:
     def total(name: str) -> Any:
         p, q = POWERS[name]
-        factors = [mine.c.rating] * p + [_THEIRS.c.rating] * q
+        factors = [clipped(mine.c.rating, scale)] * p + [clipped(_THEIRS.c.rating, scale)] * q
         return (func.sum(reduce(mul, factors)) if factors else func.count()).label(name)
 
     reverse_lookup = mine.join(_THEIRS, _THEIRS.c[axis.shared] == mine.c[axis.shared])

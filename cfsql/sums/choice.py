@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 from cfsql.errors import InputError
 from cfsql.method.arrays import Ints
 from cfsql.models import UserStats
-from cfsql.store.stats import read_scale
+from cfsql.store.statistics import read_scale
 
 EngineName = Literal["auto", "sql", "memory"]
 ENGINES: tuple[EngineName, ...] = get_args(EngineName)

@@ -7,10 +7,13 @@ from cfsql.method.arrays import Ints
 from cfsql.method.block import Block
 from cfsql.method.neighbors import Neighbors
 from cfsql.method.ranking import Lists, make_lists, tally
+from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
 
 
 class Engine(Protocol):
+    scale: Scale
+
     def neighbors(self, targets: Ints, choices: Sequence[Settings]) -> list[Neighbors]:
         """The neighbors of these ids under each of the settings, from one set of sums."""
 

@@ -22,9 +22,12 @@ _BLOCK_GRAM_CELLS = 4_000_000
 class MemoryEngine:
     """With `by_movie` the axes are swapped, and neighbors are movies."""
 
-    def __init__(self, ratings: Ratings, hidden: Ints, *, by_movie: bool = False) -> None:
+    def __init__(self, ratings: Ratings, hidden: Ints, scale: Scale, *, by_movie: bool = False) -> None:
+        self.scale = scale
         allowed = ~np.isin(ratings.movies, hidden)
-        self.corpus = Corpus(ratings, ratings.movie_totals, allowed, Scale.of(ratings))
+        self.corpus = Corpus(
+            ratings, ratings.movie_totals, allowed, scale.summing(ratings.values, ratings.movie_totals.count)
+        )
         self._ratings = ratings.transposed() if by_movie else ratings
         self._products = Products(self._ratings, ~allowed if by_movie else np.zeros(len(ratings.users), bool))
 

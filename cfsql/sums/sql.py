@@ -14,7 +14,8 @@ from cfsql.method.neighbors import Candidates, Neighbors, nearest, sums_needed
 from cfsql.method.ratings import Entries, Ratings, Totals
 from cfsql.method.settings import Settings
 from cfsql.store.catalog import barred_movies, popular_movies
-from cfsql.store.stats import MOVIES, USERS, read_ratings, read_scale, read_totals
+from cfsql.store.packed import read_ratings
+from cfsql.store.statistics import MOVIES, USERS, read_scale, read_totals
 from cfsql.sums.aggregate import aggregate, visitor_aggregate
 
 VISITOR = 2**63 - 1
@@ -38,12 +39,14 @@ class SqlEngine:
         backend_of(connection).prefer_indexes(connection)
         self._connection, self._wanted, self._visitor = connection, wanted, visitor
         self._axis = MOVIES if by_movie else USERS
-        self._scale = read_scale(connection)
+        self.scale = read_scale(connection)
+        if visitor is not None:
+            visitor["rating"] = self.scale.clip(visitor["rating"])
 
     def query(self, target: int, sums: Sequence[str]) -> Select[Any]:
         if self._visitor is None:
-            return aggregate(self._axis, target, sums)
-        return visitor_aggregate(self._axis, self._visitor, sums)
+            return aggregate(self._axis, target, sums, self.scale)
+        return visitor_aggregate(self._axis, self._visitor, sums, self.scale)
 
     def candidates(self, target: int, sums: Sequence[str]) -> Candidates:
         layout = [("other", "i8"), *((name, "f8") for name in sums)]
@@ -60,7 +63,7 @@ class SqlEngine:
         return Candidates(np.array([target]), others, ties, barred[None], by_name, mine[:, None], totals[1:])
 
     def nearest(self, candidates: Candidates, settings: Settings) -> Neighbors:
-        return nearest(candidates, self._scale, settings)
+        return nearest(candidates, self.scale, settings)
 
     def neighbors(self, targets: Ints, choices: Sequence[Settings]) -> list[Neighbors]:
         parts = []
@@ -89,7 +92,7 @@ class SqlEngine:
         extra = np.array([], np.int64) if movies is None else movies
         if length:
             enough = length + 1 + int(np.count_nonzero(rated["user"] == target))
-            extra = np.r_[extra, popular_movies(connection, enough, self._wanted, self._scale)[0]]
+            extra = np.r_[extra, popular_movies(connection, enough, self._wanted, self.scale)[0]]
         ratings = Ratings.of(rated, np.array([target]), extra)
         allowed = ~np.isin(ratings.movies, barred_movies(connection, ratings.movies, self._wanted))
-        return Corpus(ratings, read_totals(connection, MOVIES, ratings.movies), allowed, self._scale)
+        return Corpus(ratings, read_totals(connection, MOVIES, ratings.movies), allowed, self.scale)

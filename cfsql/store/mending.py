@@ -1,0 +1,90 @@
+"""Noticing writes that the triggers missed, as in a restore or on a replica, and making up for them."""
+
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, Select, Text, cast, delete, exists, func, select, update
+
+from cfsql.db import definitions
+from cfsql.db.database import Database, backend_of, fetch, gives_way
+from cfsql.db.types import among
+from cfsql.method.arrays import Ints, find, pick
+from cfsql.models import Movie, MovieStats, PackedRatings, Rating, Recommendation, State, User, UserStats
+from cfsql.store.changes import advance, changed, read_ids
+from cfsql.store.folding import CHECKED_BITS, checksum, fold
+from cfsql.store.packed import PACKED
+from cfsql.store.shown import drop_barred
+
+
+def check_and_mend(database: Database) -> None:
+    """The check is one pass over the ratings, and holds up nobody. Nothing is written unless it finds a fault."""
+    with database.read() as connection:
+        if not is_damaged(connection):
+            return
+    with database.write() as connection:
+        gives_way(mend)(connection)
+
+
+def repair(connection: Connection) -> None:
+    """Within a migration: put back the triggers, views and indexes if any is amiss, and mend the rest."""
+    if missing := definitions.missing(connection):
+        definitions.install(connection)
+    if missing or is_damaged(connection):
+        mend(connection)
+
+
+def is_damaged(connection: Connection) -> bool:
+    return len(_wrong_users(connection)) > 0 or _movies_disagree(connection) or _has_orphans(connection)
+
+
+def mend(connection: Connection) -> None:
+    """Sum up again the users whose sums are wrong, and do what else the triggers would have done."""
+    advance(connection, 1, stale=False)  # takes the lock that a fold needs
+    fold(connection, _wrong_users(connection).tolist())
+    if _movies_disagree(connection):
+        connection.execute(update(State).values(sums_hold=False))
+        fold(connection)
+    for table, stats in ((User, UserStats), (Movie, MovieStats)):
+        named = _orphans(table, stats).add_columns(cast(stats.id, Text))
+        connection.execute(backend_of(connection).insert(table).from_select(["id", "key"], named))
+    connection.execute(delete(Recommendation).where(~exists().where(UserStats.id == Recommendation.user_id)))
+    shortened = drop_barred(connection)
+    connection.execute(update(User).where(among(User.id, shortened)).values(listed_clock=None))
+    connection.execute(update(State).values(linked_clock=None))
+
+
+def _wrong_users(connection: Connection) -> Ints:
+    """Those whose ratings are not the ones that were summed and packed, although the log does not name them."""
+    term = checksum(Rating.movie_id.bitwise_and(CHECKED_BITS), Rating.rating)
+    size = func.length(PackedRatings.packed) / PACKED.itemsize
+    queries: list[Select[Any]] = [
+        select(Rating.user_id, func.sum(term)).group_by(Rating.user_id),
+        select(UserStats.id, UserStats.checksum),
+        select(UserStats.id, UserStats.count),
+        select(PackedRatings.id, size),
+    ]
+    found = [np.array(fetch(connection, query.order_by(query.selected_columns[0])), "i8,f8") for query in queries]
+    users = np.unique(np.concatenate([rows["f0"] for rows in found]))
+    actual, summed, count, packed = (pick(rows["f1"], find(rows["f0"], users)) for rows in found)
+    wrong = ~np.isclose(actual, summed, rtol=1e-12, atol=1e-5) | (count != packed)
+    return np.setdiff1d(users[wrong], read_ids(connection, changed("user_id").distinct()))
+
+
+def _movies_disagree(connection: Connection) -> bool:
+    by_user, by_movie = (
+        np.array(connection.execute(select(func.sum(stats.count), func.sum(stats.squares))).one(), float)
+        for stats in (UserStats, MovieStats)
+    )
+    differ = not np.allclose(by_user, by_movie, rtol=(1e-12, 1e-6), equal_nan=True)
+    return differ and bool(connection.scalar(select(State.sums_hold)))
+
+
+def _has_orphans(connection: Connection) -> bool:
+    either = _orphans(User, UserStats).exists() | _orphans(Movie, MovieStats).exists()
+    return bool(connection.scalar(select(either)))
+
+
+def _orphans(table: type[User | Movie], stats: type[UserStats | MovieStats]) -> Select[Any]:
+    """The ids that have ratings but no row."""
+    owner = Rating.user_id if table is User else Rating.movie_id
+    return select(stats.id).where(~exists().where(table.id == stats.id), exists().where(owner == stats.id))

@@ -1,0 +1,129 @@
+"""Add links, trending movies, dismissals and the scale.
+
+It leaves no triggers and no sums. env.py then creates the current triggers and views, and sums up the ratings.
+"""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import context, op
+
+from cfsql.db import definitions
+from cfsql.db.database import backend_of
+from cfsql.errors import DatabaseError
+
+revision = "0002"
+down_revision = "0001"
+
+TIME = sa.DateTime(timezone=True)
+DATED = {"ratings": "rated_at", "dismissals": "until", "movies": "release_date"}
+CACHES = ("cfsql_changes", "cfsql_user_stats", "cfsql_movie_stats", "cfsql_packed_ratings")
+
+
+def required(kind: Any, *names: str, **options: Any) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False, autoincrement=False, **options) for name in names]
+
+
+def new_tables() -> dict[str, list[Any]]:
+    return {
+        "movie_links": [
+            *required(sa.BigInteger, "movie_id", "linked_movie_id"),
+            *required(sa.Double, "weight"),
+            sa.PrimaryKeyConstraint("movie_id", "linked_movie_id", postgresql_include=["weight"]),
+        ],
+        "trending_movies": [
+            *required(sa.Integer, "rank", primary_key=True),
+            *required(sa.BigInteger, "movie_id"),
+            *required(sa.Double, "score"),
+        ],
+        "dismissals": [
+            *required(sa.BigInteger, "user_id", "movie_id", primary_key=True),
+            sa.Column("until", TIME),
+            sa.Index("cfsql_dismissals_by_end", "until"),
+        ],
+        "cfsql_displaced": required(sa.BigInteger, "user_id", "movie_id", primary_key=True),
+    }
+
+
+def new_columns() -> dict[str, list[sa.Column[Any]]]:
+    return {
+        "users": [sa.Column("listed_rank", sa.Integer)],
+        "recommendations": [sa.Column("because_movie_id", sa.BigInteger)],
+        "cfsql_user_stats": required(sa.Double, "low", "high", "checksum", server_default="0"),
+        "cfsql_state": [
+            sa.Column("linked_clock", sa.BigInteger),
+            *required(sa.BigInteger, "unhidden_clock", "similar_clock", server_default="0"),
+            *required(TIME, "expired_until", server_default="1970-01-01 00:00:00+00:00"),
+            *required(sa.Boolean, "sums_hold", server_default=sa.true()),
+            *required(sa.Boolean, "scale_counts", server_default=sa.false()),
+            *required(sa.Double, "scale_low", "scale_high", "scale_mean", server_default="1"),
+            *required(sa.Text, "scale_origin", server_default="inferred"),
+        ],
+    }
+
+
+def old_columns() -> dict[str, list[sa.Column[Any]]]:
+    return {
+        "cfsql_movie_stats": required(sa.Double, "low", "high", server_default="0"),
+        "cfsql_changes": required(sa.Boolean, "affects_everyone", server_default=sa.false()),
+    }
+
+
+def old_triggers() -> str:
+    return Path(__file__).with_name(f"0001_triggers.{op.get_bind().dialect.name}.sql").read_text("utf-8")
+
+
+def swap_columns(dropped: dict[str, list[sa.Column[Any]]], added: dict[str, list[sa.Column[Any]]]) -> None:
+    for table in CACHES:
+        op.execute(f"DELETE FROM {table}")
+    for table, columns in dropped.items():
+        for column in columns:
+            op.drop_column(table, column.name)
+    for table, columns in added.items():
+        for column in columns:
+            op.add_column(table, column)
+    op.execute("UPDATE cfsql_state SET clock = clock + 1, stale_before = clock + 1")
+
+
+def upgrade() -> None:
+    connection = op.get_bind()
+    inspector = sa.inspect(connection)
+    present = {name.lower() for name in inspector.get_table_names() + inspector.get_view_names()}
+    if taken := sorted(present & {*new_tables(), *definitions.names(connection, "VIEW")} - {"recommendation_details"}):
+        raise DatabaseError(
+            f"the database has its own {' and '.join(taken)}, so nothing was changed: "
+            f"rename that, or {backend_of(connection).way_out}"
+        )
+    definitions.drop_triggers(connection, re.findall(r"CREATE TRIGGER (\w+)", old_triggers()))
+    for name, parts in new_tables().items():
+        op.create_table(name, *parts, sqlite_with_rowid=False)
+    swap_columns(old_columns(), new_columns())
+    if connection.dialect.name == "postgresql":
+        op.execute("DROP FUNCTION IF EXISTS cfsql_movie_changed, cfsql_user_deleted")
+        op.execute("ALTER TABLE cfsql_changes REPLICA IDENTITY FULL")  # a published table without a key needs it
+        for table, column in DATED.items():
+            in_range = f"{column} BETWEEN '0001-01-02' AND '9999-12-31 23:59:59.999999+00'"
+            op.execute(f"UPDATE {table} SET {column} = NULL WHERE NOT {in_range}")
+            op.create_check_constraint(f"{column}_is_finite", table, in_range)
+
+
+def downgrade() -> None:
+    connection = op.get_bind()
+    definitions.drop_triggers(connection, definitions.names(connection, "TRIGGER"))
+    for kind in ("VIEW", "FUNCTION", "INDEX"):
+        for name in reversed(definitions.names(connection, kind)):
+            if name != "cfsql_ratings_by_movie":
+                op.execute(f"DROP {kind} IF EXISTS {name}")
+    if connection.dialect.name == "postgresql":
+        op.execute("DROP FUNCTION cfsql_id")
+        for table, column in DATED.items():
+            op.drop_constraint(f"{column}_is_finite", table)
+    for name in [*new_tables(), "cfsql_probe"]:
+        op.drop_table(name, if_exists=True)
+    swap_columns(new_columns(), old_columns())
+    op.execute("INSERT INTO cfsql_changes (user_id, movie_id) SELECT user_id, movie_id FROM ratings")
+    op.execute(context.script.get_revision(down_revision).module.VIEW)
+    for statement in old_triggers().split("\n\n"):
+        connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
