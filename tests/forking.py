@@ -1,6 +1,6 @@
 """Programs that fork while they hold a Recommender, as a preloading web server does.
 
-`python forking.py NAME TARGET SCHEMA` runs one. Children leave by `sys.exit`, so that their finalizers run.
+`python forking.py NAME TARGET SCHEMA` runs one. Most children leave by `sys.exit`, so that their finalizers run.
 """
 
 import os
@@ -34,20 +34,15 @@ def serve(api, user, ratings=10):
 
 
 def parent_closes(api, close=None):
-    """The child connects, the parent closes, and the child rates."""
     api.recommend(1)
-    (connected, tell), (closed, answer) = os.pipe(), os.pipe()
+    closed, answer = os.pipe()
 
     def child():
-        try:
-            api.popular()
-        finally:
-            os.write(tell, b".")
         os.read(closed, 1)
         serve(api, 9000, 50)
+        os._exit(0)  # as if killed: closing could still rescue what was written
 
     started = fork(child)
-    os.read(connected, 1)
     (close or api.close)()
     os.write(answer, b".")
     join(started)
@@ -103,7 +98,9 @@ def during_a_long_write(api):
 
     def write():
         with api._database.write() as connection:
-            connection.exec_driver_sql("INSERT INTO ratings (user_id, movie_id, rating) VALUES (9000, 1, 5)")
+            if not schema:
+                connection.exec_driver_sql("PRAGMA cache_size = 1")  # so that the write reaches the shared log early
+            connection.exec_driver_sql("INSERT INTO ratings SELECT user_id + 9000, movie_id, 5, NULL FROM ratings")
             writing.set()
             forked.wait()
 
