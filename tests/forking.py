@@ -11,7 +11,6 @@ from itertools import count
 import sqlalchemy as sa
 
 from cfsql import DatabaseError, Recommender
-from cfsql.db import forks
 from cfsql.db.urls import parse_url
 
 
@@ -92,25 +91,14 @@ def during_an_export(api):
     print(1 + len(list(rows)))
 
 
-def during_a_long_write(api):
-    forks.PATIENCE = 0.05
-    writing, forked = threading.Event(), threading.Event()
-
-    def write():
-        with api._database.write() as connection:
-            if not schema:
-                connection.exec_driver_sql("PRAGMA cache_size = 1")  # so that the write reaches the shared log early
-            connection.exec_driver_sql("INSERT INTO ratings SELECT user_id + 9000, movie_id, 5, NULL FROM ratings")
-            writing.set()
-            forked.wait()
-
-    (thread := threading.Thread(target=write)).start()
-    writing.wait()
-    try:
+def during_a_write(api):
+    api.rate(1, 1, 1)  # a rollback alters the index of the log only if the log holds a commit
+    with api._database.write() as connection:
+        if not schema:
+            connection.exec_driver_sql("PRAGMA cache_size = 1")  # so that the write reaches the shared log early
+        connection.exec_driver_sql("INSERT INTO ratings SELECT user_id + 9000, movie_id, 5, NULL FROM ratings")
         join(fork(api.close))
-    finally:
-        forked.set()
-    thread.join()
+        connection.exec_driver_sql("UPDATE ratings SET rating = 4 WHERE user_id >= 9000")
 
 
 if __name__ == "__main__":

@@ -35,4 +35,4 @@ def test_a_fork_during_an_export(sample):
 
 
 def test_a_child_does_not_end_its_parents_write(sample):
-    assert forked(sample, "during_a_long_write") == ("", 5072)
+    assert forked(sample, "during_a_write") == ("", 5072)

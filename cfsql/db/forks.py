@@ -19,7 +19,7 @@ from sqlalchemy import Connection, Engine, QueuePool
 
 from cfsql.errors import DatabaseError
 
-PATIENCE = 10.0
+_PATIENCE = 10.0
 """Seconds that a fork waits for other threads' transactions on a file."""
 
 
@@ -62,7 +62,7 @@ def guarded(engine: Engine, opening: AbstractContextManager[Connection]) -> Iter
 
 def _before() -> None:
     _gate.acquire()
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + _PATIENCE
     while any(use.file and use.thread != get_ident() for use in list(_uses)) and time.monotonic() < deadline:
         time.sleep(0.001)
     busy = {use.file for use in list(_uses)}
