@@ -81,16 +81,16 @@ class Recommender:
         dates: str | None = None,
         query: str | None = None,
         skip_bad: bool = False,
+        events: str | Mapping[str, float] | None = None,
         replace: bool = False,
+        add: bool = False,
+        force: bool = False,
     ) -> ImportSummary:
         """Load files, folders, database URLs, data frames or iterables of rows, in one transaction."""
-        from cfsql.ingest.run import import_sources
-        from cfsql.sources import ReadOptions
+        from cfsql.ingest import ReadOptions, import_sources
 
-        options = ReadOptions(
-            columns if columns is None else ",".join(_several(columns)), sep, encoding, query, skip_bad, dates
-        )
-        return import_sources(self._database, sources, options, replace, self._progress)
+        options = ReadOptions(columns, sep, encoding, query, skip_bad, dates, events)
+        return import_sources(self._database, sources, options, self._progress, replace=replace, add=add, force=force)
 
     def export(self, table: Literal["ratings", "movies", "recommendations"]) -> "Export":
         """The table's column names and a stream of its rows, with keys in place of ids."""

@@ -115,6 +115,12 @@ class ImportSummary:
     skipped: int
     skipped_examples: list[str]
     notes: list[str]
+    summed: bool
+    """Whether repeated pairs were added up. If not, the latest was kept."""
+    without_user: int
+    """Lines that name no user, such as a guest's order."""
+    cancelled: int
+    """Pairs whose quantities came to 0 or less, and so left no rating."""
 
 
 @dataclass(frozen=True)

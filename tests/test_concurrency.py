@@ -209,12 +209,11 @@ def test_cfsql_gives_way_to_a_transaction_that_takes_its_locks_in_the_other_orde
 
 @pytest.mark.parametrize("rows_in_memory", [50, 1000])
 def test_an_import_that_gives_way_finds_its_ratings_again(rows_in_memory, tmp_path):
-    with (tmp_path / "spool").open("w+b") as file:
-        spool = Spool(file, rows_in_memory)
+    with (tmp_path / "spool").open("w+b", buffering=0) as file:
+        rated = np.array([(*row, 0) for row in clients.random_ratings(10, 20, 6)], ENTRY)
+        spool = Spool(file, [rated, rated], rows_in_memory)
         for _ in range(2):
-            spool.add(np.array([(*row, 0) for row in clients.random_ratings(10, 20, 6)], ENTRY))
-        for _ in range(2):
-            assert (sum(map(len, spool.sorted())), spool.repeated) == (60, 60)
+            assert sum(len(part) for part, _ in spool.parts(summed=False)) == 60
 
 
 @on_postgres

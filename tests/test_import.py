@@ -58,13 +58,13 @@ def test_the_spool_gives_the_same_whatever_fits_in_memory(rows, room):
     for user, movie, line, time in lines.tolist():
         pairs.setdefault((user, movie), []).append((time, line))
     winners = {pair: (seen[-1] if np.isnan(seen).any() else max(seen))[1] for pair, seen in pairs.items()}
-    with TemporaryFile() as file:
-        spool = Spool(file, room)
-        for start in range(0, len(lines), 4):
-            spool.add(lines[start : start + 4])
-        found = [((user, movie), line) for part in spool.sorted() for user, movie, line, _ in part.tolist()]
-    assert found == sorted(winners.items())
-    assert spool.repeated == sum(len(seen) > 1 for seen in pairs.values())
+    sums = {pair: sum(line for _, line in seen) for pair, seen in pairs.items()}
+    for summed, expected in ((False, winners), (True, sums)):
+        with TemporaryFile(buffering=0) as file:
+            spool = Spool(file, (lines[start : start + 4] for start in range(0, len(lines), 4)), room)
+            assert sum(repeated for _, repeated in spool.parts(summed)) == sum(len(seen) > 1 for seen in pairs.values())
+            found = [((user, movie), line) for part, _ in spool.parts(summed) for user, movie, line, _ in part.tolist()]
+        assert found == sorted(expected.items())
 
 
 def test_a_bad_row_changes_nothing_unless_it_is_skipped(place, tmp_path):
@@ -100,6 +100,59 @@ def test_replace_mirrors_an_apps_table_and_makes_only_changed_users_due(place, t
         shop.execute("DELETE FROM reviews")
     assert_fails(place.run(*command), "no ratings", "nothing was changed")
     assert len(ratings(place)) == 501
+
+
+def test_replace_needs_force_to_remove_much(place):
+    rows = [(user, movie, 3) for user in range(100) for movie in range(6)]
+    place.api.import_data(rows)
+    assert place.api.import_data(rows[:480], replace=True).removed == 120
+    cut_off = "".join(f"{user},{movie},3\n" for user, movie, _ in rows[:379])
+    assert_fails(place.run("import", "-", "--replace", input=cut_off), "101 of the 480", "--force")
+    assert len(ratings(place)) == 480
+    assert "101 removed" in place.run("import", "-", "--replace", "--force", input=cut_off).stdout
+
+
+@pytest.mark.parametrize(
+    ("bad", "kept"),
+    [("1,2,x", [(1, 2)]), ("1,,5", [(1, 2), (1, 3)]), (",2,5", [(1, 2), (2, 2)]), ('1,"2', [(1, 2), (1, 3), (2, 2)])],
+)
+def test_replace_keeps_what_a_skipped_row_may_have_rated(place, bad, kept):
+    place.load({1: {1: 3, 2: 3, 3: 3}, 2: {2: 3}})
+    place.run("import", "-", "--replace", "--skip-bad", input=f"user,movie,rating\n1,1,4\n{bad}\n")
+    assert ratings(place) == [(1, 1, 4)] + [(*pair, 3) for pair in kept]
+
+
+def test_skipped_rows_bring_no_keys(place):
+    place.run("import", "-", "--skip-bad", input="user,movie,rating\nann,a,4\nbo,b,x\n")
+    assert place.sql("SELECT key FROM users UNION ALL SELECT key FROM movies") == [("ann",), ("a",)]
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["user,movie,tag", *(f"1,{n},funny" for n in range(1, 4))], "pairs or counts"),
+        (["user,movie,rating", *(f"{n},1,{n % 101}" for n in range(1, 200))], "ratings from"),
+        (["user,movie,rating", "1,1,999999"], "far outside"),
+    ],
+    ids=["pairs", "0 to 100", "slip"],
+)
+def test_a_source_on_another_scale_is_refused(sample, lines, cause):
+    before = ratings(sample)
+    assert_fails(sample.run("import", "-", input="\n".join(lines)), cause, "config set scale")
+    assert ratings(sample) == before
+
+
+def test_stars_and_pairs_do_not_mix_in_one_import(place):
+    with pytest.raises(InputError, match="has no rating column"):
+        place.api.import_data([(1, 1, 5)], [(1, 2)])
+
+
+def test_a_query_on_postgres_under_another_date_style(place, postgres, monkeypatch):
+    place.api.migrate()
+    monkeypatch.setenv("PGDATESTYLE", "SQL, DMY")
+    place.api.import_data(postgres, query="SELECT 1 user_id, 2 item, timestamptz '2024-02-01 10:00Z' rated_at")
+    monkeypatch.delenv("PGDATESTYLE")
+    assert exported(place, "ratings")[0][3].isoformat() == "2024-02-01T10:00:00+00:00"
 
 
 def test_a_query_on_postgres_cannot_write(place, postgres):

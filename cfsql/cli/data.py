@@ -22,9 +22,12 @@ from cfsql.results import ImportSummary
 @click.option("--sep", help="The field separator.")
 @click.option("--encoding", help="The text encoding.")
 @click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2020.")
+@click.option("--events", metavar="WEIGHTS", help="The weight of each kind of event: view=1,purchase=5,dislike=-5")
 @click.option("--query", metavar="SQL", help="The SELECT to run, where the source is a database.")
 @click.option("--skip-bad", is_flag=True, help="Leave bad rows out instead of stopping.")
 @click.option("--replace", is_flag=True, help="Also delete the ratings that the source lacks.")
+@click.option("--force", is_flag=True, help="Let --replace delete over a fifth of the ratings.")
+@click.option("--add", is_flag=True, help="Add the quantities or events to the stored counts.")
 def import_(recommender: Recommender, sources: tuple[str, ...], **options: Any) -> None:
     """Load ratings and titles.
 
@@ -32,6 +35,7 @@ def import_(recommender: Recommender, sources: tuple[str, ...], **options: Any) 
 
     \b
       cfsql import ratings.csv movies.csv
+      cfsql import today.csv --events view=1,cart=3,purchase=5 --add
       cfsql import postgresql:///shop --query "SELECT user_id, product_id FROM orders"
     """
     summary = recommender.import_data(*sources, **options)
@@ -42,7 +46,7 @@ def import_(recommender: Recommender, sources: tuple[str, ...], **options: Any) 
 
 def _sentence(summary: ImportSummary) -> str:
     titles = counted(summary.titles, "title")
-    if not summary.ratings:
+    if not summary.ratings and not summary.removed:
         said = f"Imported {titles if summary.titles else counted(summary.movies, 'movie')}"
     else:
         known = summary.ratings - summary.added
@@ -53,15 +57,17 @@ def _sentence(summary: ImportSummary) -> str:
             f"{f' and {titles}' if summary.titles else ''}: "
             + ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         )
-    if summary.repeated:
-        said += f"; kept the latest of {counted(summary.repeated, 'repeated pair')}"
-    if summary.skipped:
-        said += f"; left out {counted(summary.skipped, 'bad row')}"
-    return f"{said}."
+    asides = {
+        "added up {}" if summary.summed else "kept the latest of {}": (summary.repeated, "repeated pair"),
+        "{} came to nothing": (summary.cancelled, "pair"),
+        "left out {} without a user": (summary.without_user, "line"),
+        "left out {}": (summary.skipped, "bad row"),
+    }
+    return "; ".join([said, *(aside.format(counted(*what)) for aside, what in asides.items() if what[0])]) + "."
 
 
 @command()
-@click.argument("table", type=click.Choice(["ratings", "movies", "recommendations"]))
+@click.argument("table", type=click.Choice(["ratings", "movies", "recommendations", "dismissals"]))
 @click.option("--format", "form", type=click.Choice(["csv", "json"]), help="[default: by the file's name, or csv]")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="[default: stdout]")
 def export(recommender: Recommender, table: Any, form: str | None, output: Path | None) -> None:

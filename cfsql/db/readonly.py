@@ -29,6 +29,8 @@ def connect_read_only(url: URL) -> Iterator[Connection]:
     else:
         raise InputError(f"{display(url)}: --query reads SQLite and PostgreSQL; from others, import a CSV export")
     with engine.connect() as connection:
+        if backend == "postgresql":
+            connection.exec_driver_sql("SET LOCAL DateStyle = ISO")  # psycopg reads times in no other
         yield connection
 
 

@@ -15,7 +15,7 @@ from cfsql.errors import InputError
 from cfsql.evaluation.metrics import CUTOFF, Outcome
 from cfsql.evaluation.splits import Split
 from cfsql.ingest.catalog import write_keys
-from cfsql.ingest.ratings import write_ratings
+from cfsql.ingest.ratings import Rules, write_ratings
 from cfsql.method.arrays import Ints, find, pairs_in
 from cfsql.method.neighbors import Neighbors
 from cfsql.method.prediction import predict
@@ -109,6 +109,6 @@ def trained(split: Split, hidden: Ints, name: EngineName, settings: Settings) ->
         with database.create_and_write() as connection:
             write_keys(connection, Movie, {movie: str(movie) for movie in hidden.tolist()})
             connection.execute(update(Movie).values(hidden=True))
-            write_ratings(connection, [split.train], values, replace=False)
+            write_ratings(connection, [split.train], values, Rules())
         with database.read() as connection:
             yield SqlEngine(connection)

@@ -3,22 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from math import isfinite
-from tempfile import TemporaryFile
 
 import numpy as np
 
+from cfsql import ingest
 from cfsql.db.database import Database
 from cfsql.errors import InputError
 from cfsql.evaluation import splits
 from cfsql.evaluation.arena import Arena, trained
 from cfsql.evaluation.metrics import Outcome, liked_from, quality, with_gain
 from cfsql.evaluation.splits import Split
-from cfsql.ingest.run import read_sources
-from cfsql.ingest.spool import Spool
 from cfsql.method.ratings import Entries
 from cfsql.method.settings import Settings
 from cfsql.results import Evaluation, Progress
-from cfsql.sources import Reader, ReadOptions
 from cfsql.store.catalog import barred_movies
 from cfsql.store.config import read_settings
 from cfsql.store.packed import read_ratings
@@ -69,11 +66,9 @@ class Study:
     def test_splits(self, folds: int, test: object) -> Iterator[Split]:
         if test is None:
             return self.divide(self._rated, folds)
-        with TemporaryFile() as file:
-            read_sources(Reader(ReadOptions()), [test], spool := Spool(file))
-            if not spool.count:
-                raise InputError("the test source holds no ratings")
-            return iter([splits.against(self._rated, np.concatenate(list(spool.sorted())))])
+        if not len(given := ingest.read_ratings(test)):
+            raise InputError("the test source holds no ratings")
+        return iter([splits.against(self._rated, given)])
 
     @contextmanager
     def arena(self, split: Split, settings: Settings) -> Iterator[Arena]:

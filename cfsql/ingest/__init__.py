@@ -1,1 +1,6 @@
-"""From the readers' batches to the tables, in one transaction."""
+"""Importing: source ──formats──▶ tables ──columns──▶ ratings and titles ──spool──▶ the database."""
+
+from cfsql.ingest.options import ReadOptions
+from cfsql.ingest.run import import_sources, read_ratings
+
+__all__ = ["ReadOptions", "import_sources", "read_ratings"]

@@ -7,8 +7,8 @@ from sqlalchemy import Connection, delete, func, or_, select, true, update
 from cfsql.db.database import backend_of, fetch
 from cfsql.db.staging import temporary_copy
 from cfsql.db.types import among
+from cfsql.ingest.columns.convert import MovieRow
 from cfsql.models import Movie, MovieGenre, User
-from cfsql.sources import MovieRow
 from cfsql.store.edits import add_keys, collision
 
 
@@ -31,15 +31,13 @@ def write_details(connection: Connection, movies: Mapping[int, MovieRow]) -> Non
         return
     backend, details = backend_of(connection), ["title", "release_date", "year", "hidden"]
     with temporary_copy(connection, Movie.__table__, ["id", *details]) as incoming:
-        rows = (
-            (m.id, m.title, m.release_date and m.release_date.isoformat(), m.year, m.hidden) for m in movies.values()
-        )
+        rows = ((id_, m.title, m.release_date and str(m.release_date), m.year, m.hidden) for id_, m in movies.items())
         backend.insert_rows(connection, incoming, rows)
         values = {name: func.coalesce(incoming.c[name], getattr(Movie, name)) for name in details}
         differs = or_(*(value.is_distinct_from(getattr(Movie, name)) for name, value in values.items()))
         connection.execute(update(Movie).where(Movie.id == incoming.c.id, differs).values(values))
 
-    given = {movie.id: set(movie.genres) for movie in movies.values() if movie.genres is not None}
+    given = {id_: set(movie.genres) for id_, movie in movies.items() if movie.genres is not None}
     stored: dict[int, set[str]] = {}
     for id_, genre in fetch(connection, select(MovieGenre).where(among(MovieGenre.movie_id, list(given)))):
         stored.setdefault(id_, set()).add(genre)

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, FromClause, delete, exists, func, or_, select, true
+from sqlalchemy import Connection, FromClause, case, delete, exists, func, or_, select, true, tuple_
 
-from cfsql.db.database import backend_of
+from cfsql.db.database import backend_of, fetch
 from cfsql.db.staging import temporary_copy
 from cfsql.db.types import Epoch
+from cfsql.errors import InputError
 from cfsql.method.ratings import Entries
 from cfsql.method.scale import Histogram
 from cfsql.models import Rating, Recommendation
@@ -17,67 +18,111 @@ from cfsql.store.scale import admit_ratings
 from cfsql.store.shown import IS_RATED
 
 
+class Rules(NamedTuple):
+    counts: bool = False
+    """Whether the source says that it holds counts."""
+    dislikes: bool = False
+    """Whether a count below 0 is a dislike, and not a return."""
+    add: bool = False
+    replace: bool = False
+    force: bool = False
+    spared: frozenset[tuple[int | None, int | None]] = frozenset()
+    """Users and movies whose ratings `replace` leaves alone. None stands for any."""
+
+    @property
+    def sums(self) -> bool:
+        return self.counts or self.add
+
+    def is_nothing(self, count: Any) -> Any:
+        """Whether counts, in NumPy or SQL, leave no rating."""
+        return count == 0 if self.dislikes else count <= 0
+
+    def standing(self, rated: Entries) -> Entries:
+        return rated[~self.is_nothing(rated["rating"])] if self.sums else rated
+
+
 class Written(NamedTuple):
     added: int
     updated: int = 0
     removed: int = 0
     known: int = 0
-    """Pairs that the table already had."""
+    """Pairs that the table already had, and still has."""
 
 
-def write_ratings(
-    connection: Connection, parts: Iterable[Entries], values: Histogram, replace: bool, counts: bool = False
-) -> Written:
-    """`parts` hold whole users, sorted and with each pair once. `counts` is whether the source says it holds counts."""
+def write_ratings(connection: Connection, parts: Iterable[Entries], values: Histogram, rules: Rules) -> Written:
+    """`parts` hold whole users, sorted and with each pair once."""
     fold(connection)
-    admit_ratings(connection, values, counts=counts, replacing=replace)
+    scale = admit_ratings(connection, values, counts=rules.counts, replacing=rules.replace)
+    if rules.add and not scale.counts:
+        raise InputError(
+            f"only counts add up, and the scale is {scale}: leave out --add or, "
+            "if these are counts, say so as in --columns user,movie,count"
+        )
     with backend_of(connection).bulk_load(connection) as alone:
         if not alone:
-            return _merge(connection, parts, replace)
+            return _merge(connection, parts, rules)
         clock, added = advance(connection, 1, stale=True), 0
-        for rated in parts:
-            _insert(connection, Rating.__table__, rated)
+        for rated in map(rules.standing, parts):
+            added += _insert(connection, Rating.__table__, rated)
             add_users(connection, rated, clock)
-            added += len(rated)
     connection.execute(delete(Recommendation).where(IS_RATED))
     return Written(added)
 
 
-def _merge(connection: Connection, parts: Iterable[Entries], replace: bool) -> Written:
+def _merge(connection: Connection, parts: Iterable[Entries], rules: Rules) -> Written:
     """Touch only the rows that differ, so that only their users become due."""
-    backend = backend_of(connection)
     with temporary_copy(connection, Rating.__table__, ["user_id", "movie_id", "rating", "rated_at"]) as incoming:
-        count = 0
         for rated in parts:
             _insert(connection, incoming, rated)
-            count += len(rated)
         new = incoming.c
         same_pair = (Rating.user_id == new.user_id) & (Rating.movie_id == new.movie_id)
-        removed = 0
-        if replace:
-            removed = connection.execute(delete(Rating).where(~exists().where(same_pair))).rowcount
         stored = select(Rating.rating).where(same_pair).exists()
-        known = connection.execute(select(func.count()).select_from(incoming).where(stored)).scalar_one()
+        fresh = ~stored & ~rules.is_nothing(new.rating) if rules.sums else ~stored
+        counts = select(func.count().filter(stored), func.count().filter(fresh)).select_from(incoming)
+        known, added = connection.execute(counts).one()
+        removed = _remove_others(connection, incoming, ~exists().where(same_pair), known, rules) if rules.replace else 0
 
-        def differs(row: Any) -> Any:
-            time, stored_time = Epoch(row.rated_at), Epoch(Rating.rated_at)
-            # Imported times are rounded to milliseconds.
-            moved = row.rated_at.is_not(None) & (stored_time.is_(None) | (func.abs(time - stored_time) > 0.0009))
-            current = true() if replace else or_(time.is_(None), stored_time.is_(None), time >= stored_time)
-            return current & ((row.rating != Rating.rating) | moved)
+        wanted = fresh | select(Rating.rating).where(same_pair, _change(new, rules)[0]).exists()
+        upsert = backend_of(connection).insert(Rating).from_select(list(new.keys()), select(incoming).where(wanted))
+        differs, values = _change(upsert.excluded, rules)
+        upsert = upsert.on_conflict_do_update(index_elements=["user_id", "movie_id"], set_=values, where=differs)
+        updated = connection.execute(upsert.execution_options(preserve_rowcount=True)).rowcount - added
 
-        wanted = ~stored | select(Rating.rating).where(same_pair, differs(new)).exists()
-        upsert = backend.insert(Rating).from_select(list(new.keys()), select(incoming).where(wanted))
-        upsert = upsert.on_conflict_do_update(
-            index_elements=["user_id", "movie_id"],
-            set_={"rating": upsert.excluded.rating, "rated_at": upsert.excluded.rated_at},
-            where=differs(upsert.excluded),
-        )
-        written = connection.execute(upsert.execution_options(preserve_rowcount=True)).rowcount
+        # Stored pairs that came to nothing have just been written like any other.
+        pairs = select(new.user_id, new.movie_id).where(new.rating != 0 if rules.add else rules.is_nothing(new.rating))
+        spent = tuple_(Rating.user_id, Rating.movie_id).in_(pairs) & rules.is_nothing(Rating.rating)
+        gone = connection.execute(delete(Rating).where(spent)).rowcount if rules.sums else 0
     fold(connection)
-    return Written(count - known, written - (count - known), removed, known)
+    return Written(added, max(updated - gone, 0), removed + gone, known - gone)
 
 
-def _insert(connection: Connection, table: FromClause, rated: Entries) -> None:
+def _change(row: Any, rules: Rules) -> tuple[Any, dict[str, Any]]:
+    """Whether an incoming row changes the stored one, and to what."""
+    time, stored_time = Epoch(row.rated_at), Epoch(Rating.rated_at)
+    if rules.add:
+        latest = case((time.is_(None) | (time < stored_time), Rating.rated_at), else_=row.rated_at)
+        return row.rating != 0, {"rating": Rating.rating + row.rating, "rated_at": latest}
+    # Imported times are rounded to milliseconds.
+    moved = row.rated_at.is_not(None) & (stored_time.is_(None) | (func.abs(time - stored_time) > 0.0009))
+    current = true() if rules.replace else or_(time.is_(None), stored_time.is_(None), time >= stored_time)
+    return current & ((row.rating != Rating.rating) | moved), {"rating": row.rating, "rated_at": row.rated_at}
+
+
+def _remove_others(connection: Connection, incoming: FromClause, absent: Any, known: int, rules: Rules) -> int:
+    """A spared pair joins the incoming ones with a NULL rating, which changes nothing."""
+    lacking = fetch(connection, select(Rating.user_id, Rating.movie_id).where(absent)) if rules.spared else []
+    spared = [(u, m, None, None) for u, m in lacking if rules.spared & {(u, m), (u, None), (None, m), (None, None)}]
+    backend_of(connection).insert_rows(connection, incoming, spared)
+    total = connection.execute(select(func.count()).select_from(Rating)).scalar_one()
+    if (removed := total - known - len(spared)) > max(100, total / 5) and not rules.force:
+        raise InputError(
+            f"--replace would remove {removed:,} of the {total:,} ratings, so nothing was changed: "
+            "check that the source is whole, and if so pass --force"
+        )
+    return connection.execute(delete(Rating).where(absent)).rowcount
+
+
+def _insert(connection: Connection, table: FromClause, rated: Entries) -> int:
     names = {"user_id": "user", "movie_id": "movie", "rating": "rating", "rated_at": "time"}
     backend_of(connection).insert_arrays(connection, table, {name: rated[part] for name, part in names.items()})
+    return len(rated)

@@ -3,47 +3,77 @@
 from collections.abc import Iterator, Sequence
 from tempfile import TemporaryFile
 
+import numpy as np
 from sqlalchemy import Connection
 
 from cfsql.db.database import Database, gives_way
 from cfsql.errors import InputError
 from cfsql.ingest.catalog import write_details, write_keys
-from cfsql.ingest.ratings import Written, write_ratings
+from cfsql.ingest.options import ReadOptions
+from cfsql.ingest.ratings import Rules, Written, write_ratings
+from cfsql.ingest.reader import Reader
 from cfsql.ingest.spool import Spool
 from cfsql.lists.storing import store_popular
-from cfsql.method.ratings import Entries, entries
+from cfsql.method.arrays import distinct
+from cfsql.method.ratings import Entries
+from cfsql.method.scale import Histogram
 from cfsql.models import Movie, User
 from cfsql.results import ImportSummary, Progress
-from cfsql.sources import MovieRow, RatingBatch, Reader, ReadOptions
 
 _LARGE = 10_000
 
 
+def read_ratings(source: object) -> Entries:
+    """What an import of this source into a new database would store, by user and movie."""
+    reader = Reader(ReadOptions())
+    with TemporaryFile(buffering=0) as file:
+        spool = Spool(file, reader.read([source]))
+        rated = np.concatenate([part for part, _ in spool.parts(bool(reader.is_log))])
+    return Rules(counts=bool(reader.is_log)).standing(rated)
+
+
 def import_sources(
-    database: Database, sources: Sequence[object], options: ReadOptions, replace: bool, progress: Progress
+    database: Database,
+    sources: Sequence[object],
+    options: ReadOptions,
+    progress: Progress,
+    *,
+    replace: bool,
+    add: bool,
+    force: bool,
 ) -> ImportSummary:
-    reader = Reader(options, lambda done, total: progress("Reading", done, total))
-    with TemporaryFile() as file:
-        spool = Spool(file)
-        movies = read_sources(reader, sources, spool)
-        if not spool.count and (replace or not movies):
-            cause = reader.skipped_examples[0] if reader.skipped else "the source holds no ratings"
+    if add and replace:
+        raise InputError("--add keeps the stored counts and --replace does not: pass one of them")
+    reader = Reader(options, progress)
+    with TemporaryFile(buffering=0) as file:
+        spool = Spool(file, reader.read(sources))
+        rules = Rules(bool(reader.is_log), bool(options.events), add, replace, force, frozenset(reader.skipped_pairs))
+        values, pairs, repeated = Histogram(), 0, 0
+        ids: dict[str, set[int]] = {"user": set(), "movie": set(reader.movies)}
+        for rated, repeats in spool.parts(rules.sums):
+            pairs, repeated, rated = pairs + len(rated), repeated + repeats, rules.standing(rated)
+            values.add(rated["rating"])
+            for role, found in ids.items():
+                found.update(distinct(rated[role])[0].tolist())
+        if not pairs and (replace or not reader.movies):
+            cause = f"none of the {reader.without_user:,} lines names a user" if reader.without_user else None
+            cause = reader.skipped_examples[0] if reader.skipped else cause or "the source holds no ratings"
             raise InputError(f"{cause}, so nothing was changed")
 
         def parts() -> Iterator[Entries]:
             done = 0
-            for rated in spool.sorted():
-                progress("Writing", done, spool.count)
+            for rated, _ in spool.parts(rules.sums):
+                progress("Writing", done, pairs)
                 yield rated
                 done += len(rated)
             progress("Indexing", 0, None)
 
         @gives_way
         def write(connection: Connection) -> Written:
-            write_keys(connection, User, reader.user_keys)
-            write_keys(connection, Movie, reader.movie_keys)
-            write_details(connection, movies)
-            written = write_ratings(connection, parts(), spool.values, replace) if spool.count else Written(0)
+            for role, table in (("user", User), ("movie", Movie)):
+                write_keys(connection, table, {id_: reader.keys[role].get(id_) or str(id_) for id_ in ids[role]})
+            write_details(connection, reader.movies)
+            written = write_ratings(connection, parts(), values, rules) if pairs else Written(0)
             store_popular(connection)
             return written
 
@@ -53,28 +83,17 @@ def import_sources(
         database.tidy("loaded")
     return ImportSummary(
         ratings=written.added + written.known,
-        users=len(reader.user_keys),
-        movies=len(reader.movie_keys),
-        titles=sum(movie.title is not None for movie in movies.values()),
+        users=len(ids["user"]),
+        movies=len(ids["movie"]),
+        titles=sum(movie.title is not None for movie in reader.movies.values()),
         added=written.added,
         updated=written.updated,
         removed=written.removed,
-        repeated=spool.repeated,
+        repeated=repeated,
         skipped=reader.skipped,
         skipped_examples=reader.skipped_examples,
         notes=reader.notes,
+        summed=rules.sums,
+        without_user=reader.without_user,
+        cancelled=pairs - written.added - written.known,
     )
-
-
-def read_sources(reader: Reader, sources: Sequence[object], spool: Spool) -> dict[int, MovieRow]:
-    """Spool the ratings, and return the movies' details."""
-    movies: dict[int, MovieRow] = {}
-    for source in sources:
-        for batch in reader.read(source):
-            if isinstance(batch, RatingBatch):
-                spool.add(entries(batch.users, batch.movies, batch.ratings, batch.times))
-                continue
-            for movie in batch.movies:
-                given = {name: value for name, value in movie._asdict().items() if value is not None}
-                movies[movie.id] = movies.get(movie.id, movie)._replace(**given)
-    return movies

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import pytest
 
 from cfsql.errors import InputError
-from cfsql.sources import RatingBatch, Reader, ReadOptions
+from cfsql.ingest import ReadOptions
+from cfsql.ingest.reader import Reader
 
 
 @dataclass
@@ -25,15 +26,14 @@ class Result:
 def read(*sources, **options):
     reader = Reader(ReadOptions(**options))
     result = Result([], [], reader)
-    for source in sources:
-        for batch in reader.read(source):
-            if isinstance(batch, RatingBatch):
-                users = [reader.user_keys[user] for user in batch.users.tolist()]
-                movies = [reader.movie_keys[movie] for movie in batch.movies.tolist()]
-                times = [None if math.isnan(time) else time for time in batch.times.tolist()]
-                result.ratings += zip(users, movies, batch.ratings.tolist(), times, strict=True)
-            else:
-                result.movies += [(reader.movie_keys[movie.id], *movie[1:5]) for movie in batch.movies]
+
+    def key(role, id_):
+        return reader.keys[role].get(id_, str(id_))
+
+    for rated in reader.read(sources):
+        for user, movie, rating, time in rated.tolist():
+            result.ratings.append((key("user", user), key("movie", movie), rating, None if math.isnan(time) else time))
+    result.movies = [(key("movie", id_), *movie[:4]) for id_, movie in reader.movies.items()]
     return result
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from reading import read, refusal, write
 
-from cfsql.sources import Reader, ReadOptions
+from cfsql.ingest import ReadOptions
+from cfsql.ingest.reader import Reader
 
 RATINGS = [("1", "20", 3.5, 900000000), ("2", "30", 4.0, 900000060), ("1", "30", 1.0, 900000120)]
 BODY = "1,20,3.5,900000000\n2,30,4,900000060\n1,30,1,900000120\n"
@@ -116,10 +117,14 @@ def test_notes_say_what_was_assumed(tmp_path):
 
 
 def test_keys_keep_their_spelling_but_for_a_float_ending(tmp_path):
-    reader = read(write(tmp_path, "user,movie,rating\n1,007,5\n1.0,7,4\n 1 ,0439023483,3\n")).reader
-    assert reader.user_keys == {1: "1"}
-    assert sorted(reader.movie_keys.values()) == ["007", "0439023483", "7"]
-    assert [key for id_, key in reader.movie_keys.items() if id_ >= 0] == ["7"]
+    ratings = read(write(tmp_path, "user,movie,rating\n1,007,5\n1.0,7,4\n 1 ,0439023483,3\n")).ratings
+    assert [row[:2] for row in ratings] == [("1", "007"), ("1", "7"), ("1", "0439023483")]
+
+
+@pytest.mark.parametrize("line", ["007,07,3", "1.50,1.10,3", f"{2**63},{2**62 + 1},3"])
+def test_keys_keep_their_spelling_deep_in_a_file_of_numbers(tmp_path, line):
+    ratings = read(write(tmp_path, "user,movie,rating\n" + "1000,2000,3\n" * 50_000 + f"{line}\n")).ratings
+    assert ratings[-1] == (*line.split(",")[:2], 3, None)
 
 
 def test_numpy_savetxt(tmp_path):
@@ -154,7 +159,7 @@ def test_rounded_keys_are_refused_even_if_all_are(tmp_path):
         ("user,movie,rating,score\n1,2,3,4\n", "could be 'rating'", "rating=score", ("1", "2", 4, None)),
         ("user,movie,mood\n1,2,3\n", "may or may not be the rating", "rating=3", ("1", "2", 3, None)),
         ("user,movie,mood\n1,2,3\n", "rating=-", "rating=-", ("1", "2", 1, None)),
-        ("wer,was,note\n1,2,3\n", "among 'wer'", "user=wer,movie=was,rating=note", ("1", "2", 3, None)),
+        ("wer,was,note\n1,2,3\n", "1: wer '1' | 2: was '2'", "user=wer,movie=was,rating=note", ("1", "2", 3, None)),
         ("wer,was,note\n1,2,3\n", "no user or movie", "movie,user,rating", ("2", "1", 3, None)),
         ("1,2,3,4\n", "column 3 or 4", "user,movie,-,rating", ("1", "2", 4, None)),
         ("3.5,1,2\n", "does not look like the user", "rating,user,movie", ("1", "2", 3.5, None)),
@@ -187,9 +192,9 @@ def test_a_tab_can_be_spelled(tmp_path, sep):
 def test_a_file_of_many_blocks_is_streamed_with_progress(tmp_path):
     path = write(tmp_path, "".join(f"{n}\t{n % 97}\t{n % 5}\r\n" for n in range(100_000)))
     calls = []
-    batches = list(Reader(ReadOptions(), lambda *call: calls.append(call)).read(path))
+    batches = list(Reader(ReadOptions(), lambda _, *call: calls.append(call)).read([path]))
     assert len(batches) > 1
-    assert np.concatenate([batch.users for batch in batches]).tolist() == list(range(100_000))
+    assert np.concatenate([batch["user"] for batch in batches]).tolist() == list(range(100_000))
     assert calls == sorted(calls) and calls[-1] == (path.stat().st_size,) * 2
 
 

@@ -1,12 +1,14 @@
 """JSON, Excel, Parquet, data frames and rows."""
 
 import json
+import re
 import subprocess
 import sys
 from collections import namedtuple
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from uuid import UUID
+from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
@@ -15,7 +17,7 @@ import pyarrow as pa
 import pytest
 from reading import read, refusal, write
 
-from cfsql.sources.tables import BLOCK_ROWS
+from cfsql.ingest.table import BLOCK_ROWS
 
 NAMES = ["user_id", "movie_id", "rating", "timestamp"]
 ROWS = [(1, "007", 3.5, 900000000), (2, "b", 4, None)]
@@ -63,7 +65,7 @@ def test_genres_as_a_json_list(tmp_path):
         (json_lines([*RECORDS, RECORDS[0] | {"user_id": [1]}]), "line 3: a list or an object"),
         (json_lines([*RECORDS, {"user_id": 1, "movie_id": 2}]), "line 3: the rating is empty"),
         (json.dumps(RECORDS)[:-10], "item 2: this is not JSON"),
-        (json.dumps(RECORDS)[:-1], "after item 2: expected a comma"),
+        (json.dumps(RECORDS)[:-1], "item 3: this is not JSON, or is cut off"),
     ],
 )
 def test_bad_json(tmp_path, text, cause):
@@ -73,7 +75,7 @@ def test_bad_json(tmp_path, text, cause):
 def test_fields_that_only_late_records_have():
     early = [{"user": 1, "movie": 2}] * BLOCK_ROWS
     assert read([*early, early[0] | {"time": 900000000}]).ratings[-1] == ("1", "2", 1, 900000000)
-    assert "the first records have no rating" in refusal([*early, early[0] | {"rating": 5}])
+    assert "has a rating column, which earlier rows lack" in refusal([*early, early[0] | {"rating": 5}])
 
 
 def test_excel_with_a_title_and_typed_cells(tmp_path):
@@ -90,6 +92,20 @@ def test_excel_sheets_are_chosen_by_name(tmp_path):
 
 def test_an_excel_error_is_no_key(tmp_path):
     assert "row 2: the user is empty" in refusal(workbook(tmp_path, a=[NAMES, ["#REF!", 1, 5]]))
+
+
+def test_a_formula_needs_a_saved_value(tmp_path):
+    path = workbook(tmp_path, a=[NAMES, [1, 2, 3], ["=A2", "=B2+1", "=C2+1"]])
+    assert "row 3: a formula has no saved value" in refusal(path)
+    with ZipFile(path) as book, ZipFile(tmp_path / "saved.xlsx", "w") as saved:
+        for part in book.namelist():
+            saved.writestr(part, re.sub(rb"</f><v ?/>|</f><v></v>", b"</f><v>4</v>", book.read(part)))
+    assert read(tmp_path / "saved.xlsx").ratings == [("1", "2", 3, None), ("4", "4", 4, None)]
+
+
+def test_uuid_keys_as_older_pyarrow_gives_them():
+    table = pa.table({"user": pa.array([UUID(int=255).bytes], pa.binary(16)), "movie": [1]})
+    assert read(table).ratings == [(str(UUID(int=255)), "1", 1, None)]
 
 
 @pytest.mark.parametrize("zone", [None, "Europe/Paris"])
@@ -135,7 +151,9 @@ def test_the_types_that_database_drivers_give():
 
 
 def test_a_missing_key_in_a_frame():
-    assert "data frame, row 2: the user is empty" in refusal(pd.DataFrame({"user": [1, None], "item": [1, 2]}))
+    assert "data frame, row 2: the user is empty" in refusal(
+        pd.DataFrame({"user": [1, None], "item": [1, 2], "rating": 5})
+    )
 
 
 @pytest.mark.parametrize("source", [5, {"user": [1]}, b"1,2,3"])
@@ -143,11 +161,17 @@ def test_other_objects_are_refused(source):
     assert "pass a path, a URL, a data frame, or rows" in refusal(source)
 
 
+def test_other_commands_load_no_reader():
+    loaded = subprocess.check_output([sys.executable, "-c", "import sys, cfsql.cli; print(*sys.modules)"], text=True)
+    assert "cfsql.cli.data" in loaded.split()
+    assert not {"cfsql.ingest", "chardet", "ijson", "dateutil", "openpyxl", "pyarrow"} & set(loaded.split())
+
+
 def test_heavy_libraries_are_not_imported_for_text(tmp_path):
     script = (
-        "import sys, cfsql; before = set(sys.modules); from cfsql.sources import Reader, ReadOptions;"
-        "list(Reader(ReadOptions()).read(sys.argv[1])); print(*set(sys.modules) - before)"
+        "import sys, cfsql; before = set(sys.modules); from cfsql.ingest import read_ratings;"
+        "read_ratings(sys.argv[1]); print(*set(sys.modules) - before)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script, write(tmp_path, "1,2,3\n")], text=True)
     assert "chardet" in loaded.split()
-    assert not {"pandas", "pyarrow", "openpyxl", "dateutil", "scipy"} & set(loaded.split())
+    assert not {"pandas", "pyarrow", "openpyxl", "dateutil", "ijson", "scipy"} & set(loaded.split())

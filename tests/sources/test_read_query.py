@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 from reading import read, refusal
 
-from cfsql.sources import Reader, ReadOptions
+from cfsql.ingest import ReadOptions
+from cfsql.ingest.reader import Reader
 
 QUERY = "SELECT customer_id, book_id, stars, created_at FROM reviews"
 
@@ -39,8 +40,8 @@ def test_a_query_for_titles(shop):
 
 def test_an_endless_query_is_streamed(shop):
     query = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i user, 1 movie FROM n"
-    with closing(Reader(ReadOptions(query=query)).read(shop)) as batches:
-        assert next(batches).users[:3].tolist() == [1, 2, 3]
+    with closing(Reader(ReadOptions(query=query)).read([shop])) as batches:
+        assert next(batches)["user"][:3].tolist() == [1, 2, 3]
 
 
 def test_no_rows(shop):
@@ -71,7 +72,7 @@ def test_nothing_can_be_written(shop, query):
     [
         (None, "is a database: say what to read, as in --query"),
         ("SELECT * FROM nowhere", "no such table: nowhere"),
-        ("SELECT 1 AS a, 2 AS b", "among 'a', 'b'"),
+        ("SELECT 1 AS a, 2 AS b", "1: a '1' | 2: b '2'"),
         ("SELECT customer_id, created_at AS item FROM reviews", "row 2: the movie is empty"),
     ],
 )

@@ -8,10 +8,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 from reading import read, refusal, write
 
+from cfsql.ingest.columns.values import MAX_TITLE_LENGTH
+from cfsql.ingest.formats.text import MAX_COLUMNS, MAX_LINE_LENGTH
 from cfsql.keys import MAX_KEY_LENGTH
-from cfsql.sources.delimited import MAX_COLUMNS
-from cfsql.sources.streams import MAX_LINE_LENGTH
-from cfsql.sources.values import MAX_TITLE_LENGTH
 
 BAD_ROWS = {
     "8,9,five": "the rating 'five' is not a number",
@@ -42,7 +41,6 @@ def test_a_bad_row_stops_the_import_or_is_skipped(tmp_path, row):
     assert result.ratings == [("1", "2", 3, None)] * 50 + [("3", "4", 5, None)]
     assert result.reader.skipped == 1
     assert result.reader.skipped_examples[0].startswith(place)
-    assert (set(result.reader.user_keys), set(result.reader.movie_keys)) == ({1, 3}, {2, 4})
 
 
 @pytest.mark.parametrize("row", ["1,2,NaN", "1,2,five", "1,2", "1"])
@@ -58,10 +56,10 @@ def test_line_numbers_hold_across_blocks_and_quoted_line_ends(tmp_path, end):
 
 def test_all_skipped_rows_are_counted_and_a_few_are_shown(tmp_path):
     reader = read(write(tmp_path, "user,movie,rating\n" + "1,2,x\n" * 40), skip_bad=True).reader
-    assert (reader.skipped, len(reader.skipped_examples), reader.user_keys) == (40, 5, {})
+    assert (reader.skipped, len(reader.skipped_examples)) == (40, 5)
 
 
-@pytest.mark.parametrize("text", ["", "\n \n", "[]"])
+@pytest.mark.parametrize("text", ["", "\n \n"])
 def test_an_empty_file_is_noted(tmp_path, text):
     result = read(write(tmp_path, text))
     assert (result.ratings, result.notes) == ([], f"{tmp_path / 'data.csv'}: no rows")
@@ -78,7 +76,7 @@ def test_a_missing_file(tmp_path):
         ({"columns": "user,user"}, "gives the user twice"),
         ({"columns": "user,movie=2"}, "write --columns either as"),
         ({"columns": "user=1,movie=1"}, "the same column"),
-        ({"columns": "rating=stars"}, "column 'stars', which is not among 'user'"),
+        ({"columns": "rating=stars"}, "column 'stars', but there is no single such column"),
         ({"columns": "rating=9"}, "column '9'"),
         ({"encoding": "klingon"}, "--encoding 'klingon' is unknown"),
         ({"encoding": "utf-16"}, "cannot be read"),

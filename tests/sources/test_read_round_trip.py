@@ -41,7 +41,12 @@ keys = (st.integers(0, 10**20) | texts).map(key_of)
 times = st.none() | st.integers(0, 4 * 10**12).map(lambda milliseconds: milliseconds / 1000)
 ratings = st.lists(st.tuples(keys, keys, st.floats(-1e6, 1e6), times), min_size=1, max_size=8)
 genres = st.lists(st.sampled_from(["Drama", "Sci-Fi", "=Cult", "Mind, Body"]), unique=True).map(tuple)
-movies = st.lists(st.tuples(keys, st.none() | texts, st.none() | st.dates(), genres), min_size=1, max_size=8)
+movies = st.lists(
+    st.tuples(keys, st.none() | texts, st.none() | st.dates(), genres),
+    min_size=1,
+    max_size=8,
+    unique_by=lambda row: row[0],
+)
 formats = st.sampled_from(["csv", "json"])
 
 

@@ -1,5 +1,7 @@
 """The ways in which a column may spell times."""
 
+from datetime import UTC, datetime
+
 import pytest
 from reading import read, refusal, write
 
@@ -66,9 +68,19 @@ def test_day_and_month_are_never_guessed_or_skipped(tmp_path):
     assert times_in(path, dates="mdy") == [MIDNIGHT - 29 * 86400]
 
 
+@pytest.mark.parametrize("spelling", ["22-Feb-{}", "22/02/{}", "22.2.{}", "Feb 22, {}"])
+def test_a_year_of_two_digits_is_never_in_the_future(tmp_path, spelling):
+    now = datetime.now(UTC).year
+    for year in (1974, now - 1, now + 2 - 100):
+        path = file_of(tmp_path, spelling.format(str(year)[2:]))
+        assert times_in(path) == [datetime(year, 2, 22, tzinfo=UTC).timestamp()]
+    assert read(write(tmp_path, "id,title,released\n1,Casablanca,25/11/42\n")).movies[0][3] == 1942
+
+
 @pytest.mark.parametrize(
     "text",
     [
+        "81",
         "yesterday",
         "2024-02-30",
         "March 2024",

@@ -51,6 +51,30 @@ def test_catalogs(tmp_path, text, movie):
     assert (result.movies, result.ratings) == ([movie], [])
 
 
+@pytest.mark.parametrize("name", ["u.item", "renamed.txt"])
+def test_movielens_titles_are_never_taken_for_cyrillic(tmp_path, name):
+    path = write(tmp_path, f"1|Été à Évian (1995)||||{COMEDY}\n".encode("latin-1"), name)
+    assert read(path).movies[0][1] == "Été à Évian (1995)"
+
+
+@pytest.mark.parametrize("column", ["year", "release_date"])
+def test_an_unreadable_year_costs_only_the_year(tmp_path, column):
+    result = read(write(tmp_path, f"id,title,{column}\n1,Heat,1995\n2,Emma,TBA\n"))
+    assert [(movie[1], movie[3]) for movie in result.movies] == [("Heat", 1995), ("Emma", None)]
+    assert "left out 1 of the years or dates as unreadable, such as 'TBA'" in result.notes
+
+
+@pytest.mark.parametrize("header", ["game_id,name,score,users", "Book Id,Title,My Rating,Readers"])
+def test_a_count_of_users_is_no_user_and_the_unused_rating_is_named(tmp_path, header):
+    result = read(write(tmp_path, f"{header}\n1,Heat,4,2063\n2,Emma,5,71\n"))
+    assert (result.ratings, [movie[:2] for movie in result.movies]) == ([], [("1", "Heat"), ("2", "Emma")])
+    assert f"{header.split(',')[2]} was left out for lack of a user" in result.notes
+
+
+def test_a_catalog_is_keyed_by_its_own_id(tmp_path):
+    assert read(write(tmp_path, "id,imdb_id,title\n7,tt01,Heat\n")).movies[0][0] == "7"
+
+
 def test_titles_or_choices_are_not_guessed(tmp_path):
     path = write(tmp_path, "1,The Long Walk\n2,Blue Sky\n")
     assert "--columns movie,title or --columns user,movie" in refusal(path)

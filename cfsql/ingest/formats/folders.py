@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from cfsql.errors import InputError
-from cfsql.sources.tables import Kind
-from cfsql.sources.values import show
+from cfsql.ingest.columns.values import show
 
 _EXTENSION = r"\.(csv|tsv|tab|psv|txt|dat|data|json|jsonl|ndjson|xlsx|parquet)"
 _SUFFIX = rf"({_EXTENSION})?(\.gz)?"
@@ -19,7 +18,7 @@ _TITLES_BESIDE = {"u.data": "u.item", "ratings.dat": "movies.dat", "ratings.csv"
 _FOLD_OF = {"u": "u.data", "r": "ratings.dat"}
 
 
-def kind_of(name: str) -> Kind | None:
+def kind_of(name: str) -> str | None:
     name = PurePosixPath(name).name.lower()
     if _RATINGS.fullmatch(name) or _FOLD.fullmatch(name):
         return "ratings"

@@ -1,0 +1,130 @@
+"""Times and dates, however a column spells them. A time without a zone is UTC."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from cfsql.ingest.columns.values import BadValue, Memo, is_number, is_unknown, mostly, number_of, parse_text, show
+from cfsql.method.arrays import Floats
+
+_DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?:[ ,T]+(.*))?")
+_COMPACT = re.compile(r"\s*((?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{6})?(?:\.0)?\s*")
+_DATE = re.compile(
+    r"(?i)\d{1,4}([/.-])\d\d?\1\d{1,4}([ ,T].*)?|.{0,12}\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\b.*\d\d"
+)
+_EPOCH, _SPREADSHEET_DAY_0 = datetime(1970, 1, 1, tzinfo=UTC), datetime(1899, 12, 30, tzinfo=UTC)
+
+
+class AmbiguousDate(BadValue):
+    """Nothing tells the day from the month. That concerns the whole column, so the row is never skipped."""
+
+
+def is_date(cell: object) -> bool:
+    return len(text := str(cell).strip()) < 100 and bool(_DATE.fullmatch(text))
+
+
+def is_time(cell: object) -> bool:
+    """A date, or a number that makes sense as one from 1973 to 2100."""
+    epoch = is_number(cell) and any(1e8 <= number_of(cell) / unit < 4.1e9 for unit in (1, 1e3, 1e6, 1e9))
+    return epoch or is_date(cell) or bool(_COMPACT.fullmatch(str(cell)))
+
+
+class TimeColumn:
+    """Reads one column in the way that its first cells show."""
+
+    def __init__(self, sample: Sequence[Any], order: str | None) -> None:
+        numbers = list(filter(is_number, sample))
+        self._order, self._seconds = order, Memo(self._parse)
+        self._written = mostly(is_date, sample)
+        self._may_swap = not sample or any(_DAY_AND_MONTH.match(str(cell)) for cell in sample)
+        self._compact = bool(numbers) and all(_COMPACT.fullmatch(str(cell)) for cell in numbers)
+        self.spreadsheet_days = bool(numbers) and all(10_000 <= number_of(cell) < 73_000 for cell in numbers)
+
+    def learn_order(self, cells: Iterable[Any]) -> None:
+        """Settle day and month by the first date that can be read only one way, as 31/01/2024 can."""
+        for cell in cells if self._may_swap and not self._order else ():
+            if (parts := _DAY_AND_MONTH.fullmatch(str(cell))) and (int(parts[1]) > 12) != (int(parts[3]) > 12):
+                self._order = "dmy" if int(parts[1]) > 12 else "mdy"
+                return
+
+    def seconds(self, cells: Sequence[Any]) -> Floats:
+        """Since 1970, to the millisecond, and NaN for none."""
+        if not (self._written or self._compact or self.spreadsheet_days):
+            with suppress(TypeError, ValueError, OverflowError):
+                numbers = np.array(cells, float)
+                for unit in (1, 1000):
+                    if numbers.ndim == 1 and numbers.min() >= 1e8 * unit and numbers.max() < 1e11 * unit:
+                        return (numbers / unit).round(3)
+        return np.fromiter(map(self._seconds.__getitem__, cells), float, len(cells)).round(3)
+
+    def _parse(self, cell: object) -> float:
+        if is_unknown(cell):
+            return np.nan
+        moment = self.moment(cell)
+        if not 1 < moment.year < 9999:
+            raise BadValue(f"the time {show(cell)} is out of range")
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+    def moment(self, cell: object) -> datetime:
+        if isinstance(cell, datetime):
+            return cell
+        text = parse_text(cell, "time", limit=100)
+        try:
+            return self._from_number(text) if is_number(text) else self._from_text(text)
+        except AmbiguousDate:
+            raise
+        except (ValueError, ArithmeticError):
+            like = "2024-01-31, 2024-01-31T12:00:00+01:00 or 1706698800"
+            raise BadValue(f"the time {show(cell)} is not like {like}") from None
+
+    def _from_number(self, text: str) -> datetime:
+        number = number_of(text)
+        if (self._compact or self._written) and (parts := _COMPACT.fullmatch(text)):
+            return datetime.fromisoformat(f"{parts[1]}T{parts[2] or '00'}")
+        if self.spreadsheet_days and 10_000 <= number < 1e6:
+            return _SPREADSHEET_DAY_0 + timedelta(days=number)
+        if (self._written or self._compact or self.spreadsheet_days) and not is_time(text):
+            raise ValueError(text)
+        for _ in ("milliseconds", "microseconds", "nanoseconds"):
+            number = number / 1000 if abs(number) >= 1e11 else number
+        return _EPOCH + timedelta(seconds=number)
+
+    def _from_text(self, text: str) -> datetime:
+        spelled = text
+        if parts := _DAY_AND_MONTH.fullmatch(text):
+            first, second = int(parts[1]), int(parts[3])
+            order = self._order or ("dmy" if parts[2] == "." or first > 12 else None)
+            if not order and first != second and second <= 12:
+                raise AmbiguousDate(f"{show(text)} may be day first or month first: pass --dates dmy or --dates mdy")
+            day, month = (first, second) if order == "dmy" else (second, first)
+            spelled = f"{datetime(int(f'20{parts[4]}'[-4:]), month, day):%Y-%m-%d} {parts[5] or '00:00'}"
+        try:
+            moment = datetime.fromisoformat(spelled)
+        except ValueError:
+            moment = _from_words(spelled)
+        if f"{moment.year:04}" not in text:  # a year of two digits is the latest that is not in the future
+            moment = moment.replace(year=2000 + moment.year % 100)
+            if moment.date() > datetime.now(UTC).date() + timedelta(days=1):
+                moment = moment.replace(year=moment.year - 100)
+        return moment
+
+
+def _from_words(text: str) -> datetime:
+    from dateutil.parser import parse
+
+    # dateutil reads GMT+1 as POSIX does, west of Greenwich, and takes missing parts from its default.
+    text = re.sub(r"(GMT|UTC)(?=[+-])", "", text)
+    one, other = (parse(text, default=datetime(2000 + n, n, n), tzinfos=_offset) for n in (1, 3))
+    if one != other or not re.search(r"\d{4}|[a-zA-Z]{3}", text):
+        raise ValueError(text)
+    return one
+
+
+def _offset(zone: str | None, offset: int | None) -> int:
+    if (zone and offset is None) or abs(offset or 0) >= 24 * 3600:  # CST and IST each name several zones
+        raise ValueError(zone)
+    return offset or 0
