@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
-from cfsql.method.settings import Settings
+from cfsql.measures import Evaluation as Evaluation
+from cfsql.measures import Quality as Quality
+from cfsql.measures import Trial as Trial
+from cfsql.measures import Tuning as Tuning
 
 Progress = Callable[[str, int, int | None], None]
 """Is told the step, how much of it is done, and the total if that is known."""
@@ -148,47 +151,3 @@ class Status:
     scale: str
     problem: str | None
     """What is broken in the database, with its cure."""
-
-
-@dataclass(frozen=True)
-class Quality:
-    """Means over the users with a hit to find. The gain is in nDCG over popularity, with its 95% interval."""
-
-    model: str
-    ndcg: float
-    precision: float
-    recall: float
-    coverage: float
-    rmse: float
-    mae: float
-    gain: float | None = None
-    gain_low: float | None = None
-    gain_high: float | None = None
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    cfsql: Quality
-    popularity: Quality
-    split: str
-    folds: int
-    users: int
-    liked: float | None
-    """The lowest rating that is a hit, or None if every rating is."""
-
-
-@dataclass(frozen=True)
-class Trial:
-    settings: Settings
-    ndcg: float
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """The trials are scored on the validation split. `tuned` and `current` are scored on the test split."""
-
-    settings: Settings
-    trials: list[Trial]
-    tuned: Evaluation
-    current: Evaluation
-    saved: bool = False

@@ -1,0 +1,49 @@
+"""What `evaluate` and `tune` return."""
+
+from dataclasses import dataclass
+
+from cfsql.method.settings import Settings
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Means over the users with a hit to find. The gain is in nDCG over popularity, with its 95% interval."""
+
+    model: str
+    ndcg: float
+    precision: float
+    recall: float
+    coverage: float
+    rmse: float
+    mae: float
+    gain: float | None = None
+    gain_low: float | None = None
+    gain_high: float | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    cfsql: Quality
+    popularity: Quality
+    split: str
+    folds: int
+    users: int
+    liked: float | None
+    """The lowest rating that is a hit, or None if every rating is."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    settings: Settings
+    ndcg: float
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The trials are scored on the validation split. `tuned` and `current` are scored on the test split."""
+
+    settings: Settings
+    trials: list[Trial]
+    tuned: Evaluation
+    current: Evaluation
+    saved: bool = False
