@@ -19,17 +19,27 @@ class Quality:
     gain: float | None = None
     gain_low: float | None = None
     gain_high: float | None = None
+    recent_gain: float | None = None
+    """The same over recent bestsellers."""
+    recent_gain_low: float | None = None
+    recent_gain_high: float | None = None
 
 
 @dataclass(frozen=True)
 class Evaluation:
     cfsql: Quality
     popularity: Quality
+    recent: Quality | None
+    """Recent bestsellers, where there are times."""
     split: str
     folds: int
     users: int
     liked: float | None
-    """The lowest rating that is a hit, or None if every rating is."""
+    """The lowest rating that is a hit, or None if all above 0 are."""
+    new_users: int
+    """Not judged: they have only test ratings, and so no stored list."""
+    barred: int
+    """Test ratings left out: the user's list could not show the movie, as it is rated, hidden or dismissed."""
 
 
 @dataclass(frozen=True)

@@ -264,7 +264,7 @@ class Recommender:
     def evaluate(
         self,
         *,
-        split: Literal["time", "random"] | None = None,
+        split: Literal["date", "time", "random"] | None = None,
         folds: int = 1,
         test: object = None,
         liked: float | None = None,
@@ -281,7 +281,7 @@ class Recommender:
     def tune(
         self,
         *,
-        split: Literal["time", "random"] | None = None,
+        split: Literal["date", "time", "random"] | None = None,
         test: object = None,
         liked: float | None = None,
         seed: int = 0,

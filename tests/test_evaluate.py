@@ -1,6 +1,6 @@
 """`evaluate` and `tune`."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -8,10 +8,9 @@ from sklearn import metrics
 from support import SAMPLE, assert_fails, movies
 
 from cfsql import Recommender
+from cfsql.errors import InputError
 from cfsql.evaluation import splits
-from cfsql.evaluation.metrics import liked_from
-from cfsql.method.ratings import ENTRY, Ratings, entries
-from cfsql.method.scale import Histogram
+from cfsql.method.ratings import ENTRY
 
 ROWS = sorted(tuple(map(int, line.split())) for line in SAMPLE.read_text().splitlines())
 TRAIN, TEST = [row for n, row in enumerate(ROWS) if n % 5], [*ROWS[::5], (999, 1, 5, 0), (1, 999, 5, 0)]
@@ -23,6 +22,10 @@ def api(tmp_path):
     with Recommender(tmp_path / "train.db") as recommender:
         recommender.import_data(TRAIN)
         yield recommender
+
+
+def pairs(rated):
+    return rated[["user", "movie"]].tolist()
 
 
 def figures(quality):
@@ -58,10 +61,47 @@ def test_both_engines_agree_also_on_unknown_users_and_hidden_movies(api):
     assert figures(by_sql.popularity) == pytest.approx(figures(in_memory.popularity), rel=1e-4)
 
 
-def test_nothing_held_out_reaches_the_model(api):
+def test_a_test_set_that_the_database_holds_too_is_held_out(api):
     apart = api.evaluate(test=TEST)
     api.import_data(TEST)
-    assert api.evaluate(test=TEST) == apart
+    assert api.evaluate(test=TEST) == replace(apart, split="copied")
+    assert (apart.split, apart.new_users) == ("given", 1)
+
+
+def test_a_movie_that_is_rated_again_stays_in_training_and_is_no_hit(api):
+    again = [(user, movie, rating, time + 86400) for user, movie, rating, time in TRAIN[::3]]
+    timed = [(*row, 1_700_000_000) for row in TEST]
+    assert api.evaluate(test=timed + again) == replace(api.evaluate(test=timed), barred=len(again))
+    with pytest.raises(InputError, match="in the database too"):
+        api.evaluate(test=again)
+
+
+def test_hidden_and_dismissed_movies_are_neither_listed_nor_hits(place):
+    place.load({user: dict.fromkeys(range(1, user + 1), 1) for user in range(1, 15)})  # 1 is the most popular
+    test = [(1, 2, 1), (1, 3, 1), (1, 13, 1)]
+    place.api.configure(scoring="votes")
+    assert place.api.evaluate(test=test).popularity.recall == pytest.approx(2 / 3)
+    place.api.hide(2)
+    place.sql("INSERT INTO dismissals (user_id, movie_id) VALUES (1, 3)")
+    result = place.api.evaluate(test=test)
+    assert result.barred == 2
+    assert result.cfsql.ndcg == result.popularity.ndcg == pytest.approx(1 / np.log2(11))
+
+
+def test_the_date_split_is_the_default_where_it_leaves_enough_users():
+    def history(users):  # everyone ends on movie 99, which a few others bought a day earlier
+        rows = [(user, (user + day) % 10, day) for user in range(users) for day in range(8)]
+        rows += [(user, 99, 10) for user in range(users)] + [(1000, 99, 10)]
+        rows += [(2000 + user, 99, 9) for user in range(users // 2)]
+        return [(user, movie, 1, 86400 * (19000 + day)) for user, movie, day in rows]
+
+    with Recommender(":memory:") as api:
+        api.import_data(history(60))
+        assert api.evaluate().split == "time"
+        api.import_data(history(200))
+        result = api.evaluate()
+    assert (result.split, result.users, result.new_users) == ("date", 200, 1)
+    assert result.recent.ndcg > result.popularity.ndcg == pytest.approx(0.5)
 
 
 def test_the_command_changes_nothing_and_gives_a_verdict(sample, tmp_path):
@@ -72,7 +112,7 @@ def test_the_command_changes_nothing_and_gives_a_verdict(sample, tmp_path):
     assert 0 < ours["gain_low"] < ours["gain"] < ours["gain_high"]
     assert ours["gain"] == pytest.approx(ours["ndcg"] - popularity["ndcg"])
     told = sample.run("evaluate", "--plot", tmp_path / "chart.png").stdout
-    assert "Better than popularity" in told and "latest" in told and "█" in told
+    assert "Better than popularity" in told and "recent bestsellers" in told and "latest" in told and "█" in told
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
     assert (sample.api.status(), sample.sql("SELECT * FROM cfsql_changes")) == before
 
@@ -88,22 +128,40 @@ def test_the_time_split_holds_out_each_users_latest_fifth():
 def test_random_folds_test_each_rating_once():
     rated = np.array(ROWS, ENTRY)
     folds = list(splits.at_random(rated, 3, 0))
-    assert sorted(row for fold in folds for row in fold.test.tolist()) == rated.tolist()
-    assert all(sorted(fold.train.tolist() + fold.test.tolist()) == rated.tolist() for fold in folds)
+    assert sorted(row for fold in folds for row in pairs(fold.test)) == pairs(rated)
+    assert all(sorted(pairs(fold.train) + pairs(fold.test)) == pairs(rated) for fold in folds)
 
 
-@pytest.mark.parametrize(
-    ("values", "liked"),
-    [([1, 3, 5], 4), ([0.5, 3, 5], 4), ([1, 7, 10], 8), ([-10, 2, 10], 5), ([1], -np.inf), ([1] * 9 + [80], -np.inf)],
-)
-def test_what_counts_as_liked(values, liked):
-    ratings = Ratings.of(entries(range(len(values)), [1] * len(values), values, 0))
-    assert liked_from(ratings.values, Histogram(values).scale()) == liked
+@pytest.mark.parametrize("kind", splits.SPLITS)
+def test_no_split_cuts_inside_an_order(kind):
+    days = np.random.default_rng(0).integers(0, 6, (40, 30))
+    rated = np.array(
+        [(*pair, 1, 86400 * day + 60 * pair[0] + pair[1] / 100) for pair, day in np.ndenumerate(days)], ENTRY
+    )
+    for split in splits.SPLITS[kind](rated, 2, 0):
+        before, after = ({(user, days[user, movie]) for user, movie in pairs(part)} for part in split)
+        assert before and not before & after
+    train, test = next(splits.SPLITS[kind](rated, 1, 0))
+    assert len(test) and len(train) + len(test) == len(rated)
+    assert (train["time"].max() < test["time"].min()) == (kind == "date")
+
+
+@pytest.mark.parametrize(("scale", "liked"), [("1-5", 4), ("0-10", 8), ("-10..10", 5), ("counts", None)])
+def test_what_counts_as_liked_follows_the_scale(api, scale, liked):
+    api.configure(scale=scale)
+    assert api.evaluate(test=[(1, 998, 10), (2, 998, -1)]).liked == liked
+
+
+def test_on_counts_everything_but_a_return_is_a_hit(place):
+    bought = {user: {item: 1 + user * item % 3 for item in range(5)} for user in range(8)}
+    place.load(bought | {9: {1: 60, 2: 30, 3: -1}})
+    assert "A hit is any rating above 0" in place.run("evaluate").stdout
+    assert place.api.evaluate(test=[(1, 7, 1), (2, 7, 50), (3, 7, -1)]).users == 2
 
 
 def test_what_cannot_be_evaluated_is_said(place):
-    place.load({1: {1: 1}})
-    assert_fails(place.run("evaluate"), "too few")
+    place.load({user: {user % 3: 1} for user in range(12)} | {0: {0: 1, 1: 1}})
+    assert_fails(place.run("evaluate"), "too few users have two ratings")
     assert_fails(place.run("evaluate", "--split", "time"), "--split random")
     place.load({user: dict.fromkeys(range(user, user + 5), 1) for user in range(30)})
     assert_fails(place.run("evaluate", "--liked", 2), "--liked")

@@ -4,7 +4,6 @@ import csv
 import json
 import shutil
 
-import numpy as np
 import pytest
 from support import assert_same_list
 
@@ -52,20 +51,3 @@ def test_default_quality_on_the_first_fold(movielens, tmp_path):
     assert result.cfsql.ndcg >= 0.46
     assert result.cfsql.rmse <= 0.93
     assert result.popularity.ndcg == pytest.approx(0.245, abs=0.001)
-
-
-RESHAPED = {
-    "a quarter": lambda rows, chance: rows[chance < 0.25],
-    "six each": lambda rows, chance: rows[chance * np.bincount(rows[:, 0])[rows[:, 0]] < 6],
-    "no ratings": lambda rows, _: rows[:, :2],
-    "counts": lambda rows, chance: np.c_[rows[:, :2], (rows[:, 2] / chance).astype(int)],
-    "-10 to 10": lambda rows, _: np.c_[rows[:, :2], rows[:, 2] * 5 - 15],
-}
-
-
-@pytest.mark.parametrize("shape", RESHAPED)
-def test_the_defaults_beat_popularity_on_other_kinds_of_data(movielens, shape):
-    rows = np.loadtxt(movielens / "ml-100k/u.data", dtype=int, usecols=range(3))
-    with Recommender(":memory:") as api:
-        api.import_data(RESHAPED[shape](rows, np.random.default_rng(0).random(len(rows))).tolist())
-        assert api.evaluate(folds=5).cfsql.gain > 0

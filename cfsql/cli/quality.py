@@ -15,15 +15,22 @@ from cfsql.recommender import Recommender
 from cfsql.results import Evaluation, Quality, Tuning
 
 _SHOWN_TRIALS = 12
-_HELD_OUT = {"time": "each user's latest ratings", "random": "random ratings", "given": "the test ratings"}
+_HELD_OUT = {
+    "date": "the latest ratings of all",
+    "time": "each user's latest ratings",
+    "random": "random ratings",
+    "given": "the test ratings",
+    "copied": "the test ratings, which the database holds too",
+}
 
 
 def _study_options(function: Any) -> Any:
     options = [
         click.option(
             "--split",
-            type=click.Choice(["time", "random"]),
-            help="Hold out each user's latest fifth, or a random fifth.  [default: time, where there are times]",
+            type=click.Choice(["date", "time", "random"]),
+            help="Hold out the latest tenth of all ratings, each user's latest fifth, or a random fifth.  "
+            "[default: the first that the data allows]",
         ),
         click.option("--test", metavar="FILE", help="Test on these ratings, and train on the database."),
         click.option("--liked", type=float, help="The lowest rating that is a hit.  [default: 4 of 5]"),
@@ -44,7 +51,7 @@ def _study_options(function: Any) -> Any:
 @setting_options()
 @format_option
 def evaluate(recommender: Recommender, plot: Path | None, form: str, **options: Any) -> None:
-    """Measure the lists on held-out ratings, beside the most popular movies.
+    """Measure the lists on held-out ratings, beside bestsellers.
 
     \b
       cfsql evaluate
@@ -52,8 +59,8 @@ def evaluate(recommender: Recommender, plot: Path | None, form: str, **options: 
     """
     check_chart(plot)
     result = recommender.evaluate(**options)
-    models = result.cfsql, result.popularity
-    show(Quality, models, form, dict.fromkeys(["gain", "gain_low", "gain_high"]))
+    models = [model for model in (result.cfsql, result.popularity, result.recent) if model]
+    show(Quality, models, form, {field.name: None for field in fields(Quality) if "gain" in field.name})
     panels = {
         title: [(model.model, getattr(model, title.lower())) for model in models]
         for title in ("nDCG", "Precision", "Recall", "Coverage")
@@ -67,16 +74,20 @@ def evaluate(recommender: Recommender, plot: Path | None, form: str, **options: 
 
 
 def _verdict(result: Evaluation) -> list[str]:
-    ours, hit = (
-        result.cfsql,
-        "any rating" if result.liked is None else f"a rating of {result.liked:g} or more",
-    )
+    ours, hit = result.cfsql, "any rating above 0" if result.liked is None else f"a rating of {result.liked:g} or more"
     folds = f" in {result.folds} folds" if result.folds > 1 else ""
     lines = [f"Held out {_HELD_OUT[result.split]}{folds}: {counted(result.users, 'user')}. A hit is {hit}."]
-    if ours.gain_low is not None and ours.gain_high is not None:
-        verdict = "Better than" if ours.gain_low > 0 else "Worse than" if ours.gain_high < 0 else "Too close to"
-        interval = f"95% interval {ours.gain_low:+.3f} to {ours.gain_high:+.3f}"
-        lines.append(f"{verdict} popularity: {ours.gain:+.3f} nDCG ({interval}).")
+    if result.new_users:
+        lines.append(f"Left out {counted(result.new_users, 'new user')}, who would have had no list yet.")
+    if result.barred:
+        lines.append(f"Left out {counted(result.barred, 'rating')} of movies already rated, hidden or dismissed.")
+    for name, gain, low, high in [
+        ("popularity", ours.gain, ours.gain_low, ours.gain_high),
+        ("recent bestsellers", ours.recent_gain, ours.recent_gain_low, ours.recent_gain_high),
+    ]:
+        if low is not None and high is not None:
+            verdict = "Better than" if low > 0 else "Worse than" if high < 0 else "Too close to"
+            lines.append(f"{verdict} {name}: {gain:+.3f} nDCG (95% interval {low:+.3f} to {high:+.3f}).")
     return lines
 
 

@@ -1,62 +1,89 @@
 """The quality of lists and predictions, against held-out ratings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
-from cfsql.method.arrays import Bools, Floats, Ints
-from cfsql.method.scale import Scale
-from cfsql.results import Quality
+from cfsql.errors import InputError
+from cfsql.evaluation.serving import Server
+from cfsql.evaluation.splits import Split
+from cfsql.method.arrays import Floats, Ints, find, pairs_in, ranges, runs
+from cfsql.method.settings import Settings
 
 CUTOFF = 10
 _DISCOUNTS = 1 / np.log2(np.arange(CUTOFF) + 2)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """One model on one split. `users` have a hit to find: `wanted` many, and `hits` marks those listed."""
+class Outcome(NamedTuple):
+    """One model's lists on one split. The arrays have an element for each user with a hit to find."""
 
     users: Ints
-    wanted: Ints
-    hits: Bools
+    ndcg: Floats
+    precision: Floats
+    recall: Floats
     coverage: float
-    errors: Floats
-
-    @property
-    def ndcg(self) -> Floats:
-        """Σ hit / log₂(rank + 1), over the most that the user's list could reach"""
-        return self.hits @ _DISCOUNTS / np.cumsum(_DISCOUNTS)[np.minimum(self.wanted, CUTOFF) - 1]
 
 
-def liked_from(ratings: Floats, scale: Scale) -> float:
-    """The lowest rating that is a hit: 4 of 5 stars, in proportion on other scales, and any count."""
-    low, high = np.quantile(ratings, [0.001, 0.999], method="nearest").tolist()  # a few slips do not set the scale
-    if scale.counts or low == high:
-        return -np.inf
-    return 0.8 * high if low >= 0 else low + 0.75 * (high - low)
+class Judge:
+    """Leaves out users who would have no stored list, and movies that theirs could not show."""
+
+    def __init__(self, split: Split, hidden: Ints, dismissed: tuple[Ints, Ints], liked: float | None) -> None:
+        self.train, test = split
+        self._dismissed, self._shown = dismissed, np.setdiff1d(self.train["movie"], hidden)
+        self._barred = np.r_[self.train["user"], dismissed[0]], np.r_[self.train["movie"], dismissed[1]]
+        known = np.isin(test["user"], self.train["user"])
+        barred = pairs_in((test["user"], test["movie"]), self._barred) | np.isin(test["movie"], hidden)
+        self.new_users, self.barred = np.unique(test["user"][~known]), int((known & barred).sum())
+        self.test = test = test[known & ~barred]
+        self._wanted = test[test["rating"] > 0 if liked is None else test["rating"] >= liked]
+        if not len(test) and self.barred:
+            raise InputError(
+                "no list could show a test rating, as each is in the database too, hidden or dismissed: "
+                "import only the training ratings, or leave out --test"
+            )
+        if not len(test):
+            raise InputError("too few users have both training and test ratings: try another --split or --test")
+        if not len(self._wanted):
+            raise InputError(f"none of the {len(test):,} held-out ratings is high enough for a hit: lower --liked")
+
+    def lists(self, server: Server, settings: Settings) -> Outcome:
+        """The server knows nothing of dismissals, so those who have any get longer lists."""
+        users, (dismissers, counts) = np.unique(self.test["user"]), runs(self._dismissed[0])
+        longer = np.isin(users, dismissers)
+        groups = (users[~longer], CUTOFF), (users[longer], CUTOFF + int(counts.max(initial=0)))
+        parts = [server.lists(some, settings, length) for some, length in groups if len(some)]
+        users, _, movies = np.concatenate(parts, axis=1)
+        return self._scored(users, movies, self._dismissed)
+
+    def ranking(self, movies: Ints) -> Outcome:
+        """The same order for everyone."""
+        users, movies = np.unique(self.test["user"]), movies[np.isin(movies, self._shown)]
+        owners, taken = runs(np.sort(self._barred[0]))
+        depths = np.minimum(CUTOFF + taken[find(owners, users)], len(movies))
+        return self._scored(np.repeat(users, depths), movies[ranges(np.zeros_like(depths), depths)], self._barred)
+
+    def _scored(self, users: Ints, movies: Ints, barred: tuple[Ints, Ints]) -> Outcome:
+        """nDCG is Σ hit / log₂(rank + 1), over the most that the user's list could reach."""
+        kept = ~pairs_in((users, movies), barred)
+        users, movies, lengths = users[kept], movies[kept], runs(users[kept])[1]
+        places, (judged, wanted) = ranges(np.zeros_like(lengths), lengths), runs(self._wanted["user"])
+        hit = (places < CUTOFF) & pairs_in((users, movies), (self._wanted["user"], self._wanted["movie"]))
+        hits = np.zeros((len(judged), CUTOFF))
+        hits[find(judged, users[hit]), places[hit]] = 1
+        ndcg = hits @ _DISCOUNTS / np.cumsum(_DISCOUNTS)[np.minimum(wanted, CUTOFF) - 1]
+        coverage = len(np.unique(movies[places < CUTOFF])) / max(len(self._shown), 1)
+        return Outcome(judged, ndcg, hits.mean(axis=1), hits.sum(axis=1) / wanted, coverage)
 
 
-def quality(model: str, folds: Sequence[Outcome]) -> Quality:
-    return Quality(
-        model,
-        ndcg=fmean(fold.ndcg.mean() for fold in folds),
-        precision=fmean(fold.hits.mean() for fold in folds),
-        recall=fmean((fold.hits.sum(axis=1) / fold.wanted).mean() for fold in folds),
-        coverage=fmean(fold.coverage for fold in folds),
-        rmse=fmean(np.sqrt((fold.errors**2).mean()) for fold in folds),
-        mae=fmean(np.abs(fold.errors).mean() for fold in folds),
-    )
-
-
-def with_gain(ours: Quality, folds: Sequence[Outcome], baseline: Sequence[Outcome]) -> Quality:
-    """Add the gain in nDCG with its 95% interval. A user counts as one observation, in however many folds."""
+def gain(folds: Sequence[Outcome], baseline: Sequence[Outcome]) -> tuple[float, float | None, float | None]:
+    """The gain in nDCG and its 95% interval. A user counts as one observation, in however many folds."""
     gains = [mine.ndcg - theirs.ndcg for mine, theirs in zip(folds, baseline, strict=True)]
-    gain = fmean(fold.mean() for fold in gains)
+    mean = fmean(fold.mean() for fold in gains)
     user = np.unique(np.concatenate([fold.users for fold in folds]), return_inverse=True)[1]
     pulls = np.bincount(user, np.concatenate([(fold - fold.mean()) / len(fold) / len(gains) for fold in gains]))
     if len(pulls) < 2:
-        return replace(ours, gain=gain)
+        return mean, None, None
     margin = 1.96 * float(np.sqrt(pulls @ pulls * len(pulls) / (len(pulls) - 1)))
-    return replace(ours, gain=gain, gain_low=gain - margin, gain_high=gain + margin)
+    return mean, mean - margin, mean + margin

@@ -1,29 +1,33 @@
 """An evaluation, from one read of the database."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from math import isfinite
+from collections.abc import Iterable, Iterator
+from functools import partial
+from statistics import fmean
 
 import numpy as np
 
 from cfsql import ingest
 from cfsql.db.database import Database
 from cfsql.errors import InputError
-from cfsql.evaluation import splits
-from cfsql.evaluation.arena import Arena, trained
-from cfsql.evaluation.metrics import Outcome, liked_from, quality, with_gain
-from cfsql.evaluation.splits import Split
-from cfsql.method.ratings import Entries
+from cfsql.evaluation.baselines import bestsellers, biases
+from cfsql.evaluation.metrics import Judge, Outcome, gain
+from cfsql.evaluation.serving import served
+from cfsql.evaluation.splits import SPLITS, Split, against, by_date, has_order
+from cfsql.measures import Evaluation, Quality
+from cfsql.method.arrays import Floats, runs
 from cfsql.method.settings import Settings
-from cfsql.results import Evaluation, Progress
+from cfsql.results import Progress
 from cfsql.store.catalog import barred_movies
 from cfsql.store.config import read_settings
+from cfsql.store.dismissals import read_dismissed
 from cfsql.store.packed import read_ratings
-from cfsql.store.statistics import read_scale
+from cfsql.store.scale import scale_in_force
 from cfsql.sums.choice import EngineName, check_engine
 
 MAX_FOLDS = 20
-_SPLITS = {"time": splits.by_time, "random": splits.at_random}
+ENOUGH_USERS = 100
+RECENT = 0.1
+"""The share of all ratings that recent bestsellers are counted in."""
 
 
 class Study:
@@ -40,59 +44,76 @@ class Study:
     ) -> None:
         check_engine(engine)
         with database.read() as connection:
-            self.saved, self._hidden = read_settings(connection), barred_movies(connection)
-            self._rated, scale = read_ratings(connection), read_scale(connection)
+            self.saved, self._rated = read_settings(connection), read_ratings(connection)
+            self._hidden, self._dismissed = barred_movies(connection), read_dismissed(connection)
+            self._scale = scale = scale_in_force(connection)
         if not len(self._rated):
             raise InputError("there are no ratings: run cfsql import")
-        self._liked = liked_from(self._rated["rating"], scale) if liked is None else liked
-        if split not in (None, *_SPLITS):
-            raise InputError(f"the split must be time or random, not {split!r}")
-        self._timed = splits.has_order(self._rated)
-        if split == "time" and not self._timed:
+        if split not in (None, *SPLITS):
+            raise InputError(f"the split must be date, time or random, not {split!r}")
+        if split in ("date", "time") and not has_order(self._rated):
             raise InputError("the ratings have no times to split by: use --split random")
-        self._split, self.seed, self._engine, self.progress = split, seed, engine, progress
+        if liked is None and not scale.counts:
+            liked = round(0.8 * scale.high if scale.low >= 0 else scale.low + 0.75 * (scale.high - scale.low), 9)
+        self._split, self._liked, self.seed, self.progress = split, liked, seed, progress
+        self.served = partial(served, hidden=self._hidden, scale=scale, engine=engine)
 
     def evaluate(self, settings: Settings, folds: int, test: object) -> Evaluation:
         if not 1 <= folds <= (MAX_FOLDS if test is None else 1):
             raise InputError(f"--folds must be from 1 to {MAX_FOLDS}, and 1 with --test")
-        return self.compare([settings], self.test_splits(folds, test), folds, test)[0]
+        return self.measure(settings, *self.splits(folds, test), folds)
+
+    def splits(self, folds: int, test: object) -> tuple[str, Iterator[Split]]:
+        """Their kind, and the splits."""
+        if test is not None:
+            if not len(given := ingest.read_ratings(test)):
+                raise InputError("the test source holds no ratings")
+            given["rating"] = self._scale.clip(given["rating"])
+            split = against(self._rated, given)
+            return "given" if len(split.train) == len(self._rated) else "copied", iter([split])
+        if np.count_nonzero(runs(self._rated["user"])[1] > 1) < 3:
+            raise InputError("too few users have two ratings, one to go by and one to hold out: import more")
+        kind = self.kind(folds)
+        return kind, SPLITS[kind](self._rated, folds, self.seed)
 
     def kind(self, folds: int = 1) -> str:
-        return self._split or ("time" if self._timed and folds == 1 else "random")
+        if self._split or folds > 1 or not has_order(self._rated):
+            return self._split or "random"
+        before, after = next(by_date(self._rated, 1, self.seed))
+        return "date" if len(np.intersect1d(before["user"], after["user"])) >= ENOUGH_USERS else "time"
 
-    def divide(self, rated: Entries, folds: int = 1) -> Iterator[Split]:
-        return _SPLITS[self.kind(folds)](rated, folds, self.seed)
+    def judge(self, split: Split) -> Judge:
+        return Judge(split, self._hidden, self._dismissed, self._liked)
 
-    def test_splits(self, folds: int, test: object) -> Iterator[Split]:
-        if test is None:
-            return self.divide(self._rated, folds)
-        if not len(given := ingest.read_ratings(test)):
-            raise InputError("the test source holds no ratings")
-        return iter([splits.against(self._rated, given)])
+    def measure(self, settings: Settings, kind: str, splits: Iterable[Split], folds: int = 1) -> Evaluation:
+        ours, popular, recent, errors, plain_errors, new_users, barred = [], [], [], [], [], set(), 0
+        for fold, judge in enumerate(map(self.judge, splits)):
+            self.progress("Evaluating", fold, folds)
+            with self.served(judge.train) as server:
+                ours.append(judge.lists(server, settings))
+                errors.append(server.predictions(judge.test, settings) - judge.test["rating"])
+            popular.append(judge.ranking(bestsellers(judge.train)))
+            plain_errors.append(biases(judge.train, judge.test) - judge.test["rating"])
+            if kind != "random" and has_order(self._rated):
+                recent.append(judge.ranking(bestsellers(judge.train, RECENT)))
+            new_users.update(judge.new_users.tolist())
+            barred += judge.barred
+        judged = set(np.concatenate([fold.users for fold in ours]).tolist())
+        return Evaluation(
+            cfsql=_quality("cfsql", ours, errors, *gain(ours, popular), *(gain(ours, recent) if recent else ())),
+            popularity=_quality("popularity", popular, plain_errors),
+            recent=_quality("recent", recent, plain_errors) if recent else None,
+            split=kind,
+            folds=folds,
+            users=len(judged),
+            liked=self._liked,
+            new_users=len(new_users - judged),
+            barred=barred,
+        )
 
-    @contextmanager
-    def arena(self, split: Split, settings: Settings) -> Iterator[Arena]:
-        with trained(split, self._hidden, self._engine, settings) as engine:
-            yield Arena(engine, self._engine, split, self._hidden, self._liked)
 
-    def compare(
-        self, choices: Sequence[Settings], parts: Iterable[Split], folds: int, test: object
-    ) -> list[Evaluation]:
-        """Each of the settings beside the popularity baseline."""
-        rows: list[list[Outcome]] = []
-        for split in parts:
-            self.progress("Evaluating", len(rows), folds)
-            with self.arena(split, choices[0]) as arena:
-                rows.append([arena.baseline(), *map(arena.outcome, choices)])
-        baseline, *models = zip(*rows, strict=True)
-        return [
-            Evaluation(
-                cfsql=with_gain(quality("cfsql", model), model, baseline),
-                popularity=quality("popularity", baseline),
-                split=self.kind(folds) if test is None else "given",
-                folds=folds,
-                users=len(np.unique(np.concatenate([fold.users for fold in model]))),
-                liked=self._liked if isfinite(self._liked) else None,
-            )
-            for model in models
-        ]
+def _quality(model: str, folds: list[Outcome], errors: list[Floats], *gains: float | None) -> Quality:
+    means = np.mean([[fold.ndcg.mean(), fold.precision.mean(), fold.recall.mean(), fold.coverage] for fold in folds], 0)
+    ndcg, precision, recall, coverage = means.tolist()
+    rmse, mae = fmean(np.sqrt((fold**2).mean()) for fold in errors), fmean(np.abs(fold).mean() for fold in errors)
+    return Quality(model, ndcg, precision, recall, coverage, rmse, mae, *gains)

@@ -1,48 +1,76 @@
-"""Which ratings to hold out."""
+"""Which ratings to hold out. What a user rated at one moment, such as the lines of an order, stays together."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from cfsql.method.arrays import owners, pairs_in, ranges, runs
+from cfsql.method.arrays import Bools, Ints, find, pair_codes
 from cfsql.method.ratings import Entries
 
 
 class Split(NamedTuple):
-    """Both parts are sorted by user."""
+    """Both parts are sorted by user and movie."""
 
     train: Entries
     test: Entries
 
 
+def moments(rated: Entries) -> Ints:
+    """Number the moments, by user and then by time. Ratings less than a second apart share one."""
+    order = np.lexsort((np.nan_to_num(rated["time"], nan=-np.inf), rated["user"]))
+    same = (np.diff(rated["user"]) == 0) & (np.diff(rated["time"][order]) < 1)
+    numbers = np.empty(len(rated), int)
+    numbers[order] = np.cumsum(np.r_[0, ~same])
+    return numbers
+
+
 def has_order(rated: Entries) -> bool:
-    """Whether most ratings have a time, and the times tell some user's ratings apart."""
-    times, same_user = rated["time"], rated["user"][1:] == rated["user"][:-1]
-    return bool(np.isnan(times).mean() < 0.5 and (np.abs(np.diff(times))[same_user] > 0).any())
+    """Whether most ratings have a time, and a tenth of the users with several rated at more than one moment."""
+    users = rated["user"][1:]
+    again = users == rated["user"][:-1]
+    later = again & (np.abs(np.diff(rated["time"])) >= 1)
+    ordered, several = len(np.unique(users[later])), len(np.unique(users[again]))
+    return bool(np.isnan(rated["time"]).mean() < 0.5 and ordered > several / 10)
+
+
+def by_date(rated: Entries, folds: int, seed: int) -> Iterator[Split]:
+    """The latest tenth of all ratings."""
+    moment, starts = moments(rated), np.full(len(rated), np.inf)
+    np.minimum.at(starts, moment, np.nan_to_num(rated["time"], nan=-np.inf))
+    times = starts[moment]
+    later = len(rated) - np.searchsorted(np.sort(times), times, "right")
+    return _going_back(rated, later * max(10, folds + 1) // len(rated), times == times.min(), folds)
 
 
 def by_time(rated: Entries, folds: int, seed: int) -> Iterator[Split]:
-    """Each user's latest fifth. Each further fold drops that and holds out the part before it."""
-    lengths = runs(rated["user"])[1]
-    chance = np.random.default_rng(seed).random(len(rated))  # decides among equal times
-    latest_first = np.lexsort((chance, -np.nan_to_num(rated["time"], nan=-np.inf), owners(lengths)))
-    age = np.empty(len(rated), int)
-    age[latest_first] = ranges(np.zeros_like(lengths), lengths)
-    count = np.repeat(lengths, lengths)
-    part = np.maximum(1, np.round(count / max(5, folds + 1)))
-    for fold in range(folds):
-        stop = np.minimum((fold + 1) * part, count - 1)  # everyone keeps a rating to go by
-        yield Split(rated[age >= stop], rated[(age >= fold * part) & (age < stop)])
+    """Each user's latest fifth."""
+    moment = moments(rated)
+    start, stop = (np.searchsorted(rated["user"], rated["user"], side) for side in ("left", "right"))
+    ends, part = np.cumsum(np.bincount(moment)), np.maximum(1, np.round((stop - start) / max(5, folds + 1)))
+    return _going_back(rated, (stop - ends[moment]) // part, moment == np.sort(moment)[start], folds)
+
+
+def _going_back(rated: Entries, age: Ints, first: Bools, folds: int) -> Iterator[Split]:
+    """Each further fold drops the part that the last one held out. The first moment is always left to go by."""
+    return (Split(rated[(age > fold) | first], rated[(age == fold) & ~first]) for fold in range(folds))
 
 
 def at_random(rated: Entries, folds: int, seed: int) -> Iterator[Split]:
-    """A fifth of the ratings or, with several folds, each rating once."""
-    part = np.random.default_rng(seed).permutation(len(rated)) % (folds if folds > 1 else 5)
-    for fold in range(folds):
-        yield Split(rated[part != fold], rated[part == fold])
+    """A fifth or, with several folds, each rating once. The times go, as what is held out is not the future."""
+    moment = moments(rated) if has_order(rated) else np.arange(len(rated))
+    part = np.random.default_rng(seed).permutation(moment.max() + 1)[moment] % (folds if folds > 1 else 5)
+    rated = rated.copy()
+    rated["time"] = np.nan
+    return (Split(rated[part != fold], rated[part == fold]) for fold in range(folds))
 
 
 def against(rated: Entries, test: Entries) -> Split:
-    """A given test set. Its pairs leave the training set, if they are in it."""
-    return Split(rated[~pairs_in((rated["user"], rated["movie"]), (test["user"], test["movie"]))], test)
+    """A given test set. If it is a copy of some of the ratings, those are held out."""
+    codes = pair_codes(np.r_[rated["user"], test["user"]], np.r_[rated["movie"], test["movie"]])
+    places = find(codes[: len(rated)], codes[len(rated) :])
+    copied = (places >= 0) & (test["rating"] == rated["rating"][places]) & ~(test["time"] > rated["time"][places] + 1)
+    return Split(np.delete(rated, places[copied]) if copied.mean() > 0.95 else rated, test)
+
+
+SPLITS = {"date": by_date, "time": by_time, "random": at_random}

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from cfsql.evaluation.run import Study
-from cfsql.evaluation.splits import Split
+from cfsql.evaluation.splits import SPLITS, Split
+from cfsql.measures import Trial, Tuning
 from cfsql.method.fit import RECENCY
 from cfsql.method.scoring import SCORINGS
 from cfsql.method.settings import Settings
 from cfsql.method.similarity import SIMILARITIES
-from cfsql.results import Trial, Tuning
 
 _K = (50, 100, 200, 350, 500)
 _REGULARIZATION = (150, 300, 600, 1200, 2400)
@@ -22,18 +22,17 @@ _MAX_USERS = 3000
 
 def tune(study: Study, test: object) -> Tuning:
     """The test split is set aside first, and the validation split is cut from the rest in the same way."""
-    outer = next(study.test_splits(1, test))
+    kind, (outer,) = study.splits(1, test)
+    judge = study.judge(_sampled(next(SPLITS[study.kind()](outer.train, 1, study.seed)), study.seed))
     best, scores = study.saved, dict[Settings, float]()
-    with study.arena(_sampled(next(study.divide(outer.train)), study.seed), best) as arena:
-        widest = [replace(best, similarity=name, k=max(best.k, *_K)) for name in SIMILARITIES]
-        neighbors = dict(zip(SIMILARITIES, arena.neighbors(widest), strict=True))
+    with study.served(judge.train) as server:
         for step, name in enumerate(_ORDER):
             study.progress("Tuning", step, len(_ORDER))
             for trial in (best, *_variations(best, name)):
                 if trial not in scores:
-                    scores[trial] = float(arena.outcome(trial, neighbors[trial.similarity], rate=False).ndcg.mean())
+                    scores[trial] = float(judge.lists(server, trial).ndcg.mean())
             best = max(scores, key=scores.__getitem__)
-    tuned, current = study.compare([best, study.saved], [outer], 1, test)
+    tuned, current = (study.measure(settings, kind, [outer]) for settings in (best, study.saved))
     trials = sorted((Trial(*scored) for scored in scores.items()), key=lambda trial: -trial.ndcg)
     return Tuning(best, trials, tuned, current)
 
