@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from cfsql import answers
 from cfsql.db.database import Database, Target
+from cfsql.db.erasing import erase
 from cfsql.errors import InputError, UnavailableError
 from cfsql.keys import Key, key_of
 from cfsql.lists.freshness import read_status
@@ -92,7 +93,7 @@ class Recommender:
         options = ReadOptions(columns, sep, encoding, query, skip_bad, dates, events)
         return import_sources(self._database, sources, options, self._progress, replace=replace, add=add, force=force)
 
-    def export(self, table: Literal["ratings", "movies", "recommendations"]) -> "Export":
+    def export(self, table: Literal["ratings", "movies", "recommendations", "dismissals"]) -> "Export":
         """The table's column names and a stream of its rows, with keys in place of ids."""
         from cfsql.store.export import export
 
@@ -191,22 +192,32 @@ class Recommender:
         with self._database.read() as connection:
             return [FoundMovie(key, title) for _, key, title in catalog.search(connection, str(text))[: _count(n)]]
 
-    def rate(self, user: Key, movie: Key, rating: float) -> Rated:
-        """Add or change a rating. The user and the movie may be new."""
+    def rate(self, user: Key, movie: Key, rating: float, *, add: bool = False) -> Rated:
+        """Give or change a rating, or `add` to a count. The user and the movie may be new."""
         checked = key_of(user), key_of(movie), edits.checked_rating(rating)
         with self._database.create_and_write(lock=False) as connection:
-            return edits.rate(connection, *checked)
+            return edits.rate(connection, *checked, add)
 
     def unrate(self, user: Key, movie: Key) -> None:
         """Remove a rating."""
         with self._database.write(lock=False) as connection:
             edits.unrate(connection, user, movie)
 
-    def forget(self, user: Key) -> None:
-        """Remove all that is stored about the user."""
+    def forget(self, user: Key) -> str | None:
+        """Remove all that is stored about the user. Return what may remain in an SQLite file, and how to finish."""
         with self._database.write() as connection:
             edits.forget(connection, user)
-        self._database.tidy("erased")
+        return erase(self._database)
+
+    def dismiss(self, user: Key, *movies: Key | Iterable[Key], days: float | None = None) -> None:
+        """Keep these movies out of this user's lists, for some days or for ever. The user may be new."""
+        with self._database.write(lock=False) as connection:
+            edits.dismiss(connection, user, _flat(movies), days)
+
+    def undismiss(self, user: Key, *movies: Key | Iterable[Key]) -> None:
+        """Let these movies be listed for this user again."""
+        with self._database.write(lock=False) as connection:
+            edits.undismiss(connection, user, _flat(movies))
 
     def hide(self, *movies: Key | Iterable[Key]) -> None:
         """Keep these movies out of every list. Their ratings still count."""

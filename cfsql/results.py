@@ -101,6 +101,8 @@ class Rated:
     new_user: bool
     new_movie: bool
     off_scale: bool
+    rating: float | None
+    """What is stored now, or None if adding left nothing."""
 
 
 @dataclass(frozen=True)

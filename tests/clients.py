@@ -26,8 +26,10 @@ FORBIDDEN = """
     SELECT user_id, movie_id FROM recommendations r
     WHERE EXISTS (SELECT 1 FROM ratings WHERE user_id = r.user_id AND movie_id = r.movie_id)
        OR NOT EXISTS (SELECT 1 FROM movies WHERE id = r.movie_id AND NOT hidden)
+       OR EXISTS (SELECT 1 FROM dismissals WHERE user_id = r.user_id AND movie_id = r.movie_id)
 """
 RATINGS = "SELECT user_id, movie_id, rating FROM ratings"
+DISMISS = "INSERT INTO dismissals (user_id, movie_id) VALUES ({}, {}) ON CONFLICT DO NOTHING"
 UPSERT = """
     INSERT INTO ratings (user_id, movie_id, rating) VALUES ({}, {}, {})
     ON CONFLICT (user_id, movie_id) DO UPDATE SET rating = excluded.rating
@@ -134,7 +136,8 @@ def api_writer(target, schema, steps):
                 api.unrate(*pair)
                 written[pair] = None
             chance.choice([api.hide, api.unhide])(*chance.sample(HIDEABLE, 2))
-            api.recommend(pair[0])
+            if listed := api.recommend(pair[0]):
+                api.dismiss(pair[0], listed[0].movie, days=1)
     return [(*pair, rating) for pair, rating in written.items()]
 
 
@@ -151,6 +154,8 @@ def sql_writer(target, schema, steps):
                 elif kind < 0.4:
                     connection.execute("DELETE FROM ratings WHERE user_id = {} AND movie_id = {}".format(*pair))
                     changes[pair] = None
+                elif kind < 0.6:
+                    connection.execute(DISMISS.format(*pair))
                 else:
                     changes[pair] = chance.randint(1, 5)
                     connection.execute(UPSERT.format(*pair, changes[pair]))

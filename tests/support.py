@@ -18,6 +18,10 @@ from cfsql.cli import app
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "data" / "u.data"
 
+on_postgres = pytest.mark.parametrize("new_place", ["postgres"], indirect=True)
+on_sqlite = pytest.mark.parametrize("new_place", ["sqlite"], indirect=True)
+REFUSALS = (sqlite3.DatabaseError, psycopg.DatabaseError)
+
 
 class Place:
     """An SQLite file or a PostgreSQL schema that does not exist yet."""
@@ -49,6 +53,17 @@ class Place:
         with self.client() as connection:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
+
+    def unseen(self, *statements):
+        """Write as a replica does, with no trigger firing, and leave the triggers as they were."""
+        with self.client() as client:
+            if self.is_postgres:
+                before, after = ["SET session_replication_role = replica"], []
+            else:
+                triggers = client.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
+                before, after = [f"DROP TRIGGER {name}" for name, _ in triggers], [sql for _, sql in triggers]
+            for statement in ["BEGIN", *before, *statements, *after, "COMMIT"]:
+                client.execute(statement)
 
     def load(self, ratings):
         """Import {user: {movie: rating}}."""

@@ -11,15 +11,12 @@ import clients
 import numpy as np
 import psycopg
 import pytest
-from clients import DEADLINE, FORBIDDEN, RATINGS, UPSERT, finish, is_waiting, running, stored_lists, wait_for
-from support import SAMPLE, assert_same_list
+from clients import DEADLINE, DISMISS, FORBIDDEN, RATINGS, UPSERT, finish, is_waiting, running, stored_lists, wait_for
+from support import SAMPLE, assert_same_list, on_postgres, on_sqlite
 
 from cfsql import Recommender
 from cfsql.ingest.spool import Spool
 from cfsql.method.ratings import ENTRY
-
-on_postgres = pytest.mark.parametrize("new_place", ["postgres"], indirect=True)
-on_sqlite = pytest.mark.parametrize("new_place", ["sqlite"], indirect=True)
 
 
 @pytest.fixture
@@ -45,6 +42,8 @@ def assert_as_if_built_afresh(place, new_place):
     with closing(new_place()) as fresh:
         fresh.api.import_data(place.sql(RATINGS), columns="user,movie,rating")
         fresh.api.hide(*(movie for (movie,) in place.sql("SELECT id FROM movies WHERE hidden")))
+        assert place.api.status().problem is None
+        place.sql("DELETE FROM dismissals")
         for each in (place, fresh):
             each.api.configure(recency=False)
             each.api.refresh(all=True)
@@ -74,7 +73,7 @@ def test_a_reader_two_writers_and_two_refreshes(listed, new_place, tmp_path):
 
 
 @pytest.mark.parametrize("folded", [False, True])
-@pytest.mark.parametrize("change", ["rate", "hide", "delete"])
+@pytest.mark.parametrize("change", ["rate", "hide", "delete", "dismiss"])
 def test_a_change_during_a_refresh_stays_out_of_the_list_and_the_user_stays_due(place, change, folded):
     place.api.import_data(clients.random_ratings(150, 60, 12), columns="user,movie,rating")
     movie = place.api.recommend(150, save=False)[0].movie
@@ -82,6 +81,7 @@ def test_a_change_during_a_refresh_stays_out_of_the_list_and_the_user_stays_due(
         "rate": UPSERT.format(150, movie, 5),
         "hide": f"UPDATE movies SET hidden = TRUE WHERE id = {movie}",
         "delete": f"DELETE FROM movies WHERE id = {movie}",
+        "dismiss": DISMISS.format(150, movie),
     }[change]
 
     def after_the_first_batch(step, done, total):
@@ -96,7 +96,8 @@ def test_a_change_during_a_refresh_stays_out_of_the_list_and_the_user_stays_due(
     assert len(place.stored(150)) == 19
     assert place.sql(FORBIDDEN) == []
     place.api.refresh()
-    assert len(place.stored(150)) == 20
+    assert len(place.stored(150)) == 20 or change == "dismiss"
+    assert place.sql(FORBIDDEN) == []
 
 
 def test_a_slow_refresh_keeps_a_newer_list_and_does_not_bring_back_a_forgotten_user(place):
@@ -131,15 +132,19 @@ def test_an_open_writer_holds_up_no_reader(listed):
         writer.execute("BEGIN")
         writer.execute(f"UPDATE movies SET hidden = TRUE WHERE id = {before[0]}")
         assert [int(item.movie) for item in listed.api.recommend(1, save=False)] == listed.stored(1) == before
+        unstored = listed.api.recommend(1)
+        assert [int(item.movie) for item in unstored] == before
+        assert "another client" in unstored.not_stored_because
 
 
 @on_postgres
 @pytest.mark.parametrize("ending", ["COMMIT", "ROLLBACK"])
-def test_a_refresh_passes_over_a_user_in_an_open_transaction(small, ending):
+@pytest.mark.parametrize("statement", [UPSERT, DISMISS], ids=["rate", "dismiss"])
+def test_a_refresh_passes_over_a_user_in_an_open_transaction(small, ending, statement):
     movie = int(small.api.recommend(1, save=False)[0].movie)
     with small.client() as writer:
         writer.execute("BEGIN")
-        writer.execute(UPSERT.format(1, movie, 5))
+        writer.execute(statement.format(1, movie, 5))
         assert small.api.refresh().users == 29
         assert not small.api.recommend(1).stored
         writer.execute(ending)

@@ -13,7 +13,7 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from support import assert_same_list
+from support import REFUSALS, assert_same_list
 
 from cfsql import Recommender
 
@@ -26,13 +26,14 @@ class Edits(RuleBasedStateMachine):
     def __init__(self, place):
         super().__init__()
         self.place, self.api = place, place.api
-        self.ratings, self.hidden = {}, set()
+        self.ratings, self.hidden, self.dismissed = {}, set(), set()
 
     def teardown(self):
         self.place.close()
 
     def drop(self, doomed):
         self.ratings = {pair: rating for pair, rating in self.ratings.items() if not doomed(*pair)}
+        self.dismissed = {pair for pair in self.dismissed if not doomed(*pair)}
 
     @initialize(batch=batches)
     def start(self, batch):
@@ -102,14 +103,59 @@ class Edits(RuleBasedStateMachine):
             (self.api.hide if hide else self.api.unhide)(movie)
         (self.hidden.add if hide else self.hidden.discard)(movie)
 
+    @rule(table=st.sampled_from(["users", "movies", "recommendations", "dismissals"]))
+    def empty_a_table(self, table):
+        self.place.sql(f"TRUNCATE {table}" if self.place.is_postgres else f"DELETE FROM {table}")
+        if table in ("users", "movies"):
+            self.ratings = {}
+        if table == "movies":
+            self.hidden = set()
+        if table != "recommendations":
+            self.dismissed = set()
+
+    @precondition(lambda self: self.ratings)
+    @rule(data=st.data(), side=st.sampled_from([0, 1]), recursive=st.booleans())
+    def replace_or_renumber(self, data, side, recursive):
+        table, id_ = ("users", "movies")[side], data.draw(st.sampled_from(sorted(self.ratings)))[side]
+        with self.place.client() as client:
+            with pytest.raises(REFUSALS, match="id cannot change"):
+                client.execute(f"UPDATE {table} SET id = 99 WHERE id = {id_}")
+            if not self.place.is_postgres:
+                client.execute(f"PRAGMA recursive_triggers = {recursive}")
+                with pytest.raises(REFUSALS, match="another id"):
+                    client.execute(f"INSERT OR REPLACE INTO {table} (key) VALUES ({id_})")
+                client.execute(f"INSERT OR IGNORE INTO {table} (key) VALUES ({id_})")
+                client.execute(f"INSERT OR REPLACE INTO {table} (id, key) VALUES ({id_}, {id_})")
+                self.hidden -= {id_} if table == "movies" else set()
+
+    @rule(user=users, movie=movies, rating=stars, cure=st.sampled_from(["refresh", "migrate"]))
+    def write_unseen_and_mend(self, user, movie, rating, cure):
+        self.place.unseen(f"DELETE FROM ratings WHERE user_id = {user}", INSERT.format("", user, movie, rating))
+        self.ratings = {pair: value for pair, value in self.ratings.items() if pair[0] != user} | {
+            (user, movie): rating
+        }
+        self.api.refresh(all=True) if cure == "refresh" else self.api.migrate()
+
+    @rule(user=users, movie=movies, how=st.sampled_from(["for ever", "for a time", "in the past", "delete"]))
+    def dismiss(self, user, movie, how):
+        until = {"for ever": "NULL", "for a time": "'2999-01-01T00:00:00+0100'", "in the past": "'2001-01-01'"}
+        if how == "delete":
+            self.place.sql(f"DELETE FROM dismissals WHERE user_id = {user} AND movie_id = {movie}")
+        else:
+            conflict = "ON CONFLICT (user_id, movie_id) DO UPDATE SET until = excluded.until"
+            self.place.sql(f"INSERT INTO dismissals VALUES ({user}, {movie}, {until[how]}) {conflict}")
+        (self.dismissed.add if how.startswith("for") else self.dismissed.discard)((user, movie))
+
     @rule(engine=st.sampled_from(["sql", "memory"]), everyone=st.booleans())
     def refresh(self, engine, everyone):
         self.api.refresh(engine=engine, all=everyone, similar=everyone)
+        assert self.api.status().problem is None
         assert self.api.status().due == 0
         for user in {user for user, _ in self.ratings}:  # among so few ratings, any change makes every list due
             stored = self.place.sql(f"SELECT movie_id, score FROM recommendations WHERE user_id = {user} ORDER BY rank")
             fresh = self.api.recommend(user, save=False)
-            assert_same_list(stored, [(int(item.movie), item.score) for item in fresh])
+            fresh = [(int(item.movie), item.score) for item in fresh if (user, int(item.movie)) not in self.dismissed]
+            assert_same_list(stored, fresh)
 
     @precondition(lambda self: self.ratings)
     @rule(data=st.data(), save=st.booleans())
@@ -118,6 +164,7 @@ class Edits(RuleBasedStateMachine):
         with closing(Recommender(":memory:")) as fresh:
             fresh.import_data([(*pair, rating) for pair, rating in self.ratings.items()], columns="user,movie,rating")
             fresh.hide(*self.hidden & {movie for _, movie in self.ratings})
+            fresh.dismiss(user, [m for u, m in self.dismissed if u == user and any(m == b for _, b in self.ratings)])
             expected = fresh.recommend(user, recency="off")
         listed = self.api.recommend(user, save=save)
         assert [(item.movie, item.source) for item in listed] == [(item.movie, item.source) for item in expected]
@@ -125,15 +172,16 @@ class Edits(RuleBasedStateMachine):
             assert [getattr(item, field) for item in listed] == pytest.approx([getattr(i, field) for i in expected])
 
     @invariant()
-    def no_stored_list_holds_a_rated_or_hidden_movie(self):
+    def no_stored_list_holds_a_rated_hidden_or_dismissed_movie(self):
         with self.place.client() as client:
             assert {(u, m): r for u, m, r, _ in client.execute("SELECT * FROM ratings")} == self.ratings
             listed = set(client.execute("SELECT user_id, movie_id FROM recommendations"))
             shown = "SELECT movie_id FROM popular_movies UNION SELECT similar_movie_id FROM similar_movies"
-            assert not listed & set(self.ratings)
+            assert not listed & {*self.ratings, *self.dismissed}
+            assert {user for user, _ in listed} <= {user for user, _ in self.ratings}
             assert not self.hidden & {row[-1] for row in [*listed, *client.execute(shown)]}
         assert self.api.status().ratings == len(self.ratings)
 
 
 def test_any_mix_of_edits(new_place):
-    run_state_machine_as_test(lambda: Edits(new_place()), settings=settings(max_examples=20, stateful_step_count=25))
+    run_state_machine_as_test(lambda: Edits(new_place()), settings=settings(max_examples=20, stateful_step_count=30))

@@ -1,4 +1,4 @@
-"""`rate`, `unrate`, `forget`, `hide` and `unhide`."""
+"""`rate`, `unrate`, `forget`, `hide`, `unhide`, `dismiss` and `undismiss`."""
 
 import click
 
@@ -13,15 +13,18 @@ _movies = click.argument("movies", nargs=-1, required=True, metavar="MOVIE...")
 @click.argument("user")
 @click.argument("movie")
 @click.argument("rating", type=float)
-def rate(recommender: Recommender, user: str, movie: str, rating: float) -> None:
-    """Add or change a rating. The user and the movie may be new.
+@click.option("--add", is_flag=True, help="Add to the count so far. A negative number takes some back.")
+def rate(recommender: Recommender, user: str, movie: str, rating: float, add: bool) -> None:
+    """Give or change a rating. The user and the movie may be new.
 
     \b
       cfsql rate 1 "Blade Runner" 5
+      cfsql rate ada sku-7 2 --add
     """
-    rated = recommender.rate(user, movie, rating)
+    rated = recommender.rate(user, movie, rating, add=add)
     who, what = "New user" if rated.new_user else "User", "new " * rated.new_movie + named(rated.movie, rated.title)
-    say(f"{who} {user} gave {what} a {rating:g}.")
+    left = "no count" if rated.rating is None else f"{rated.rating:.15g}"
+    say(f"{who} {user} has {left} for {what}." if add else f"{who} {user} gave {what} a {rating:g}.")
     if rated.off_scale:
         note("That is outside the scale, so it weighs as the nearest end of it. cfsql config set scale widens it.")
 
@@ -39,8 +42,10 @@ def unrate(recommender: Recommender, user: str, movie: str) -> None:
 @click.argument("user")
 def forget(recommender: Recommender, user: str) -> None:
     """Remove all that is stored about a user."""
-    recommender.forget(user)
+    remains = recommender.forget(user)
     say(f"Forgot user {user}.")
+    if remains:
+        note(f"But {remains}.")
 
 
 @command()
@@ -57,3 +62,26 @@ def unhide(recommender: Recommender, movies: tuple[str, ...]) -> None:
     """Let hidden movies be listed again."""
     recommender.unhide(*movies)
     say(f"Unhid {counted(len(movies), 'movie')}.")
+
+
+@command()
+@click.argument("user")
+@_movies
+@click.option("--days", type=float, metavar="N", help="For how long.  [default: for ever]")
+def dismiss(recommender: Recommender, user: str, movies: tuple[str, ...], days: float | None) -> None:
+    """Keep movies out of one user's lists.
+
+    \b
+      cfsql dismiss 1 "Blade Runner" --days 30
+    """
+    recommender.dismiss(user, *movies, days=days)
+    say(f"Dismissed {counted(len(movies), 'movie')} for user {user}.")
+
+
+@command()
+@click.argument("user")
+@_movies
+def undismiss(recommender: Recommender, user: str, movies: tuple[str, ...]) -> None:
+    """Let dismissed movies be listed for the user again."""
+    recommender.undismiss(user, *movies)
+    say(f"Undismissed {counted(len(movies), 'movie')} for user {user}.")

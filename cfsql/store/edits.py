@@ -1,7 +1,7 @@
-"""Single changes to ratings, users and movies. The triggers do the rest."""
+"""Single changes to ratings, dismissals, users and movies. The triggers do the rest."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Text, cast, delete, exists, select, update
@@ -10,11 +10,13 @@ from cfsql.db.database import backend_of, gives_way
 from cfsql.db.types import among
 from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import Key, id_of, key_of
-from cfsql.models import MAX_RATING, Movie, Rating, User
+from cfsql.models import MAX_RATING, Dismissal, Movie, Rating, User
 from cfsql.results import Rated
 from cfsql.store.catalog import find_id, movie_ids, titled, user_id
 from cfsql.store.folding import fold
-from cfsql.store.scale import admit_rating
+from cfsql.store.scale import admit_adding, admit_rating
+
+_MOST_DAYS = 100_000
 
 
 def checked_rating(rating: object) -> float:
@@ -27,19 +29,25 @@ def checked_rating(rating: object) -> float:
 
 
 @gives_way
-def rate(connection: Connection, user: str, movie: str, rating: float) -> Rated:
+def rate(connection: Connection, user: str, movie: str, rating: float, add: bool) -> Rated:
+    if add:
+        admit_adding(connection)
     off_scale = admit_rating(connection, rating)
     known_user, known_movie = find_id(connection, User, user), _movie_to_rate(connection, movie)
     pair = {
         "user_id": _add(connection, User, user) if known_user is None else known_user,
         "movie_id": _add(connection, Movie, movie) if known_movie is None else known_movie,
     }
-    values = {"rating": rating, "rated_at": datetime.now(UTC)}
-    added = backend_of(connection).insert(Rating).values(**pair, **values)
-    connection.execute(added.on_conflict_do_update(index_elements=list(pair), set_=values))
+    now = datetime.now(UTC)
+    upsert = backend_of(connection).insert(Rating).values(**pair, rating=rating, rated_at=now)
+    changes = {"rating": Rating.rating + rating if add else rating, "rated_at": now}
+    upsert = upsert.on_conflict_do_update(index_elements=list(pair), set_=changes)
+    stored = connection.execute(upsert.returning(Rating.rating)).scalar_one()
+    if used_up := add and (stored == 0 or rating < stored < 0):  # returns take a count back, and make no dislike of it
+        connection.execute(delete(Rating).filter_by(**pair))
 
     key, title = connection.execute(select(Movie.key, Movie.title).where(Movie.id == pair["movie_id"])).one()
-    return Rated(key, title, known_user is None, known_movie is None, off_scale)
+    return Rated(key, title, known_user is None, known_movie is None, off_scale, None if used_up else float(stored))
 
 
 def _movie_to_rate(connection: Connection, movie: str) -> int | None:
@@ -95,3 +103,22 @@ def forget(connection: Connection, user: Key) -> None:
 @gives_way
 def set_hidden(connection: Connection, movies: Sequence[Key], hidden: bool) -> None:
     connection.execute(update(Movie).where(among(Movie.id, movie_ids(connection, movies))).values(hidden=hidden))
+
+
+@gives_way
+def dismiss(connection: Connection, user: Key, movies: Sequence[Key], days: float | None) -> None:
+    if days is not None and not 0 < days <= _MOST_DAYS:
+        raise InputError(f"days must be above 0 and at most {_MOST_DAYS:,}, not {days}")
+    until = None if days is None else datetime.now(UTC) + timedelta(days)
+    ids, known = sorted(set(movie_ids(connection, movies).tolist())), find_id(connection, User, key_of(user))
+    owner = _add(connection, User, key_of(user)) if known is None else known
+    upsert = backend_of(connection).insert(Dismissal)
+    upsert = upsert.on_conflict_do_update(index_elements=["user_id", "movie_id"], set_={"until": upsert.excluded.until})
+    for movie in ids:
+        connection.execute(upsert.values(user_id=owner, movie_id=movie, until=until))
+
+
+@gives_way
+def undismiss(connection: Connection, user: Key, movies: Sequence[Key]) -> None:
+    theirs = Dismissal.user_id == user_id(connection, user, advice="")
+    connection.execute(delete(Dismissal).where(theirs, among(Dismissal.movie_id, movie_ids(connection, movies))))

@@ -65,7 +65,8 @@ def admit_ratings(connection: Connection, incoming: Histogram, *, counts: bool, 
     """Before an import writes, settle the scale or refuse. `counts` is whether the source says that it holds counts."""
     scale, origin = stored_scale(connection)
     if origin == "chosen" or (origin == "settled" and not replacing):
-        _refuse_misfit(scale, incoming, counts)
+        if not (origin == "chosen" and scale.counts):
+            _refuse_misfit(scale, incoming, counts)
         return scale
     known = Histogram() if replacing else _histogram(connection)
     if len(known) >= ENOUGH_TO_JUDGE or (counts and len(known)):
@@ -131,7 +132,7 @@ def _refuse_misfit(scale: Scale, incoming: Histogram, counts: bool) -> None:
         held = "pairs or counts" if theirs.counts else f"ratings from {theirs}"
         raise InputError(
             f"the source holds {held} and the scale is {scale}, so nothing was changed: "
-            f"import it into another database or with --replace, or first {_cure(str(theirs))}"
+            f"import it into another database, or if the scale is wrong {_cure(str(theirs))}"
         )
     _refuse_far(scale, values)
 
@@ -140,7 +141,7 @@ def _refuse_far(scale: Scale, ratings: Any) -> None:
     if len(far := np.extract(scale.is_far(np.asarray(ratings)), ratings)):
         raise InputError(
             f"the rating {far[-1]:.15g} is far outside the scale of {scale}, so nothing was changed: "
-            f"correct it, or first {_cure('LOW..HIGH')} (or counts)"
+            f"correct it, or if the scale is wrong {_cure('LOW..HIGH')} (or counts)"
         )
 
 

@@ -99,7 +99,6 @@ def upgrade() -> None:
     definitions.drop_triggers(connection, re.findall(r"CREATE TRIGGER (\w+)", old_triggers()))
     for name, parts in new_tables().items():
         op.create_table(name, *parts, sqlite_with_rowid=False)
-    swap_columns(old_columns(), new_columns())
     if connection.dialect.name == "postgresql":
         op.execute("DROP FUNCTION IF EXISTS cfsql_movie_changed, cfsql_user_deleted")
         op.execute("ALTER TABLE cfsql_changes REPLICA IDENTITY FULL")  # a published table without a key needs it
@@ -107,6 +106,7 @@ def upgrade() -> None:
             in_range = f"{column} BETWEEN '0001-01-02' AND '9999-12-31 23:59:59.999999+00'"
             op.execute(f"UPDATE {table} SET {column} = NULL WHERE NOT {in_range}")
             op.create_check_constraint(f"{column}_is_finite", table, in_range)
+    swap_columns(old_columns(), new_columns())
 
 
 def downgrade() -> None:

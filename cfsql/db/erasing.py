@@ -1,0 +1,36 @@
+"""Clearing an SQLite file of what was deleted from it."""
+
+import sqlite3
+from typing import cast
+
+from cfsql.db.database import Database
+from cfsql.models import Base
+
+_SMALL = 20_000_000
+"""A file of up to this many bytes is rewritten in a moment."""
+_BY_HAND = "run VACUUM; PRAGMA wal_checkpoint(TRUNCATE) on it"
+
+
+def erase(database: Database) -> str | None:
+    """Return what may remain, and how to finish. Nothing is to be done on PostgreSQL.
+
+    cfsql overwrites what it deletes, but a client without secure_delete leaves copies whenever it moves rows.
+    Only VACUUM finds those, and that may renumber the rows of an app's own tables.
+    """
+    with database.read() as connection:
+        if connection.dialect.name != "sqlite":
+            return None
+        driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+        ((size,),) = driver.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        tables = driver.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        ours = all(name in Base.metadata.tables or name.startswith(("cfsql_", "sqlite_")) for (name,) in tables)
+        driver.rollback()
+        try:
+            if rewritten := ours and size <= _SMALL:
+                driver.execute("VACUUM")
+            ((busy, _, _),) = driver.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        except sqlite3.OperationalError:
+            busy = True
+    if busy:
+        return f"the key remains in the file or its log while another client is at work: afterwards, {_BY_HAND}"
+    return None if rewritten else f"other clients may have left copies of the key in the file's free space: {_BY_HAND}"
