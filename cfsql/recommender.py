@@ -38,7 +38,7 @@ from cfsql.store import catalog, edits
 from cfsql.store.changes import has_changes, read_clock
 from cfsql.store.config import read_settings, save_settings
 from cfsql.store.folding import fold
-from cfsql.store.mending import repair
+from cfsql.store.mending import check_and_mend, restore
 from cfsql.store.scale import scale_in_force
 from cfsql.sums.choice import EngineName, check_engine
 
@@ -71,7 +71,8 @@ class Recommender:
         """Create the tables, or upgrade them to this release. It also puts back lost triggers, and mends the sums."""
         self._database.migrate()
         with self._database.migrating() as connection:
-            repair(connection)
+            restore(connection)
+        check_and_mend(self._database)
 
     def import_data(
         self,

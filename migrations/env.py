@@ -12,7 +12,7 @@ from cfsql.db.database import Database
 from cfsql.db.revision import REVISION, VERSION_TABLE
 from cfsql.errors import CfsqlError
 from cfsql.models import Base
-from cfsql.store.mending import repair
+from cfsql.store.mending import restore
 
 
 def run(connection: Connection) -> None:
@@ -28,8 +28,8 @@ def run(connection: Connection) -> None:
         include_name=is_ours,
     )
     context.run_migrations()
-    if context.get_context().get_current_revision() == REVISION and definitions.missing(connection):
-        repair(connection)
+    if context.get_context().get_current_revision() == REVISION:
+        restore(connection)
 
 
 def run_from_command_line() -> None:

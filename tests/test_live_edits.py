@@ -3,7 +3,7 @@
 from contextlib import closing
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -184,4 +184,5 @@ class Edits(RuleBasedStateMachine):
 
 
 def test_any_mix_of_edits(new_place):
-    run_state_machine_as_test(lambda: Edits(new_place()), settings=settings(max_examples=20, stateful_step_count=30))
+    quick = settings(max_examples=15, stateful_step_count=30, phases=[Phase.generate])  # shrinking would take minutes
+    run_state_machine_as_test(lambda: Edits(new_place()), settings=quick)

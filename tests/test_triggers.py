@@ -134,6 +134,13 @@ def test_writes_that_no_trigger_saw_are_told_and_mended(listed, statement):
         assert listed.stored(2) == [int(item.movie) for item in fresh.recommend(2)]
 
 
+def test_an_unseen_write_is_mended_although_the_log_names_its_user(listed):
+    listed.sql(UPSERT.format(1, 1, 1))
+    listed.unseen(UPSERT.format(1, 900, 5), UPSERT.format(1, listed.stored(1)[0], 5))
+    listed.api.migrate()
+    assert (listed.sql("SELECT key FROM movies WHERE id = 900"), listed.sql(FORBIDDEN)) == ([("900",)], [])
+
+
 def test_migrate_puts_back_what_a_restored_table_lost(listed):
     listed.sql("CREATE TABLE dump AS SELECT * FROM ratings")
     listed.sql("DROP TABLE ratings" + " CASCADE" * listed.is_postgres)

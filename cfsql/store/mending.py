@@ -17,7 +17,12 @@ from cfsql.store.shown import drop_barred
 
 
 def check_and_mend(database: Database) -> None:
-    """The check is one pass over the ratings, and holds up nobody. Nothing is written unless it finds a fault."""
+    """Fold the log, whose users the check would skip. The check is one pass over the ratings, and holds up nobody."""
+    with database.read() as connection:
+        logged = read_ids(connection, changed("user_id").distinct())
+    if len(logged):
+        with database.write() as connection:
+            gives_way(_fold_and_drop)(connection, logged)
     with database.read() as connection:
         if not is_damaged(connection):
             return
@@ -25,11 +30,15 @@ def check_and_mend(database: Database) -> None:
         gives_way(mend)(connection)
 
 
-def repair(connection: Connection) -> None:
-    """Within a migration: put back the triggers, views and indexes if any is amiss, and mend the rest."""
-    if missing := definitions.missing(connection):
+def _fold_and_drop(connection: Connection, users: Ints) -> None:
+    fold(connection)
+    drop_barred(connection, users)
+
+
+def restore(connection: Connection) -> None:
+    """Within a migration: if a trigger, view or index is missing, put them back and make up for what they missed."""
+    if definitions.missing(connection):
         definitions.install(connection)
-    if missing or is_damaged(connection):
         mend(connection)
 
 
