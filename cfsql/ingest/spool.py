@@ -17,6 +17,7 @@ class Spool:
     def __init__(self, file: IO[bytes], ratings: Iterable[Entries], rows_in_memory: int = 1_100_000) -> None:
         self._file, self._limit, held = file, rows_in_memory, 0
         self._waiting: list[Entries] = []
+        self._whole: tuple[Entries, int] | None = None
         self._runs: list[tuple[Ints, Ints]] = []
         """Each run's users, and the byte in the file at which each starts and the last one ends."""
         for rated in ratings:
@@ -28,9 +29,8 @@ class Spool:
     def parts(self, summed: bool) -> Iterator[tuple[Entries, int]]:
         """Whole users, by user and movie, and how many of their pairs were repeated. It may be called again."""
         if not self._runs:
-            rated, repeated = _each_pair_once(_joined(self._waiting), summed)
-            self._waiting = [rated]
-            yield rated, repeated
+            self._whole = self._whole or _each_pair_once(self._take(), summed)
+            yield self._whole
             return
         self._spill()
         users, inverse = np.unique(np.concatenate([users for users, _ in self._runs]), return_inverse=True)
@@ -38,8 +38,12 @@ class Spool:
         for part in slices(sizes.astype(np.int64), self._limit * ENTRY.itemsize):
             yield _each_pair_once(_joined([self._read(run, users[part]) for run in self._runs]), summed)
 
+    def _take(self) -> Entries:
+        waiting, self._waiting = self._waiting, []
+        return _joined(waiting)
+
     def _spill(self) -> None:
-        rated, self._waiting = _joined(self._waiting), []
+        rated = self._take()
         rated = rated.take(np.argsort(rated["user"], kind="stable"))
         users, lengths = runs(rated["user"])
         self._runs.append((users, self._file.seek(0, 2) + np.r_[0, np.cumsum(lengths)] * ENTRY.itemsize))

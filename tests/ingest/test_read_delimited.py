@@ -48,6 +48,12 @@ def test_every_form_gives_the_same_ratings(tmp_path, form, text):
     assert read(write(tmp_path, FORMS[form](text))).ratings == RATINGS
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_in_later_blocks(tmp_path, form, monkeypatch):
+    monkeypatch.setattr("cfsql.ingest.formats.text._PIECE", 500)
+    assert read(write(tmp_path, FORMS[form](CSV + BODY * 39))).ratings == RATINGS * 40
+
+
 @pytest.mark.parametrize("form", ["commas", "gzip"])
 def test_stdin(monkeypatch, form):
     content = FORMS[form](CSV)

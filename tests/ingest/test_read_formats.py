@@ -65,8 +65,11 @@ def test_genres_as_a_json_list(tmp_path):
         (json_lines([*RECORDS, RECORDS[0] | {"user_id": [1]}]), "line 3: a list or an object"),
         (json_lines([*RECORDS, {"user_id": 1, "movie_id": 2}]), "line 3: the rating is empty"),
         (json.dumps(RECORDS)[:-10], "item 2: this is not JSON"),
+        ("[" * 2000, "item 1: it is longer than 1,000,000 characters, or nested too deeply"),
+        ('[{"user": ' + "1" * 5000 + "}]", "integer overflow"),
         (json.dumps(RECORDS)[:-1], "item 3: this is not JSON, or is cut off"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_bad_json(tmp_path, text, cause):
     assert cause in refusal(write(tmp_path, text))

@@ -131,6 +131,7 @@ def test_a_grid_of_numbered_movies_filled_with_zeros(tmp_path):
     path = write(tmp_path, "userId,10,20,30\n1,5,0,0\n2,0,0,3\n")
     assert "may be a grid" in refusal(path)
     assert read(path, columns="users=rows").ratings == [("1", "10", 5, None), ("2", "30", 3, None)]
+    assert read(write(tmp_path, "wer,10,20\n1,5,\n"), columns="users=rows").ratings == [("1", "10", 5, None)]
 
 
 @pytest.mark.parametrize("line", ["cy,,,good", "Total,4,2,6", "cy,,,1,2"])

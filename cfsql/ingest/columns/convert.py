@@ -75,6 +75,7 @@ class Converter:
                 raise row[0] if is_unread else BadValue(f"expected {self._width} fields, found {len(row)}")
         users = self._column("user", rows, np.int64)
         if (nobody := users == _NOBODY).any():
+            rows = rows.tolist() if isinstance(rows, np.ndarray) else rows
             guests = sum(not all(map(is_blank, row)) for row in compress(rows, nobody))
             users, rows = users[~nobody], list(compress(rows, ~nobody))
         movies = self._column("movie", rows, np.int64)
@@ -112,6 +113,8 @@ class Converter:
         return 1 if "event" in self._roles and is_unknown(cell) else values.parse_rating(cell, sep, True)
 
     def _id(self, role: str, cell: object) -> int:
+        if isinstance(cell, str) and cell.isascii() and cell.isdecimal() and (id_ := id_of(cell)) >= 0:
+            return id_
         is_missing = is_blank(cell) or (is_unknown(cell) and (role in self._numbered or str(cell).isupper()))
         if role == "user" and is_missing and "rating" not in self._roles:
             return _NOBODY

@@ -65,6 +65,8 @@ def find_layout(table: Table, rows: Sequence[Row], options: ReadOptions) -> Layo
         )
     expected = {plain(name) for name in options.columns.values() if not name.isdecimal()} - {"", "rows", "columns"}
     names, start = (table.names, 0) if table.names else find_header(rows, expected)
+    if not names and options.columns.get("user") in ("rows", "columns"):
+        names, start = [str(cell).strip() for cell in rows[start]], start + 1
     width = len(names) or usual_width(rows)
     if width < 2:
         cure = ": if there are more, name the separator with --sep" if table.sep else ""
@@ -90,7 +92,7 @@ def find_layout(table: Table, rows: Sequence[Row], options: ReadOptions) -> Layo
 def _assign(layout: Layout, table: Table, data: Sequence[Row], options: ReadOptions) -> None:
     names, sample = layout.names, layout.sample
     layout.grid = options.columns.get("user") if options.columns else grid_side(names, sample, len(data))
-    if layout.grid in ("rows", "columns") and names:
+    if layout.grid in ("rows", "columns"):
         layout.roles = {"user": int(layout.grid == "columns"), "movie": int(layout.grid == "rows"), "rating": 2}
         return
     layout.grid = None

@@ -53,12 +53,11 @@ class TimeColumn:
 
     def seconds(self, cells: Sequence[Any]) -> Floats:
         """Since 1970, to the millisecond, and NaN for none."""
-        if not (self._written or self._compact or self.spreadsheet_days):
-            with suppress(TypeError, ValueError, OverflowError):
-                numbers = np.array(cells, float)
-                for unit in (1, 1000):
-                    if numbers.ndim == 1 and numbers.min() >= 1e8 * unit and numbers.max() < 1e11 * unit:
-                        return (numbers / unit).round(3)
+        with suppress(TypeError, ValueError, OverflowError, IndexError):  # most columns are all ISO or all epoch times
+            numbers = _iso_seconds(cells) if self._written else np.array(cells, float)
+            for unit in () if self._compact or self.spreadsheet_days else (1,) if self._written else (1, 1000):
+                if numbers.ndim == 1 and numbers.min() >= 1e8 * unit and numbers.max() < 1e11 * unit:
+                    return (numbers / unit).round(3)
         return np.fromiter(map(self._seconds.__getitem__, cells), float, len(cells)).round(3)
 
     def _parse(self, cell: object) -> float:
@@ -111,6 +110,12 @@ class TimeColumn:
             if moment.date() > datetime.now(UTC).date() + timedelta(days=1):
                 moment = moment.replace(year=moment.year - 100)
         return moment
+
+
+def _iso_seconds(cells: Sequence[Any]) -> Floats:
+    moments = cells if isinstance(cells[0], datetime) else list(map(datetime.fromisoformat, cells))
+    epoch = _EPOCH if moments[0].tzinfo else _EPOCH.replace(tzinfo=None)
+    return np.array([(moment - epoch).total_seconds() for moment in moments])
 
 
 def _from_words(text: str) -> datetime:

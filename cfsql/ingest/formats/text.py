@@ -81,7 +81,7 @@ def _blocks(name: str, pieces: Iterator[list[str]], sep: str) -> Iterator[Block]
     first, lines = 1, []
     for piece in chain(pieces, [[]]):
         lines += piece
-        if first > 1 and (table := _plain_numbers(lines, sep)) is not None:
+        if first > 1 and (table := _as_array(lines, sep)) is not None:
             numbers, rows, done = range(first, first + len(lines)), table, len(lines)
         else:
             numbers, rows, done = _split(lines, first, sep, last=not piece)
@@ -117,20 +117,17 @@ def _split(lines: list[str], first: int, sep: str, last: bool) -> tuple[Any, Any
     return numbers, rows, done
 
 
-def _plain_numbers(lines: list[str], sep: str) -> Any:
-    """The lines as an array, if they hold only numbers that are spelled as Python would: NumPy is five times faster."""
-    text = "\n" + "".join(lines)
-    if (
-        len(sep) > 1
-        or not text.strip()
-        or text.encode(errors="replace").translate(None, f"0123456789.\r\n{sep}".encode())
-    ):
+def _as_array(lines: list[str], sep: str) -> Any:
+    """NumPy splits even, unquoted lines faster. It also parses integers, unless one may be spelled like 007 or +7."""
+    text, delimiter = "\n" + "".join(lines), None if sep == " " else sep
+    if len(sep) > 1 or '"' in text or not text.strip() or not 1 < len(cells := lines[0].split(delimiter)) < 100:
         return None
-    if not any(re.search(rf"{re.escape(mark)}0\d", text) for mark in (sep, "\n", "\r")):
-        with suppress(ValueError):
-            kinds = ",".join("O" if "." in cell else "i8" for cell in lines[0].split(sep))
-            table = np.loadtxt(lines, kinds, delimiter=sep, comments=None, ndmin=1)
-            return table if len(table) == len(lines) and table.dtype.names else None
+    others = text.encode(errors="replace").translate(None, f"0123456789.\r\n{sep}".encode())
+    is_plain = not others and not any(re.search(rf"{re.escape(mark)}0\d", text) for mark in (sep, "\n", "\r"))
+    kinds = ",".join("i8" if is_plain and "." not in cell else "O" for cell in cells)
+    with suppress(ValueError):
+        table = np.loadtxt(lines, kinds, delimiter=delimiter, comments=None, ndmin=1)
+        return table if len(table) == len(lines) else None
     return None
 
 
@@ -144,19 +141,20 @@ def _record(line: str) -> Any:
 def _json_values(name: str, pieces: Iterator[str], method: str, prefix: str) -> Iterator[Any]:
     import ijson
 
-    found, done, waiting = ijson.sendable_list(), 0, 0
-    parser = getattr(ijson, f"{method}_coro")(found, prefix, multiple_values=True)
+    found, done, length, depth = ijson.sendable_list(), 0, 0, 0
+    parser = getattr(ijson, f"{method}_coro")(found, prefix, multiple_values=True, use_float=True)
     try:
-        for piece in pieces:
-            for at in range(0, len(piece), 10_000):
-                parser.send(piece[at : at + 10_000].encode())
-                done, waiting = done + len(found), 0 if found else waiting + 10_000
-                if waiting > MAX_LINE_LENGTH:
-                    raise InputError(f"{name}, item {done + 1}: it is longer than {MAX_LINE_LENGTH:,} characters")
-                yield from found
-                found.clear()
+        for part in (piece[at : at + 10_000] for piece in pieces for at in range(0, len(piece), 10_000)):
+            depth += part.count("[") + part.count("{") - part.count("]") - part.count("}")
+            if length > MAX_LINE_LENGTH or depth > 1000:
+                fault = f"it is longer than {MAX_LINE_LENGTH:,} characters, or nested too deeply"
+                raise InputError(f"{name}, item {done + 1}: {fault}")
+            parser.send(part.encode())
+            done, length, depth = (done + len(found), 0, 0) if found else (done, length + len(part), depth)
+            yield from found
+            found.clear()
         parser.close()
-    except (ijson.JSONError, ArithmeticError) as error:
+    except ijson.JSONError as error:
         cause = show(str(error).partition("\n")[0])
         raise InputError(f"{name}, item {done + len(found) + 1}: this is not JSON, or is cut off ({cause})") from None
 
