@@ -181,6 +181,7 @@ class State(Base):
     """Dismissals that ran out by then have made their users due."""
     sums_hold: Mapped[bool]
     """False from a change of the scale until the next fold."""
+    any_clipped: Mapped[bool]
     scale_counts: Mapped[bool]
     scale_low: Mapped[float]
     scale_high: Mapped[float]

@@ -1,14 +1,18 @@
 """Statements of an app's own that the triggers must follow or refuse, and writes that they never saw."""
 
+from contextlib import closing
 from datetime import UTC, date, datetime
 from pathlib import Path
 
 import psycopg
 import pytest
 from clients import FORBIDDEN, UPSERT, stored_lists
+from sqlalchemy import select
 from support import REFUSALS, SAMPLE, on_postgres, on_sqlite
 
 from cfsql import Recommender
+from cfsql.db.database import Database
+from cfsql.store.statistics import MOVIES, current
 
 NOON = datetime(2024, 5, 1, 12, tzinfo=UTC)
 
@@ -132,6 +136,15 @@ def test_writes_that_no_trigger_saw_are_told_and_mended(listed, statement):
         fresh.import_data(ratings, columns="user,movie,rating,time")
         assert [(m.movie, m.score) for m in listed.api.popular(200)] == [(m.movie, m.score) for m in fresh.popular(200)]
         assert listed.stored(2) == [int(item.movie) for item in fresh.recommend(2)]
+
+
+@on_postgres
+def test_a_long_log_is_not_searched_once_for_each_row(listed):
+    listed.sql("UPDATE ratings SET rating = 6 - rating WHERE user_id < 100")
+    with closing(Database(listed.target, listed.schema)) as database, database.read() as connection:
+        connection.exec_driver_sql("SET LOCAL work_mem = 64")
+        query = select(current(connection, MOVIES)).compile(connection, compile_kwargs={"literal_binds": True})
+        assert "SubPlan" not in "".join(connection.exec_driver_sql(f"EXPLAIN {query}").scalars())
 
 
 def test_an_unseen_write_is_mended_although_the_log_names_its_user(listed):

@@ -12,6 +12,9 @@ _PACKAGE = Path(__file__).parents[1]
 MIGRATIONS = _PACKAGE / "migrations" if (_PACKAGE / "migrations").is_dir() else _PACKAGE.parent / "migrations"
 """A wheel holds them inside the package, and a checkout beside it."""
 
+LISTS_INDEX = "cfsql_lists_by_movie"
+"""SQLite's alone. A large refresh sets it aside, so it never counts as missing."""
+
 _CHOICES = re.compile(r"\{([^{}]*\|[^{}]*)\}")
 _CREATED = re.compile(r"^CREATE (?:OR REPLACE )?(TRIGGER|VIEW|INDEX|FUNCTION) (?:IF NOT EXISTS )?(\w+)", re.MULTILINE)
 _PRESENT = {
@@ -43,7 +46,7 @@ def names(connection: Connection, *kinds: str) -> list[str]:
 
 def missing(connection: Connection) -> list[str]:
     """The names of those that are gone or switched off."""
-    present = set(_run(connection, _PRESENT[connection.dialect.name]))
+    present = {*_run(connection, _PRESENT[connection.dialect.name]), LISTS_INDEX}
     return [name for name in names(connection, "TRIGGER", "VIEW", "INDEX", "FUNCTION") if name not in present]
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, select
 
 from cfsql.db.database import Database
 from cfsql.lists.freshness import due_users
-from cfsql.lists.storing import store_lists, store_popular, store_similar
+from cfsql.lists.storing import store_lists, store_popular, store_similar, storing_many
 from cfsql.method.arrays import Floats, Ints
 from cfsql.method.ranking import Lists
 from cfsql.method.ratings import Ratings
@@ -57,7 +57,7 @@ def refresh(
         if len(due):
             progress("Refreshing", 0, len(due))
             computed = _by_sql(database, due) if engine_used == "sql" else _in_memory(database, due, workers)
-            with closing(computed):
+            with closing(computed), storing_many(database, len(due)):
                 for lists, clock in computed:
                     with database.write_batch() as connection:
                         stored += len(store_lists(connection, lists, clock))

@@ -1,11 +1,14 @@
 """Storing lists that were computed from an earlier snapshot, while others keep writing."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from sqlalchemy import Connection, delete, exists, func, select, update
 
-from cfsql.db.database import backend_of, fetch
+from cfsql.db.database import Database, backend_of, fetch
+from cfsql.db.definitions import LISTS_INDEX
 from cfsql.db.types import among
 from cfsql.method.arrays import Floats, Ints
 from cfsql.method.ranking import Lists
@@ -15,6 +18,24 @@ from cfsql.store.changes import has_changes, read_clock, read_ids
 from cfsql.store.shown import IS_DISMISSED, drop_barred, is_gone
 
 POPULAR_LENGTH = 100
+
+
+@contextmanager
+def storing_many(database: Database, lists: int) -> Iterator[None]:
+    """Around a refresh of this many lists. On SQLite, building the index anew is far faster than keeping it up.
+
+    After an interruption only hiding is slower, until the next refresh.
+    """
+    with database.read() as connection:
+        indexed = connection.dialect.name == "sqlite"
+        many = indexed and lists > connection.execute(select(func.count()).select_from(User)).scalar_one() / 8
+    if many:
+        with database.write() as connection:
+            connection.exec_driver_sql(f"DROP INDEX IF EXISTS {LISTS_INDEX}")
+    yield
+    if indexed:
+        with database.write() as connection:
+            connection.exec_driver_sql(f"CREATE INDEX IF NOT EXISTS {LISTS_INDEX} ON recommendations (movie_id)")
 
 
 def store_lists(connection: Connection, lists: Lists, clock: int) -> Ints:

@@ -30,6 +30,8 @@ class Scale:
     total: float = 0
     squares: float = 0
     pairs: float = 0
+    holds_all: bool = False
+    """Whether it is known that no rating lies beyond the limits."""
 
     @classmethod
     def parse(cls, text: object) -> Self:
@@ -60,8 +62,8 @@ class Scale:
 
     def summing(self, ratings: NDArray[Any], raters: NDArray[Any]) -> Self:
         """With the sums of these clipped ratings. `raters` has an entry for each movie."""
-        sums = len(ratings), ratings.sum(), ratings @ ratings, raters @ raters
-        return type(self)(self.counts, self.low, self.high, *map(float, sums))
+        total, squares, pairs = float(ratings.sum()), float(ratings @ ratings), float(raters @ raters)
+        return replace(self, count=len(ratings), total=total, squares=squares, pairs=pairs)
 
     @property
     def mean(self) -> float:

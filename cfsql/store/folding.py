@@ -17,6 +17,7 @@ from cfsql.store.packed import in_parts, pack, read_folded, read_rows
 from cfsql.store.scale import infer_scale, save_scale, stored_scale
 from cfsql.store.unhiding import wanting
 
+CHECKED_BITS = 0xFFFF
 _PRECISION = 1e9
 """Taking away squares that are this many times the rest leaves mostly rounding errors."""
 
@@ -62,12 +63,11 @@ def add_users(connection: Connection, rated: Entries, clock: int, before: Entrie
         columns |= {"checksum": np.bincount(rows, checksum(rated["movie"] & CHECKED_BITS, given))}
         backend.insert_arrays(connection, UserStats.__table__, {**columns, "changed_clock": clock})
         backend.insert_rows(connection, PackedRatings.__table__, pack(rated).items())
+        if (scale.clip(given) != given).any():
+            connection.execute(update(State).values(any_clipped=True))
         if scale.counts and (wider := widened(scale, given)) != scale:
             save_scale(connection, wider, origin)
     _shift_movies(connection, scale, rated, rated[:0] if before is None else before)
-
-
-CHECKED_BITS = 0xFFFF
 
 
 def checksum(movie_bits: Any, rating: Any) -> Any:
@@ -84,7 +84,7 @@ def _fold_ratings(connection: Connection, users: Ints, clock: int) -> None:
 
 def _sum_anew(connection: Connection) -> None:
     connection.execute(delete(MovieStats))
-    connection.execute(update(State).values(sums_hold=True))
+    connection.execute(update(State).values(sums_hold=True, any_clipped=False))
     clock = advance(connection, 1, stale=True)
     for some in in_parts(read_ids(connection, select(PackedRatings.id))):
         rated = read_folded(connection, some)

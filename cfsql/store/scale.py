@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, SQLColumnExpression, case, exists, func, select, update
+from sqlalchemy import Connection, SQLColumnExpression, case, exists, func, select, update
 
 from cfsql.errors import InputError
 from cfsql.method.scale import Histogram, Scale
@@ -19,10 +19,10 @@ ENOUGH_TO_JUDGE = 20
 ENOUGH_TO_SETTLE = 500
 
 
-def clipped(rating: SQLColumnExpression[float], scale: Scale) -> ColumnElement[float]:
-    """What a rating weighs, in SQL."""
+def clipped(rating: SQLColumnExpression[float], scale: Scale) -> Any:
+    """What a stored rating weighs, in SQL. Clipping slows an aggregate by a quarter, so it is left out if it can be."""
     low, high = scale.limits
-    return case((rating > high, high), (rating < low, low), else_=rating)
+    return rating if scale.holds_all else case((rating > high, high), (rating < low, low), else_=rating)
 
 
 def stored_scale(connection: Connection) -> tuple[Scale, str]:

@@ -1,16 +1,16 @@
 """Each user's and movie's count and sums as they are now: the stored ones, and fresh ones for what the log names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from sqlalchemy import Connection, Subquery, except_, func, select, true, union_all
+from sqlalchemy import Connection, Subquery, except_, exists, func, select, true, union_all
 
 from cfsql.db.database import fetch
 from cfsql.db.types import among
 from cfsql.method.arrays import Ints, find, pick
 from cfsql.method.ratings import Totals
 from cfsql.method.scale import Scale
-from cfsql.models import MovieStats, Rating, State, UserStats
+from cfsql.models import Change, MovieStats, Rating, State, UserStats
 from cfsql.store.changes import changed
 from cfsql.store.scale import clipped, scale_in_force
 
@@ -57,4 +57,8 @@ def read_scale(connection: Connection) -> Scale:
     """The scale, with the sums of all ratings."""
     scale, now = scale_in_force(connection), current(connection, MOVIES).c
     sums = select(*map(func.sum, (now["count"], now.total, now.squares, now["count"] * now["count"])))
-    return Scale(scale.counts, scale.low, scale.high, *(float(value or 0) for value in connection.execute(sums).one()))
+    count, total, squares, pairs = (float(value or 0) for value in connection.execute(sums).one())
+    logged = select(Rating.rating).where(Rating.user_id == Change.user_id, Rating.movie_id == Change.movie_id)
+    beyond = State.any_clipped | exists().select_from(Change).where(~logged.scalar_subquery().between(*scale.limits))
+    holds_all = connection.scalar(select(State.sums_hold & (State.scale_origin != "inferred") & ~beyond))
+    return replace(scale, count=count, total=total, squares=squares, pairs=pairs, holds_all=bool(holds_all))

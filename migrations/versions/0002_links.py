@@ -57,7 +57,7 @@ def new_columns() -> dict[str, list[sa.Column[Any]]]:
             *required(sa.BigInteger, "unhidden_clock", "similar_clock", server_default="0"),
             *required(TIME, "expired_until", server_default="1970-01-01 00:00:00+00:00"),
             *required(sa.Boolean, "sums_hold", server_default=sa.true()),
-            *required(sa.Boolean, "scale_counts", server_default=sa.false()),
+            *required(sa.Boolean, "any_clipped", "scale_counts", server_default=sa.false()),
             *required(sa.Double, "scale_low", "scale_high", "scale_mean", server_default="1"),
             *required(sa.Text, "scale_origin", server_default="inferred"),
         ],
