@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from support import assert_fails
+from support import ROOT, assert_fails
 
 from cfsql.ingest import read_ratings
 
@@ -65,6 +65,12 @@ def test_add_adds_to_what_is_stored(place):
     assert stored(place) == [("1", "1", 30, "03-01"), ("2", "1", 1, None)]
     load(place, "customer,product,quantity,date\n1,1,-1,2024-05-01\n2,1,1,2024-05-02\n", "--add")
     assert stored(place) == [("1", "1", 29, "05-01"), ("2", "1", 2, "05-02")]
+
+
+def test_the_documented_upsert_adds_too(place):
+    load(place, "user,item,quantity\n1,50,2\n")
+    place.sql((ROOT / "docs" / "importing.md").read_text("utf-8").split("```sql")[1].split("```")[0])
+    assert stored(place)[0][:3] == ("1", "50", 5)
 
 
 def test_add_is_not_for_stars_or_mirrors(sample):

@@ -90,8 +90,10 @@ class Reader:
                 yield from self._sift(table, converter, rates, (numbers[half], rows[half])) if rows[half] else ()
         elif rows:
             message = f"{table.name}, {table.unit} {numbers[0]}: {fault}"
-            if isinstance(fault, AmbiguousDate) or not self._options.skip_bad:
-                raise InputError(message + " (--skip-bad leaves such rows out)" * (type(fault) is BadValue))
+            if isinstance(fault, AmbiguousDate):
+                raise InputError(message)
+            if not self._options.skip_bad:
+                raise InputError(f"{message} (--skip-bad leaves such rows out)")
             self.skipped += 1
             self.skipped_examples += [message][: _MAX_EXAMPLES - len(self.skipped_examples)]
             if rates:

@@ -70,6 +70,7 @@ def test_stdin(monkeypatch, form):
     [
         "user_id,item,score,timestamp",
         "User ID,Book ID,Rating (1-5),Date",
+        "User_Id,Place_Id,Place_Ratings,Time_Stamp",
         "customer,product_id,stars,created_at",
         "reviewerID,asin,overall,unixReviewTime",
         "user_id:token,item_id:token,rating:float,timestamp:float",

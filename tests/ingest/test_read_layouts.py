@@ -58,12 +58,25 @@ def test_a_description_may_name_the_product(tmp_path):
         ("Order #,Item #,SKU,Email,Quantity\n5,1,A,ann,2\n", None),
         ("order_id,user_id,product_id,value\n5,1,77,9.99\n", None),
         ("InvoiceNo,StockCode,Description,Quantity\n5,A,Pen,1\n6,A,Pen,2\n", None),
+        ("order_id,kunde,sku,product_name,qty\n5,1,A,Pen,1\n6,2,B,Ink,2\n", None),
+        ("item_id,rating,users\n1,4.5,200\n2,3.1,40\n", None),
         ("id,name,email\n1,Ann,ann@example.com\n", None),
         ("id,title,account_id\n1,Mug,7\n2,Cup,7\n", None),
         ("place_id,name,email,stars\n1,Inn,a@example.com,4\n2,Bar,b@example.com,5\n", None),
         ("user,movie,quantity,product_rating\n1,2,3,4.5\n", ("1", "2", 3, None)),
     ],
-    ids=["line number", "line sign", "money", "no customer", "users", "owner", "contact", "two numbers"],
+    ids=[
+        "line number",
+        "line sign",
+        "money",
+        "no customer",
+        "odd customer",
+        "averages",
+        "users",
+        "owner",
+        "contact",
+        "two numbers",
+    ],
 )
 def test_doubt_stops_the_import_and_shows_the_columns(tmp_path, text, row):
     message = refusal(path := write(tmp_path, text), skip_bad=True)

@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from cfsql.errors import InputError
+from cfsql.ingest.columns.by_name import ByName, Roles, Sample, Unclear, is_for_titles
+from cfsql.ingest.columns.by_shape import by_shape, grid_side
 from cfsql.ingest.columns.header import Row, find_header, usual_width
 from cfsql.ingest.columns.names import DETAILS, ROLES, is_count, plain, role_of
-from cfsql.ingest.columns.roles import ByName, Roles, Sample, Unclear, by_shape, grid_side, is_for_titles
 from cfsql.ingest.columns.values import BadValue, is_number, is_unknown, mostly, show
 from cfsql.ingest.options import ReadOptions
 from cfsql.ingest.table import Table
@@ -81,8 +82,8 @@ def find_layout(table: Table, rows: Sequence[Row], options: ReadOptions) -> Layo
     except Unclear as doubt:
         cause, *answers = doubt.args
         given = "" if options.complete else "".join(f"{role}={name}," for role, name in options.columns.items())
-        cure = " or ".join(f"--columns {given * ('=N,' not in answer)}{answer}" for answer in answers)
-        cure += ", where N is a column's number" * ("=N" in cure)
+        cure = " or ".join(f"--columns {'' if '=N,' in answer else given}{answer}" for answer in answers)
+        cure += ", where N is a column's number" if "=N" in cure else ""
         firsts = ([*names[n : n + 1], *(show(row[n]) for row in data[:2] if n < len(row))] for n in range(width)[:20])
         shown = " | ".join(f"{number}: {printable(' '.join(cells)[:120])}" for number, cells in enumerate(firsts, 1))
         raise InputError(f"{table.name}: {cause}: pass {printable(cure)}. The columns begin {shown}") from None

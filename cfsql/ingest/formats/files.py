@@ -61,10 +61,11 @@ def tables_of(source: Any, options: ReadOptions, titles_read: set[Path]) -> Iter
                 members = [member.relative_to(path).as_posix() for member in found]
                 paths = [path / member for member in choose(name, members, "name the files to import")]
         for each in (each for each in paths if each.resolve() not in titles_read):
-            titles_read.update([each.resolve()] * (kind_of(each.name) == "titles"))
+            if kind_of(each.name) == "titles":
+                titles_read.add(each.resolve())
             with reading(name := printable(str(each))), each.open("rb") as stream:
                 for table in _stream_tables(name, stream, each.stat().st_size if each.is_file() else None, options):
-                    table.remarks += [f"picked up beside {printable(path.name)}"] * (each == beside)
+                    table.remarks += [f"picked up beside {printable(path.name)}"] if each == beside else []
                     yield table
 
 
