@@ -90,6 +90,7 @@ def test_excel_sheets_are_chosen_by_name(tmp_path):
     movies = [["id", "title", "released"], ["b", 1917, date(2019, 12, 25)]]
     result = read(workbook(tmp_path, Notes=[["hello"]], Ratings=[NAMES, *ROWS], Movies=movies))
     assert (result.ratings, result.movies) == (RATINGS, [("b", "1917", date(2019, 12, 25), 2019, None)])
+    assert read(workbook(tmp_path, **{"Read me": [["hello"]], "May": [NAMES, *ROWS]})).ratings == RATINGS
     assert "could be 'a' or 'b'" in refusal(workbook(tmp_path, a=[NAMES, *ROWS], b=[NAMES, *ROWS]))
 
 

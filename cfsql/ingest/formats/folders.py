@@ -13,7 +13,8 @@ _TABLE = re.compile(rf"[^.]+|.*({_EXTENSION}|\.gz)")
 _RATINGS = re.compile(rf"(u\.data|ratings?){_SUFFIX}")
 _FOLD = re.compile(r"([ur])[1-9ab]\.(base|train|test)(\.gz)?")
 _TITLES = re.compile(rf"(u\.item|movies?|films|titles|items|books|products|catalog|catalogue){_SUFFIX}")
-_OTHER = re.compile(rf"(readme|licen[cs]e|notes|tags|links|users|genome-\w+){_SUFFIX}|u\.(user|genre|info|occupation)")
+_PROSE = "read.?me|about|info|instructions|licen[cs]e|notes"
+_OTHER = re.compile(rf"({_PROSE}|tags|links|users|genome-\w+){_SUFFIX}|u\.(user|genre|info|occupation)")
 _TITLES_BESIDE = {"u.data": "u.item", "ratings.dat": "movies.dat", "ratings.csv": "movies.csv"}
 _FOLD_OF = {"u": "u.data", "r": "ratings.dat"}
 
