@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint bench reference
+.PHONY: demo test lint bench speed reference
 
 demo: .venv/.core
 	$(BIN)/cfsql --db demo.db import data/u.data
@@ -16,7 +16,10 @@ lint: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/.test
+bench: .venv/.core
+	$(BIN)/python benchmarks/suite.py $(ARGS)
+
+speed: .venv/.core
 	$(BIN)/python benchmarks/compare.py $(ARGS)
 
 reference: .venv/.core

@@ -8,15 +8,16 @@ from pathlib import Path
 import environment
 import generate
 import numpy as np
-from contenders import CFSQL
+from contenders import SURPRISE, cfsql_command
 from measure import CommandError, measure
-from scratch import scratch_database
+from report import print_table
+from scratch import Database, scratch_database
 
 import cfsql
 
 
 def compare_similarities(python: Path, ratings: Path, url: str, sample: int) -> None:
-    everyone = np.unique(generate.read(ratings)[:, 0])
+    everyone = np.unique(generate.read(ratings)[:, 0]).astype(int)
     users = [str(user) for user in np.random.default_rng(0).permutation(everyone)[:sample]]
     output = subprocess.check_output([python, environment.PEERS / "surprise_pearson.py", ratings, *users])
 
@@ -29,33 +30,14 @@ def compare_similarities(python: Path, ratings: Path, url: str, sample: int) -> 
     print(f"Largest difference from Surprise in {len(differences):,} similarities: {np.max(differences):.1e}\n")
 
 
-def compare_times(python: Path, ratings: Path, url: str) -> None:
-    ours = [*CFSQL, "--db", url]
-    pairs = [
-        {
-            "Surprise KNNWithMeans, 5 folds": [
-                python,
-                environment.PEERS / "surprise_cross_validate.py",
-                ratings,
-            ],
-            "`cfsql evaluate --split random --folds 5`": [
-                *ours,
-                "evaluate",
-                "--split",
-                "random",
-                "--folds",
-                "5",
-            ],
-        },
-        {"`cfsql evaluate`": [*ours, "evaluate"], "`cfsql tune`": [*ours, "tune"]},
-    ]
-    for pair in pairs:
-        costs = {title: measure(command) for title, command in pair.items()}
-        reference = next(iter(costs.values())).seconds
-        print("| process | seconds | peak MB | time ÷ first row |\n| --- | --- | --- | --- |")
-        for title, (seconds, megabytes) in costs.items():
-            print(f"| {title} | {seconds:.2f} | {megabytes:.0f} | {seconds / reference:.2f} |")
-        print()
+def compare_times(python: Path, ratings: Path, database: Database) -> None:
+    ours = "evaluate --split random --folds 5"
+    commands = {
+        "Surprise KNNWithMeans": [python, environment.PEERS / "surprise_cross_validate.py", ratings],
+        f"`cfsql {ours}`": [*cfsql_command(database), *ours.split()],
+    }
+    rows = ([title, "{:.2f} s, {:.0f} MB".format(*measure(command))] for title, command in commands.items())
+    print_table("Five folds", ["process", "cost"], rows)
 
 
 def main() -> None:
@@ -66,12 +48,12 @@ def main() -> None:
     args = parser.parse_args()
 
     ratings = args.ratings or generate.ratings_file("100k", args.work)
-    python = environment.peer_python(args.work, args.python)
+    python = args.peers or environment.peer_python(args.work, SURPRISE)
     with scratch_database(args.work) as database:
         try:
-            measure([*CFSQL, "--db", database.url, "import", ratings])
+            measure([*cfsql_command(database), "import", ratings])
             compare_similarities(python, ratings, database.url, args.sample)
-            compare_times(python, ratings, database.url)
+            compare_times(python, ratings, database)
         except CommandError as error:
             parser.exit(1, f"{error}\n")
 

@@ -1,113 +1,160 @@
-"""The time of each command as a whole process, and of each API method in a warm one, as Markdown tables."""
+"""The time of each command as a whole process, and of each API method and documented query in a warm one.
+
+To time another checkout's API, put it on PYTHONPATH. What it lacks is shown as failed.
+"""
 
 import argparse
+import re
 import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from functools import partial
+from itertools import cycle, product
 from pathlib import Path
 from statistics import median
 
 import generate
-import numpy as np
-from compare import print_table
-from contenders import CFSQL
+import sqlalchemy as sa
+from contenders import cfsql_command
 from measure import best, measure
-from scratch import Database, connect, scratch_database
+from report import print_table
+from scratch import Database, scratch_database
 
 import cfsql
-from cfsql.method.scale import Scale
-from cfsql.store.statistics import USERS
-from cfsql.sums.aggregate import aggregate
 
-Row = tuple[str, str]
+Step = tuple[str, Callable[[], str]]
+
+DOCS = Path(__file__).parent.parent / "docs"
+UNBOUNDED = """SELECT theirs.user_id, count(*), sum(mine.rating), sum(theirs.rating), sum(mine.rating * theirs.rating)
+    FROM ratings AS mine JOIN ratings AS theirs ON theirs.movie_id = mine.movie_id
+    WHERE mine.user_id = {0} AND theirs.user_id != {0} GROUP BY theirs.user_id"""
+"""What every answer ran in release 0.1.0."""
+VIEW = "SELECT movie_id, score FROM {} WHERE user_id = {} ORDER BY score DESC LIMIT 10"
+CART = """SELECT linked_movie_id, sum(weight) AS score FROM movie_links
+    WHERE movie_id IN {0} AND linked_movie_id NOT IN {0} GROUP BY linked_movie_id ORDER BY score DESC LIMIT 10"""
 
 
-def warm(call: Callable[[], object], repeat: int = 9) -> str:
-    seconds = []
-    for _ in range(repeat):
+def warm(call: Callable[[], object], repeat: int) -> str:
+    """The median. It stops repeating after two seconds."""
+    seconds: list[float] = []
+    while len(seconds) < repeat and sum(seconds) < 2:
         started = time.perf_counter()
         call()
         seconds.append(time.perf_counter() - started)
-    return f"{median(seconds) * 1000:,.{median(seconds) < 0.01:d}f} ms"
+    return f"{median(seconds) * 1000:,.{1 if median(seconds) > 0.001 else 2}f} ms"
 
 
 def cold(command: list[object], repeat: int = 1) -> str:
-    seconds, megabytes = best(measure(list(map(str, command))) for _ in range(repeat))
-    return f"{seconds:.2f} s, {megabytes:.0f} MB"
+    costs = [measure(list(map(str, command)))]
+    while len(costs) < repeat and sum(cost.seconds for cost in costs) < 2:
+        costs.append(measure(list(map(str, command))))
+    return "{:.2f} s, {:.0f} MB".format(*best(costs))
 
 
-def plain_sql(database: Database, user: int) -> tuple[str, str]:
-    """The aggregate that the default similarity needs, and reading a stored list."""
-    with connect(database.url) as connection:
-        if database.schema:
-            connection.exec_driver_sql(f"SET search_path = {database.schema}")
-        query = aggregate(USERS, user, ["n", "x", "y", "xy"], Scale(False, 1, 5)).compile(
-            compile_kwargs={"literal_binds": True}
-        )
-        listed = f"SELECT movie_id, score FROM recommendations WHERE user_id = {user} ORDER BY rank"
+def plain(database: Database, query: str, repeat: int) -> str:
+    with database.connect() as connection:
         driver = connection.connection.driver_connection
-        return warm(lambda: driver.execute(str(query)).fetchall()), warm(lambda: driver.execute(listed).fetchall())
+        return warm(lambda: driver.execute(query).fetchall(), repeat)
 
 
-def timings(database: Database, ratings: Path, work: Path) -> Iterator[Row]:
-    command: list[object] = [*CFSQL, "--db", database.url, *(["--schema", database.schema] if database.schema else [])]
-    data = generate.read(ratings)
-    users, counts = np.unique(data[:, 0], return_counts=True)
-    usual, heaviest = int(users[np.abs(counts - counts.mean()).argmin()]), int(users[counts.argmax()])
-    movie, small = int(np.bincount(data[:, 1]).argmax()), len(data) <= 1_000_000
+def documented() -> Iterator[tuple[str, str]]:
+    """The SELECTs of the docs that read only cfsql's tables, each under the comment above it."""
+    for page in sorted(DOCS.glob("*.md")):
+        for block in re.findall(r"```sql\n(.*?)```", page.read_text(), re.S):
+            for comment, query in re.findall(r"(?:\A|(?<=;\n))\n*((?:--.*\n)*)((?:SELECT|WITH)[^;]*);", block):
+                if not re.search(r"\bproducts\b|\bcfsql\.", query):
+                    yield f"{page.name}: {' '.join((comment or query).strip('- ').split())[:50]}", query
 
-    yield "`import`", cold([*command, "import", ratings])
-    yield "`refresh --all`", cold([*command, "refresh", "--all"])
-    generate.write(np.array([(user, m, 5, 2**31 - 1) for user in users[:10] for m in data[:10, 1]]), work / "more.data")
-    yield "`import` of 100 more", cold([*command, "import", work / "more.data"])
-    yield "`refresh` of those 10 users", cold([*command, "refresh"])
-    yield "Python with SQLAlchemy, click, NumPy", cold([sys.executable, "-c", "import sqlalchemy.orm, click, numpy"], 5)
-    yield "`recommend`", cold([*command, "recommend", usual], 5)
 
-    with closing(cfsql.Recommender(database.url, schema=database.schema)) as api:
-        api.import_data({"movie": int(number), "title": f"Film {number}"} for number in np.unique(data[:, 1]))
-        for name, user in {"average user": usual, "heaviest user": heaviest}.items():
-            yield f"SQL: the aggregate, {name}", plain_sql(database, user)[0]
-            yield f"API: `recommend`, {name}", warm(lambda user=user: api.recommend(user))
-        yield "SQL: a stored list", plain_sql(database, usual)[1]
-        calls = {
-            "`rate`, then `recommend`": lambda: (api.rate(usual, movie, 4), api.recommend(usual)),
-            "`rate`": lambda: api.rate(usual, movie, 4),
-            "`recommend` for a visitor": lambda: api.recommend(rated=dict.fromkeys(data[:5, 1].tolist(), 5)),
-            "`neighbors`": lambda: api.neighbors(usual),
-            "`predict`": lambda: api.predict(usual, movie),
-            "`explain`": lambda: api.explain(usual, movie),
-            "`similar`, most rated movie": lambda: api.similar(movie),
-            "`popular`": api.popular,
-            "`search`": lambda: api.search("film 12"),
-            "`status`": api.status,
-            "`hide`, then `unhide`": lambda: (api.hide(data[0, 1]), api.unhide(data[0, 1])),
-        }
-        for name, call in calls.items():
-            yield f"API: {name}", warm(call, 5)
-        yield "API: `forget`", warm(lambda: api.forget(heaviest), 1)
-        yield "API: `export` of ratings", warm(lambda: deque(api.export("ratings").rows, 0), 1)
-    if small:
-        yield "`evaluate`", cold([*command, "evaluate"])
-        yield "`tune`", cold([*command, "tune"])
+def steps(args: argparse.Namespace, database: Database, api: cfsql.Recommender) -> Iterator[Step]:
+    """In an order in which each finds what it needs."""
+    with database.connect() as connection:
+        users, movies = (
+            connection.execute(sa.text(f"SELECT {side}, count(*) FROM ratings GROUP BY 1 ORDER BY 2 DESC, 1")).all()
+            for side in ("user_id", "movie_id")
+        )
+        values = cycle(connection.scalars(sa.text("SELECT rating FROM ratings LIMIT 100")).all())
+    mean = sum(count for _, count in users) / len(users)
+    user, heaviest = min(users, key=lambda row: abs(row[1] - mean))[0], users[0][0]
+    movie, other, cart = movies[0][0], movies[1][0], (movies[5][0], movies[50][0], movies[len(movies) // 4][0])
+    api.import_data({"movie": number, "title": f"Film {number}"} for number, _ in movies)
+    more = args.work / "more.data"
+    pairs = product(users[-10:], movies[:10])
+    more.write_text("".join(f"{u}\t{m}\t{next(values)}\t{int(time.time())}\n" for (u, _), (m, _) in pairs))
+
+    def command(words: str, *paths: Path, repeat: int = args.repeat, note: str = "") -> Step:
+        line = [*cfsql_command(database), *words.split(), *paths]
+        return f"`{re.sub(r' [0-9].*', '', words)}`{note}", partial(cold, line, repeat)
+
+    yield command(f"recommend {user}", repeat=1, note=", which builds the links")
+    yield command("refresh --all", repeat=1)
+    bare = [sys.executable, "-c", "import sqlalchemy.orm, click, numpy"]
+    yield "Python with SQLAlchemy, click, NumPy", partial(cold, bare, args.repeat)
+    yield from map(command, [f"recommend {user}", f"recommend --again {user}", "status"])
+
+    queries = dict(documented()) | {"a cart of three": CART.format(cart)}
+    for name, who in {"average user": user, "heaviest user": heaviest}.items():
+        yield f"API: `recommend`, {name}", partial(warm, partial(api.recommend, who), args.repeat)
+        queries[f"the unbounded aggregate, {name}"] = UNBOUNDED.format(who)
+        for view in ("live_recommendations", "repeat_recommendations"):
+            queries[f"`{view}`, {name}"] = VIEW.format(view, who)
+    for name, query in queries.items():
+        yield f"SQL: {name}", partial(plain, database, query, args.repeat)
+
+    calls = {
+        "`recommend` for a cart of three": lambda: api.recommend(rated=dict.fromkeys(cart, 5)),
+        "`recommend`, again": lambda: api.recommend(user, again=True),
+        "`neighbors`": lambda: api.neighbors(user),
+        "`predict`": lambda: api.predict(user, movie),
+        "`explain`": lambda: api.explain(user, movie),
+        "`similar`, most rated movie": lambda: api.similar(movie),
+        "`popular`": api.popular,
+        "`popular`, trending": lambda: api.popular(trending=True),
+        "`search`": lambda: api.search("film 12"),
+        "`status`": api.status,
+        "`settings`": api.settings,
+        "`rate`, then `recommend`": lambda: (api.rate(user, movie, 1), api.recommend(user)),
+        "`rate`, then `unrate`": lambda: (api.rate(user, movie, 1), api.unrate(user, movie)),
+        "`dismiss`, then `undismiss`": lambda: (api.dismiss(user, other), api.undismiss(user, other)),
+    }
+    for name, call in calls.items():
+        yield f"API: {name}", partial(warm, call, args.repeat)
+    yield command(f"dismiss {user} {other}")
+    yield command("import", more, repeat=1, note=" of 100 more")
+    yield command("refresh", repeat=1, note=" of those 10 users")
+    yield "API: `hide`, then `unhide`", partial(warm, lambda: (api.hide(other), api.unhide(other)), args.repeat)
+    yield "API: `forget`, heaviest user", partial(warm, lambda: api.forget(heaviest), 1)
+    if args.only or mean * len(users) <= 1_000_000:
+        yield "API: `export` of ratings", partial(warm, lambda: deque(api.export("ratings").rows, 0), 1)
+        yield from (command(words, repeat=1) for words in ("refresh --similar", "migrate", "evaluate", "tune"))
+
+
+def rows(args: argparse.Namespace, shape: str) -> Iterator[list[str]]:
+    with scratch_database(args.work, args.postgres) as database:
+        yield ["`import`", cold([*cfsql_command(database), "import", generate.ratings_file(shape, args.work)])]
+        with cfsql.Recommender(database.url, schema=database.schema) as api:
+            for name, step in steps(args, database, api):
+                if re.search(args.only, name) and not (args.skip and re.search(args.skip, name)):
+                    try:
+                        yield [name, step()]
+                    except Exception as error:
+                        yield [name, "failed: " + str(error).partition("\n")[0]]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shapes", nargs="+", choices=generate.SHAPES, default=["100k", "1m"])
-    parser.add_argument("--postgres", metavar="URL", help="also run in a scratch schema there")
+    generate.add_shapes(parser)
+    parser.add_argument("--only", default="", metavar="REGEX", help="rows to run; slow ones past 1M ratings need it")
+    parser.add_argument("--skip", metavar="REGEX", help="rows to leave out, such as 'tune|--all'")
+    parser.add_argument("--repeat", type=int, default=7, metavar="N", help="runs of each quick step (default 7)")
+    parser.add_argument("--postgres", metavar="URL", help="run in a scratch schema there, not on SQLite")
     parser.add_argument("--work", type=Path, default=generate.WORK, help="folder for data")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
-    for name, url in {"SQLite": None, **({"PostgreSQL": args.postgres} if args.postgres else {})}.items():
-        columns = []
-        for shape in args.shapes:
-            with scratch_database(args.work, url) as database:
-                columns.append(dict(timings(database, generate.ratings_file(shape, args.work), args.work)))
-        steps = max(columns, key=len)
-        print_table(name, ["", *args.shapes], [[step, *(column.get(step, "") for column in columns)] for step in steps])
+    for shape in args.shapes:
+        heading = f"{Path(shape).name} on {'PostgreSQL' if args.postgres else 'SQLite'}"
+        print_table(heading, ["step", "time"], rows(args, shape))
 
 
 if __name__ == "__main__":

@@ -3,26 +3,32 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 
 from environment import PEERS
 from measure import Cost, measure
 from scratch import Database
 
-CFSQL = [sys.executable, "-m", "cfsql"]
+import cfsql
+
+CHECKOUT = Path(cfsql.__file__).parent.parent
 COSINE = {"similarity": "cosine", "scoring": "weighted", "k": "80"}
+SURPRISE = "scikit-surprise>=1.1.5"
 
 
 @dataclass(frozen=True)
 class Contender:
-    """A `script` in `peers/`, or else cfsql with `settings`. `skips` says why a shape is left out."""
+    """A `script` in `peers/`, or else cfsql with `settings`. One with `extra` packages runs only when it is named."""
 
     title: str
     script: str | None = None
     settings: Mapping[str, str] = field(default_factory=dict)
+    checkout: Path = CHECKOUT
     postgres: bool = False
     makes_lists: bool = True
-    skips: Mapping[str, str] = field(default_factory=dict)
+    extra: tuple[str, ...] = ()
+    most_movies: float = inf
 
 
 CONTENDERS = {
@@ -33,23 +39,28 @@ CONTENDERS = {
     "pandas": Contender("pandas to SQLite", "pandas_import.py", makes_lists=False),
     "popular": Contender("most popular", "popular.py"),
     "similaripy": Contender("similaripy user cosine k = 80", "similaripy_cosine.py"),
-    "implicit": Contender("implicit ALS", "implicit_als.py"),
-    "ease": Contender("EASE in NumPy", "ease.py", skips={"sparse": "each movies² matrix takes 10 GB"}),
-    "lenskit": Contender("LensKit UserKNN, implicit", "lenskit_knn.py"),
-    "surprise": Contender(
-        "Surprise KNNWithMeans", "surprise_knn.py", skips=dict.fromkeys(["1m", "10m", "sparse"], "too slow")
-    ),
+    "implicit-als": Contender("implicit ALS", "implicit_als.py"),
+    "implicit-cosine": Contender("implicit item cosine", "implicit_cosine.py"),
+    "ease": Contender("EASE in NumPy", "ease.py", most_movies=20_000),
+    "lenskit": Contender("LensKit UserKNN, implicit", "lenskit_knn.py", extra=("lenskit>=2025.8",)),
+    "surprise": Contender("Surprise KNNWithMeans", "surprise_knn.py", extra=(SURPRISE,), most_movies=2_000),
 }
+
+
+def cfsql_command(database: Database, checkout: Path = CHECKOUT) -> list[str]:
+    """With -P, the current folder cannot stand in for the checkout."""
+    schema = ["--schema", database.schema] if database.schema else []
+    return ["env", f"PYTHONPATH={checkout}", sys.executable, "-P", "-m", "cfsql", "--db", database.url, *schema]
 
 
 def run_peer(python: Path, script: str, ratings: Path, database: Database) -> Cost:
     return measure([python, PEERS / script, ratings, database.url.removeprefix("sqlite:///")])
 
 
-def run_cfsql(settings: Mapping[str, str], ratings: Path, database: Database) -> dict[str, Cost]:
-    command = [*CFSQL, "--db", database.url, *(["--schema", database.schema] if database.schema else [])]
+def run_cfsql(contender: Contender, ratings: Path, database: Database) -> dict[str, Cost]:
+    command = cfsql_command(database, contender.checkout)
     load = measure([*command, "import", ratings])
-    for name, value in settings.items():
+    for name, value in contender.settings.items():
         measure([*command, "config", "set", name, value])
     refresh = measure([*command, "refresh", "--all"])
     both = Cost(load.seconds + refresh.seconds, max(load.megabytes, refresh.megabytes))

@@ -3,6 +3,7 @@
 import argparse
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 from generate import WORK
@@ -13,20 +14,14 @@ REQUIREMENTS = Path(__file__).parent / "requirements.txt"
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--work", type=Path, default=WORK, help="folder for data and the peers' environment")
-    parser.add_argument("--python", default=sys.executable, help="Python for a new peers' environment (3.12+)")
+    parser.add_argument("--peers", type=Path, metavar="PYTHON", help="a Python that has the peers: installs nothing")
 
 
-def peer_python(work: Path, base_python: str) -> Path:
-    """The environment's interpreter. The environment is built when missing or behind `requirements.txt`."""
-    folder = work / "peers"
-    python, built_from = folder / "bin" / "python", folder / REQUIREMENTS.name
-    requirements = REQUIREMENTS.read_text()
+@cache
+def peer_python(work: Path, *extra: str) -> Path:
+    """The interpreter of an environment in the work folder, with `requirements.txt` and these packages."""
+    python = work / "peers/bin/python"
     if not python.exists():
-        subprocess.run([base_python, "-m", "venv", folder], check=True)
-    if not built_from.exists() or built_from.read_text() != requirements:
-        # One at a time, so that a peer that cannot be installed costs only its own row.
-        for requirement in requirements.split():
-            print(f"Installing {requirement} in {folder}", file=sys.stderr)
-            subprocess.run([python, "-m", "pip", "install", "--quiet", "--compile", requirement], stdout=sys.stderr)
-        built_from.write_text(requirements)
+        subprocess.run([sys.executable, "-m", "venv", work / "peers"], check=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", REQUIREMENTS, *extra], stdout=sys.stderr)
     return python

@@ -6,6 +6,7 @@ ones.
 """
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +39,7 @@ SHAPES = {
     "100k": Shape(943, 1_682, 100_000, fewest=20, most=740, head=200, decay=2.5),
     "1m": Shape(6_040, 3_706, 1_000_000, fewest=20, most=2_000, head=200, decay=2.0),
     "10m": Shape(70_000, 10_700, 10_000_000, fewest=20, most=7_000, head=250, decay=2.0),
+    "25m": Shape(162_000, 59_000, 25_000_000, fewest=20, most=10_000, head=250, decay=2.0),
     "sparse": Shape(200_000, 50_000, 2_000_000, fewest=10, most=10, head=50, decay=1.0),
 }
 
@@ -99,24 +101,36 @@ def corated_pairs(rows: Ints) -> int:
     return int(np.square(np.bincount(rows[:, 1])).sum())
 
 
-def read(path: Path) -> Ints:
-    return np.loadtxt(path, dtype=np.int64, ndmin=2)
+def read(path: Path) -> Floats:
+    return np.loadtxt(path, ndmin=2)
 
 
-def write(rows: Ints, path: Path) -> None:
+def write(rows: Ints | Floats, path: Path) -> None:
     """Write under another name first, so that an interrupted run leaves no short file to be reused."""
     partial = path.with_suffix(".partial")
-    np.savetxt(partial, rows, fmt="%d", delimiter="\t")
+    np.savetxt(partial, rows, fmt="%d" if rows.dtype.kind == "i" else "%.15g", delimiter="\t")
     partial.replace(path)
 
 
 def ratings_file(shape: str, work: Path) -> Path:
-    """The shape's file in the work folder, generated when missing."""
+    """The shape's file in the work folder, generated when missing. Any other name is a path."""
+    if shape not in SHAPES:
+        return Path(shape)
     path = work / f"{shape}.data"
     if not path.exists():
         work.mkdir(parents=True, exist_ok=True)
         write(generate(SHAPES[shape]), path)
     return path
+
+
+def add_shapes(parser: argparse.ArgumentParser, default: Sequence[str] = ("100k", "1m")) -> None:
+    def shape(name: str) -> str:
+        if name not in SHAPES and not Path(name).is_file():
+            raise ValueError(name)
+        return name
+
+    about = f"{', '.join(SHAPES)}, or a tab-separated file with small whole ids (default: {' '.join(default)})"
+    parser.add_argument("--shapes", nargs="+", type=shape, default=default, metavar="SHAPE", help=about)
 
 
 def describe(rows: Ints) -> str:
@@ -131,7 +145,7 @@ def main() -> None:
     args = parser.parse_args()
     for shape in args.shapes:
         path = ratings_file(shape, args.work)
-        print(f"{path}: {describe(read(path))}")
+        print(f"{path}: {describe(read(path).astype(int))}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Throwaway databases, and the lists stored in them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,14 +16,24 @@ class Database:
     url: str
     schema: str | None = None
 
-    def lists(self) -> dict[int, list[int]]:
-        columns = map(sa.column, ["user_id", "rank", "movie_id"])
-        table = sa.table("recommendations", *columns, schema=self.schema)
-        lists = defaultdict(list)
+    @contextmanager
+    def connect(self) -> Iterator[sa.Connection]:
         with connect(self.url) as connection:
-            for user, _, movie in connection.execute(table.select().order_by(table.c.user_id, table.c.rank)):
+            if self.schema:
+                connection.exec_driver_sql(f"SET search_path = {self.schema}")
+            yield connection
+
+    def lists(self) -> dict[int, list[int]]:
+        lists, query = defaultdict(list), "SELECT user_id, movie_id FROM recommendations ORDER BY user_id, rank"
+        with self.connect() as connection:
+            for user, movie in connection.execute(sa.text(query)):
                 lists[user].append(movie)
         return lists
+
+    def first_ten(self, view: str, users: Iterable[int]) -> dict[int, list[int]]:
+        query = sa.text(f"SELECT movie_id FROM {view} WHERE user_id = :user ORDER BY score DESC, movie_id LIMIT 10")
+        with self.connect() as connection:
+            return {user: list(connection.scalars(query, {"user": user})) for user in users}
 
 
 @contextmanager

@@ -12,8 +12,7 @@ LIST_LENGTH = 10
 
 def read_ratings() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Users, movies and ratings. The ids are small integers, so they serve as matrix indexes."""
-    users, movies, stars = np.loadtxt(sys.argv[1], dtype=np.int32, usecols=(0, 1, 2), unpack=True)
-    return users, movies, stars.astype(np.float32)
+    return tuple(np.loadtxt(sys.argv[1], dtype="i4,i4,f4", usecols=(0, 1, 2), unpack=True))
 
 
 def store_lists(lists: Iterable[tuple[int, Iterable[int]]]) -> None:
