@@ -29,7 +29,7 @@ def read_orders(log: Path) -> dict[tuple[int, int], dict[str, float]]:
 
 
 def rows(log: Path, work: Path, days_back: int) -> Iterator[list[str]]:
-    """A rating counts the orders before the cut, which is moved to now. A hit is a product that was ordered again."""
+    """A rating counts the orders before the cut, which is moved to now. A hit is any product ordered after it."""
     orders = read_orders(log)
     end = max(max(times.values()) for times in orders.values()) - days_back * 86_400
     cut, now = end - DAYS * 86_400, time.time()
@@ -37,8 +37,9 @@ def rows(log: Path, work: Path, days_back: int) -> Iterator[list[str]]:
     for (customer, product), times in orders.items():
         if before := [when for when in times.values() if when <= cut]:
             train.append((customer, product, len(before), int(max(before) - cut + now)))
-            if any(cut < when <= end for when in times.values()):
-                wanted[customer].add(product)
+        if any(cut < when <= end for when in times.values()):
+            wanted[customer].add(product)
+    wanted = {customer: wanted[customer] for customer, *_ in train if customer in wanted}
     for customer, product, *_ in sorted(train, key=lambda row: row[2:], reverse=True):
         most_ordered[customer].append(product)
     yield ["most ordered, then latest", f"{quality.ndcg(most_ordered, wanted):.4f}"]
