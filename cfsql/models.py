@@ -175,6 +175,10 @@ class State(Base):
     stale_before: Mapped[int]
     linked_clock: Mapped[int | None]
     """The clock of the ratings that `movie_links` was computed from. None makes the links due."""
+    linked_ratings: Mapped[int]
+    has_links: Mapped[bool]
+    """Whether there were any. If there are none now, someone deleted them."""
+    latest_time: Mapped[float | None]
     unhidden_clock: Mapped[int]
     similar_clock: Mapped[int]
     expired_until: Mapped[datetime]
@@ -185,8 +189,29 @@ class State(Base):
     scale_counts: Mapped[bool]
     scale_low: Mapped[float]
     scale_high: Mapped[float]
-    scale_mean: Mapped[float]
+    scale_typical: Mapped[float]
     scale_origin: Mapped[str]
+
+
+class Trend(Base):
+    """Only where the ratings have times. See `method.trends.Trends`."""
+
+    __tablename__ = "cfsql_trends"
+    __table_args__ = (Index("cfsql_trends_by_recent", "recent"),)
+
+    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
+    recent: Mapped[float]
+    factor: Mapped[float]
+    demand: Mapped[float]
+
+
+class Sequels(Base):
+    """What is rated after a movie: pairs of an id and a weight, as one value."""
+
+    __tablename__ = "cfsql_sequels"
+
+    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
+    packed: Mapped[bytes]
 
 
 class Displaced(Base):

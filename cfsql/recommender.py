@@ -3,21 +3,23 @@
 The modules of the larger jobs are imported when they are first used, so that small commands start quickly.
 """
 
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from cfsql import answers
+from sqlalchemy import ColumnElement, Connection
+
 from cfsql.db.database import Database, Target
 from cfsql.db.erasing import erase
-from cfsql.errors import InputError, UnavailableError
+from cfsql.errors import InputError, ReadOnlyError, UnavailableError
 from cfsql.keys import Key, key_of
+from cfsql.lists import answers
+from cfsql.lists.explaining import explain
 from cfsql.lists.freshness import read_status
-from cfsql.lists.storing import store_lists
-from cfsql.method.ranking import Lists
+from cfsql.lists.similar import similar
+from cfsql.lists.storing import try_to_store
 from cfsql.method.settings import MAX_COUNT, Settings
 from cfsql.results import (
     Evaluation,
@@ -36,11 +38,13 @@ from cfsql.results import (
 )
 from cfsql.store import catalog, edits
 from cfsql.store.changes import has_changes, read_clock
+from cfsql.store.charts import popular_movies
 from cfsql.store.config import read_settings, save_settings
 from cfsql.store.folding import fold
+from cfsql.store.links import links_behind
 from cfsql.store.mending import check_and_mend, restore
 from cfsql.store.scale import scale_in_force
-from cfsql.sums.choice import EngineName, check_engine
+from cfsql.sums.engine import EngineName, check_engine
 
 if TYPE_CHECKING:
     from cfsql.store.export import Export
@@ -106,57 +110,57 @@ class Recommender:
         n: int | None = None,
         *,
         rated: Mapping[Key, float] | None = None,
+        offset: int = 0,
         genre: str | Iterable[str] = (),
         only: Key | Iterable[Key] | None = None,
         exclude: Key | Iterable[Key] = (),
+        again: bool = False,
+        or_trending: bool = False,
         save: bool | None = None,
         **options: object,
     ) -> RecommendedList:
-        """The first `n` of a user's list, or of a list for a visitor who `rated` these movies.
+        """`n` of the list of a user, of a visitor who `rated` these movies, or of a user with such a cart.
 
         A user's list is stored unless it has one-off settings or filters. `save` overrules that either way.
+        `again` ranks what the user already had. With `or_trending`, an unknown user gets the trending movies.
         """
-        who = user if rated is None else dict(rated)
-        if who is None or (rated is not None and (user is not None or save)):
-            raise InputError("give a user, or else a visitor's ratings, whose list cannot be saved")
-        if user is not None and save is not False:
-            self._fold()
+        if save and (rated is not None or again):
+            raise InputError("only a user's own list can be saved, not one with --rated or --again")
+        if save is not False:
+            self._catch_up(options)
         with self._database.read() as connection:
             saved, clock = read_settings(connection), read_clock(connection)
-            settings = saved.changed(options)
-            n = _count(settings.list_length if n is None else n)
-            chosen = None if only is None else _several(only)
-            wanted = catalog.movie_filter(connection, _several(genre), chosen, _several(exclude))
-            lists, items = answers.recommend(connection, who, settings, max(n, settings.list_length), wanted)
+            settings, who = saved.one_off(options), answers.identify(connection, user, rated, or_trending)
+            shown = slice(offset, _count(settings.list_length if n is None else n, offset) + offset)
+            wanted = _wanted(connection, genre, only, exclude)
+            if again or who.is_unknown:
+                items = answers.unscored(connection, who, again, shown.stop, wanted)
+                return RecommendedList(items[shown], "it has what to have again" if again else "the user is unknown")
+            lists, items = answers.recommend(connection, who, settings, max(shown.stop, settings.list_length), wanted)
         reason: str | None
-        if rated is not None:
-            reason = "it is for a visitor"
+        if who.rated:
+            reason = "it is for a visitor" if user is None else "it is for a cart"
         elif save is False:
             reason = "--no-save was given"
         elif not save and (settings != saved or wanted is not None):
             reason = "it has one-off options (--save stores it)"
         else:
-            reason = self._store(lists.first(settings.list_length), clock)
-        return RecommendedList(items[:n], reason)
+            reason = try_to_store(self._database, lists.first(settings.list_length), clock)
+        return RecommendedList(items[shown], reason)
 
-    def _fold(self) -> None:
+    def _catch_up(self, options: Mapping[str, object]) -> None:
+        """Fold the log, and build the links if there are none. Where that cannot be done now, answers do without."""
         with self._database.read() as connection:
-            if not has_changes(connection):
-                return
-        # The answer is right without it, only slower.
-        with suppress(UnavailableError), self._database.write(wait=False) as connection:
-            fold(connection)
+            logged = has_changes(connection)
+            unlinked = links_behind(connection) >= 1 and read_settings(connection).one_off(options).fitted
+        with suppress(UnavailableError, ReadOnlyError):
+            if unlinked:
+                from cfsql.lists.linking import first_links
 
-    def _store(self, lists: Lists, clock: int) -> str | None:
-        try:
-            for pause in (0, 0.01, 0.05):
-                time.sleep(pause)
+                first_links(self._database, self._progress)
+            elif logged:
                 with self._database.write(wait=False) as connection:
-                    if len(store_lists(connection, lists, clock)):
-                        return None
-        except UnavailableError:
-            return "another client holds the database"
-        return "the user has no ratings, or another client is changing them"
+                    fold(connection)
 
     def neighbors(self, user: Key, n: int | None = None, **options: object) -> list[Neighbor]:
         """The user's neighbors, the most similar first: all k of them, or `n`."""
@@ -164,29 +168,48 @@ class Recommender:
             settings = read_settings(connection).changed(options)
             if n is not None and options.get("k") is None:
                 settings = replace(settings, k=_count(n))
-            return answers.neighbors(connection, user, settings)[:n]
+            return answers.neighbors(connection, catalog.user_id(connection, user), settings)[:n]
 
     def predict(self, user: Key, *movies: Key | Iterable[Key], **options: object) -> list[Prediction]:
         """The ratings that the user would give these movies."""
+        self._catch_up(options)
         with self._database.read() as connection:
-            return answers.predictions(connection, user, _flat(movies), read_settings(connection).changed(options))
+            settings = read_settings(connection).one_off(options)
+            return answers.predict(connection, catalog.user_id(connection, user), _flat(movies), settings)
 
-    def explain(self, user: Key, movie: Key, **options: object) -> Explanation:
-        """Each neighbor's share of the movie's score."""
+    def explain(
+        self, user: Key | None, movie: Key, *, rated: Mapping[Key, float] | None = None, **options: object
+    ) -> Explanation:
+        """The shares that the user's own movies and their neighbors have in the movie's score."""
+        self._catch_up(options)
         with self._database.read() as connection:
-            return answers.explain(connection, user, movie, read_settings(connection).changed(options))
+            who = answers.identify(connection, user, rated)
+            return explain(connection, who, movie, read_settings(connection).one_off(options))
 
-    def similar(self, movie: Key, n: int = 20, **options: object) -> list[RankedMovie]:
-        """The movies that are rated most like this one."""
+    def similar(
+        self,
+        movie: Key | Iterable[Key],
+        n: int = 20,
+        *,
+        offset: int = 0,
+        genre: str | Iterable[str] = (),
+        only: Key | Iterable[Key] | None = None,
+        exclude: Key | Iterable[Key] = (),
+        **options: object,
+    ) -> list[RankedMovie]:
+        """The movies that are rated most like this one, or like these."""
         with self._database.read() as connection:
-            settings = read_settings(connection).changed(options)
-            return answers.similar(connection, movie, settings.for_similar_movies(_count(n)))
+            settings = read_settings(connection).changed(options).for_similar_movies(_count(n, offset) + offset)
+            movies, wanted = catalog.movie_ids(connection, _several(movie)), _wanted(connection, genre, only, exclude)
+            return answers.ranked(connection, *similar(connection, movies, settings, wanted))[offset:]
 
-    def popular(self, n: int = 20, *, genre: str | Iterable[str] = ()) -> list[RankedMovie]:
-        """The movies with the most ratings, where a high rating counts for more."""
+    def popular(self, n: int = 20, *, genre: str | Iterable[str] = (), trending: bool = False) -> list[RankedMovie]:
+        """The movies with the most ratings, where a high rating counts for more. With `trending`, lately."""
+        if trending:
+            self._catch_up({"scoring": "fitted"})
         with self._database.read() as connection:
-            wanted = catalog.movie_filter(connection, _several(genre), None, ())
-            return answers.ranked(connection, *catalog.popular_movies(connection, _count(n), wanted))
+            found = popular_movies(connection, _count(n), _wanted(connection, genre, None, ()), trending=trending)
+            return answers.ranked(connection, *found)
 
     def search(self, text: str, n: int = 20) -> list[FoundMovie]:
         """The movies whose titles hold all these words, whatever their case and accents."""
@@ -311,10 +334,18 @@ class Recommender:
         return replace(tuning, saved=save)
 
 
-def _count(n: int) -> int:
+def _count(n: int, offset: int = 0) -> int:
     if not 1 <= n <= MAX_COUNT:
         raise InputError(f"n must be from 1 to {MAX_COUNT:,}, not {n}")
+    if not 0 <= offset <= MAX_COUNT - n:
+        raise InputError(f"the offset must be from 0 to {MAX_COUNT - n:,}, not {offset}")
     return n
+
+
+def _wanted(connection: Connection, genre: object, only: object, exclude: object) -> ColumnElement[bool] | None:
+    return catalog.movie_filter(
+        connection, _several(genre), None if only is None else _several(only), _several(exclude)
+    )
 
 
 def _several(given: object) -> list[Any]:

@@ -22,9 +22,12 @@ class Recommended:
     release_date: date | None
     score: float
     predicted_rating: float
-    source: Literal["neighbors", "popular"]
+    source: Literal["neighbors", "popular", "again"]
     from_users: list[str]
     """The three neighbors who contribute most."""
+    because: str | None = None
+    """The user's own movie that contributes most."""
+    because_title: str | None = None
 
 
 class RecommendedList(list[Recommended]):
@@ -56,17 +59,21 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Share:
-    user: str
-    similarity: float
-    rating: float
+    """A neighbor's, with their `user`. One of the user's own ratings, with its `movie`. With neither, the trend's."""
+
+    user: str | None
+    similarity: float | None
+    rating: float | None
     contribution: float
+    movie: str | None = None
+    title: str | None = None
 
 
 @dataclass(frozen=True)
 class Explanation:
     """The shares add up to the score. `remark` says why the movie is not listed for its score, if it is not."""
 
-    user: str
+    user: str | None
     movie: str
     title: str | None
     score: float

@@ -1,6 +1,6 @@
 """The method on dictionaries of {user: {movie: rating}}, written straight from docs/method.md."""
 
-from math import exp, log, sqrt
+from math import sqrt
 from statistics import fmean, pstdev
 
 import numpy as np
@@ -33,7 +33,7 @@ def everything(data):
 
 
 def is_counts(data):
-    return Histogram(everything(data)).scale().counts
+    return 90 in everything(data) or Histogram(everything(data)).scale().counts
 
 
 def shifted(data, own):
@@ -72,76 +72,40 @@ def neighbors(data, user, similarity, k, min_overlap, shrinkage, negative_neighb
     return dict(sorted(found.items(), key=lambda item: (-np.float32(item[1]), item[0]))[:k])
 
 
-def strengths(data, own):
-    if is_counts(data):
-        damped = {movie: (1 + log(1 + rating - min(everything(data)))) ** 0.25 for movie, rating in own.items()}
-        return {movie: value / fmean(damped.values()) for movie, value in damped.items()}
-    typical = fmean(value for other in data.values() for value in shifted(data, other).values())
-    return {movie: value / typical for movie, value in shifted(data, own).items()}
+def movies_of(data):
+    return sorted(set().union(*data.values()))
 
 
-def fitted_weights(data, user, near, times, regularization, recency):
-    boost, span = {"off": (0, 1), "mild": (0.8, 6), "strong": (12, 5)}[recency]
-    x = {}
-    for movie, value in strengths(data, data[user]).items():
-        age = sum((time > times[movie]) + (time == times[movie]) / 2 for time in times.values()) - 0.5
-        x[movie] = value**2 * (1 + boost * exp(-age / span))
-    rows = [strengths(data, data[other]) for other in near]
-    penalty = [regularization * sqrt(fmean(map(abs, near.values())) / abs(value)) for value in near.values()]
-    gram = np.array([[dot(a, b) for b in rows] for a in rows]) + np.diag(penalty)
-    return dict(zip(near, np.linalg.solve(gram, [dot(row, x) for row in rows]), strict=True))
+def raters(data, movie):
+    return sum(movie in own for own in data.values())
 
 
 def popularity(data):
     """Of each movie, the most popular first."""
-    found = {}
+    found, mean = {}, fmean(value for own in data.values() for value in shifted(data, own).values())
     for own in data.values():
-        for movie, strength in strengths(data, own).items():
-            found[movie] = found.get(movie, 0) + (1 if is_counts(data) else strength**2)
+        for movie, value in shifted(data, own).items():
+            found[movie] = found.get(movie, 0) + (1 if is_counts(data) else (value / mean) ** 2)
     return dict(sorted(found.items(), key=lambda item: (-round(item[1], 9), item[0])))
 
 
-def fitted(data, user, weights):
-    popular, total = popularity(data), len(everything(data))
-    raters = {movie: sum(movie in own for own in data.values()) for movie in popular}
-    rows = {other: strengths(data, data[other]) for other in weights}
-    sums = {movie: sum(w * rows[v].get(movie, 0) ** 1.5 for v, w in weights.items()) for movie in popular}
-    unrated, weight = [movie for movie in popular if movie not in data[user]], sum(map(abs, weights.values()))
-
-    seen = [sum(movie in row for row in rows.values()) for movie in unrated]
-    chance = over(sum(seen), sum(raters[m] for m in unrated)) ** 2 * sum(raters[m] * (raters[m] - 1) for m in unrated)
-    doubt = min(12, (chance + 1) / (max(sum(n * (n - 1) for n in seen) - chance, 0) + 1 / 3))
-    doubt *= min(max((5 - sum(sums[movie] for movie in data[user]) / weight) / 4, 0), 1) ** 2
-    doubt *= sum(w * w for w in weights.values()) / weight * (total / (total + 500)) ** 2
-    rate = over(max(sum(sums[movie] for movie in unrated), 0), sum(popular[movie] for movie in unrated))
-
-    def score(movie, evidence):
-        expected = rate * popular[movie]
-        return (evidence + doubt) * expected / (expected + doubt) if doubt else evidence
-
-    found = {movie: score(movie, sums[movie] / (raters[movie] + 5) ** 0.2) for movie in unrated if sums[movie] > 0}
-    bar = max((score(movie, 0) for movie in unrated if movie not in found), default=0)
-    return {movie: value for movie, value in found.items() if value > bar}
-
-
-def scores(data, user, near, times, scoring, regularization, recency):
+def scores(data, user, near, scoring):
     """Of each unrated movie that the neighbors offer."""
-    if scoring == "fitted" and near:
-        return fitted(data, user, fitted_weights(data, user, near, times, regularization, recency))
     found = {}
     for movie in {movie for other in near for movie in data[other]} - set(data[user]):
-        raters = [other for other in near if movie in data[other]]
+        voters = [other for other in near if movie in data[other]]
         if scoring == "votes":
-            found[movie] = sum(near[v] for v in raters)
+            found[movie] = sum(near[v] for v in voters)
         elif scoring == "weighted":
-            found[movie] = sum(near[v] * data[v][movie] for v in raters)
+            found[movie] = sum(near[v] * data[v][movie] for v in voters)
         else:
-            pull = sum(near[v] * centered(data[v])[movie] for v in raters) / sum(abs(near[v]) for v in raters)
+            pull = sum(near[v] * centered(data[v])[movie] for v in voters) / sum(abs(near[v]) for v in voters)
             found[movie] = fmean(data[user].values()) + pull
     return found
 
 
-def predicted_rating(data, user, near, movie):
+def predicted_rating(data, user, near, movie, links=None):
+    """`links` are those into the movie, under fitted scoring."""
     values = everything(data)
     mean = fmean(values)
 
@@ -159,6 +123,7 @@ def predicted_rating(data, user, near, movie):
     pull = weight = 0
     for other in (other for other in near if movie in data[other]):
         theirs = habits(data[other])[2]
-        agreement = max(0, near[other] + dot(mine, theirs) / sqrt(len(theirs) + 50))
+        agreement = max(0, near[other] + (links is None) * dot(mine, theirs) / sqrt(len(theirs) + 50))
         pull, weight = pull + agreement * theirs[movie], weight + agreement
+    pull, weight = pull + 20 * dot(links or {}, mine), weight + 20 * sum(shared(links or {}, mine).values())
     return min(max(baseline(movie) + bias + spread * pull / (weight + 3), min(values)), max(values))

@@ -96,7 +96,7 @@ def test_a_change_during_a_refresh_stays_out_of_the_list_and_the_user_stays_due(
     assert len(place.stored(150)) == 19
     assert place.sql(FORBIDDEN) == []
     place.api.refresh()
-    assert len(place.stored(150)) == 20 or change == "dismiss"
+    assert len(place.stored(150)) == 20
     assert place.sql(FORBIDDEN) == []
 
 

@@ -34,6 +34,7 @@ def figures(quality):
 
 def test_the_metrics_are_scikit_learns_on_the_lists_that_are_served(api):
     test = TEST[:-2]
+    api.refresh()
     users = sorted({user for user, _, _ in test})
     liked, ranked = np.zeros((2, len(users), 101))
     predicted = []

@@ -101,7 +101,7 @@ def test_a_killed_import_is_all_or_nothing(place, source, start):
     before = {"missing": None, "empty": set(), "filled": set(OLD)}[start]
     seen = []
     for moment in moments(1, 45 if start == "missing" else 25):
-        code, _, err = run_with(mishaps.kill, moment, place, "import", source, "--replace")
+        code, _, err = run_with(mishaps.kill, moment, place, "import", source, "--replace", "--force")
         if code == 0:
             break
         assert code == -signal.SIGKILL, err
@@ -158,10 +158,10 @@ def test_an_import_onto_a_full_disk(place, source, start):
     if start == "filled":
         load(place)
         place.api.close()
-    outcome = run_with(partial(mishaps.limit_files, 100_000), 0, place, "import", source, "--replace")
+    outcome = run_with(partial(mishaps.limit_files, 100_000), 0, place, "import", source, "--replace", "--force")
     assert_one_line(outcome, place.target, "disk", "free")
     assert ratings_of(place) == (set(OLD) if start == "filled" else None)
-    assert place.run("import", source, "--replace").exit_code == 0
+    assert place.run("import", source, "--replace", "--force").exit_code == 0
     assert ratings_of(place) == set(NEW)
 
 
@@ -197,9 +197,9 @@ def test_a_restart_during_an_import_and_a_refresh(own_server, served, source):
         assert_whole_lists(served)
     assert_refresh_finishes(served)
     for mode, call in ("immediate", "write_row"), ("fast", "write_keys"):
-        restarted(mode, call, "import", source, "--replace")
+        restarted(mode, call, "import", source, "--replace", "--force")
         assert ratings_of(served) == set(OLD)
-    assert served.run("import", source, "--replace").exit_code == 0
+    assert served.run("import", source, "--replace", "--force").exit_code == 0
     assert ratings_of(served) == set(NEW)
 
 

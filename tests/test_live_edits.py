@@ -38,7 +38,6 @@ class Edits(RuleBasedStateMachine):
     @initialize(batch=batches)
     def start(self, batch):
         self.import_rows(batch, False)
-        self.api.configure(recency="off")  # the model of the ratings has no times
         self.api.refresh()
 
     @rule(batch=batches, replace=st.booleans())
@@ -154,19 +153,21 @@ class Edits(RuleBasedStateMachine):
         for user in {user for user, _ in self.ratings}:  # among so few ratings, any change makes every list due
             stored = self.place.sql(f"SELECT movie_id, score FROM recommendations WHERE user_id = {user} ORDER BY rank")
             fresh = self.api.recommend(user, save=False)
-            fresh = [(int(item.movie), item.score) for item in fresh if (user, int(item.movie)) not in self.dismissed]
-            assert_same_list(stored, fresh)
+            assert_same_list(stored, [(int(item.movie), item.score) for item in fresh])
 
     @precondition(lambda self: self.ratings)
-    @rule(data=st.data(), save=st.booleans())
-    def recommend_equals_a_fresh_database(self, data, save):
+    @rule(data=st.data(), save=st.booleans(), scoring=st.sampled_from(["fitted", "weighted"]))
+    def recommend_equals_a_fresh_database(self, data, save, scoring):
         user, _ = data.draw(st.sampled_from(sorted(self.ratings)))
+        rows = self.place.sql("SELECT user_id, movie_id, rating, rated_at FROM ratings")
         with closing(Recommender(":memory:")) as fresh:
-            fresh.import_data([(*pair, rating) for pair, rating in self.ratings.items()], columns="user,movie,rating")
+            fresh.import_data(rows, columns="user,movie,rating,time")
             fresh.hide(*self.hidden & {movie for _, movie in self.ratings})
             fresh.dismiss(user, [m for u, m in self.dismissed if u == user and any(m == b for _, b in self.ratings)])
-            expected = fresh.recommend(user, recency="off")
-        listed = self.api.recommend(user, save=save)
+            expected = fresh.recommend(user, scoring=scoring)
+        if scoring == "fitted":  # only then are the links those of the ratings as they are
+            self.api.refresh(all=True)
+        listed = self.api.recommend(user, save=save, scoring=scoring)
         assert [(item.movie, item.source) for item in listed] == [(item.movie, item.source) for item in expected]
         for field in ("score", "predicted_rating"):
             assert [getattr(item, field) for item in listed] == pytest.approx([getattr(i, field) for i in expected])
@@ -180,6 +181,8 @@ class Edits(RuleBasedStateMachine):
             assert not listed & {*self.ratings, *self.dismissed}
             assert {user for user, _ in listed} <= {user for user, _ in self.ratings}
             assert not self.hidden & {row[-1] for row in [*listed, *client.execute(shown)]}
+            live = set(client.execute("SELECT user_id, movie_id FROM live_recommendations"))
+            assert not live & {*self.ratings, *self.dismissed} and not self.hidden & {movie for _, movie in live}
         assert self.api.status().ratings == len(self.ratings)
 
 

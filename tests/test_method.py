@@ -5,12 +5,15 @@ from contextlib import closing
 import naive
 import numpy as np
 import pytest
+import support
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from naive_links import Fitted
 from support import assert_same_list
 
 from cfsql.method.arrays import distinct, top
-from cfsql.method.scoring import SCORINGS
+from cfsql.method.constants import RECENCY
+from cfsql.method.settings import SCORINGS
 from cfsql.method.similarity import SIMILARITIES
 
 SCALES = [[1, 2, 3, 4, 5], [0.5, 2, 3.5, 4.5], [-10, -2.5, 0, 7], [1], [0, 1], [1, 1, 1, 1, 2, 90], [0.125, 3.375]]
@@ -30,18 +33,26 @@ neighbor_rules = st.fixed_dictionaries(
         "negative_neighbors": st.booleans(),
     }
 )
-fit_rules = st.fixed_dictionaries(
-    {"regularization": st.sampled_from([600, 2]), "recency": st.sampled_from(["mild", "off", "strong"])}
-)
+link_rules = st.fixed_dictionaries({"regularization": st.sampled_from([40, 0.5]), "trend": st.sampled_from([1, 0, 2])})
+blend_rules = st.fixed_dictionaries({"blend": st.sampled_from([0.6, 3]), "recency": st.sampled_from(list(RECENCY))})
 
 
-def time_of(movie):
-    return 10**9 + movie * 7 % 4
+def times_of(data, moments=11):
+    return {user: {movie: 10**9 + (movie * 7 + user) % moments for movie in own} for user, own in data.items()}
 
 
-def load(api, data):
-    rows = [(user, movie, rating, time_of(movie)) for user, own in data.items() for movie, rating in own.items()]
-    api.import_data(rows, columns="user,movie,rating,time", replace=True)
+def load(api, data, times):
+    rows = [(user, movie, rating, times[user][movie]) for user, own in data.items() for movie, rating in own.items()]
+    kind = "count" if 90 in naive.everything(data) else "rating"
+    api.import_data(rows, columns=f"user,movie,{kind},time", replace=True)
+
+
+def assert_the_memory_engine_agrees(place, listed):
+    place.api.refresh(all=True, engine="memory")
+    stored = place.sql("SELECT movie_id, score, predicted_rating FROM recommendations WHERE user_id = 0 ORDER BY rank")
+    assert_same_list([row[:2] for row in stored], [(int(item.movie), item.score) for item in listed], floor=1e-6)
+    predicted = {int(item.movie): item.predicted_rating for item in listed}
+    assert {movie: rating for movie, _, rating in stored} == pytest.approx(predicted, abs=1e-6)
 
 
 def test_every_formula_has_a_naive_twin():
@@ -51,7 +62,7 @@ def test_every_formula_has_a_naive_twin():
 @settings(max_examples=40)
 @given(data=ratings(), rules=neighbor_rules)
 def test_similarities(place, data, rules):
-    load(place.api, data)
+    load(place.api, data, times_of(data))
     for name in SIMILARITIES:
         expected = naive.neighbors(data, 0, name, **rules)
         found = place.api.neighbors(0, similarity=name, **rules)
@@ -60,14 +71,14 @@ def test_similarities(place, data, rules):
         assert [neighbor.overlap for neighbor in found] == [len(naive.shared(data[0], data[v])) for v in expected]
 
 
-@pytest.mark.parametrize("scoring", SCORINGS)
-@settings(max_examples=20)
-@given(data=ratings(), similarity=st.sampled_from(list(SIMILARITIES)), rules=neighbor_rules, fit=fit_rules)
-def test_scores_and_predictions(place, scoring, data, similarity, rules, fit):
-    load(place.api, data)
-    place.api.configure(similarity=similarity, scoring=scoring, **rules, **fit)
+@pytest.mark.parametrize("scoring", SCORINGS[1:])
+@settings(max_examples=15)
+@given(data=ratings(), similarity=st.sampled_from(list(SIMILARITIES)), rules=neighbor_rules)
+def test_plain_scores_and_predictions(place, scoring, data, similarity, rules):
+    load(place.api, data, times_of(data))
+    place.api.configure(similarity=similarity, scoring=scoring, **rules)
     near = naive.neighbors(data, 0, similarity, **rules)
-    expected = naive.scores(data, 0, near, {movie: time_of(movie) for movie in data[0]}, scoring, **fit)
+    expected = naive.scores(data, 0, near, scoring)
 
     listed = place.api.recommend(0)
     personal = {int(item.movie): item for item in listed if item.source == "neighbors"}
@@ -82,25 +93,37 @@ def test_scores_and_predictions(place, scoring, data, similarity, rules, fit):
     assert [int(item.movie) for item in listed[len(personal) :]] == fill
     order = [(-np.float32(item.score), movie) for movie, item in personal.items()]
     assert order == sorted(order)
-
-    place.api.refresh(all=True, engine="memory")
-    stored = place.sql("SELECT movie_id, score FROM recommendations WHERE user_id = 0 ORDER BY rank")
-    assert_same_list(stored, [(int(item.movie), item.score) for item in listed], floor=1e-5)
+    assert_the_memory_engine_agrees(place, listed)
 
 
-def test_where_neighbors_are_chance_popular_movies_outrank_their_rare_ones(place):
-    random = np.random.default_rng(0)
-    data = {user: dict.fromkeys(random.zipf(1.2, 3) % 300, 1) for user in range(250)}
-    user = next(
-        user
-        for user, own in data.items()
-        if min(own) > 20 and len(naive.neighbors(data, user, "jaccard", 9, 1, 0, 0)) > 3
-    )
-    near = naive.neighbors(data, user, "auto", 200, 1, 0, False)
-    expected = naive.scores(data, user, near, dict.fromkeys(data[user], 0), "fitted", 600, "mild")
-    listed = place.load(data).recommend(user)
-    assert {int(item.movie): item.score for item in listed if item.from_users} == pytest.approx(expected, rel=1e-4)
-    assert 0 < len(expected) < len({movie for other in near for movie in data[other]} - set(data[user]))
+@settings(max_examples=40)
+@given(
+    data=ratings(),
+    moments=st.sampled_from([11, 3, 1]),
+    similarity=st.sampled_from(["auto", *SIMILARITIES]),
+    rules=neighbor_rules,
+    linking=link_rules,
+    blending=blend_rules,
+)
+def test_links_and_fitted_scores(place, data, moments, similarity, rules, linking, blending):
+    load(place.api, data, times := times_of(data, moments))
+    place.api.configure(similarity=similarity, **rules, **linking, **blending)
+    place.api.refresh(engine="sql")
+    twin = Fitted(data, times, **linking)
+    assert {(i, j): w for i, j, w in place.sql("SELECT * FROM movie_links")} == pytest.approx(twin.links, abs=1e-6)
+    live = {movie: twin.link_score(0, movie) for movie in twin.movies if movie not in data[0]}
+    found = dict(place.sql("SELECT movie_id, score FROM live_recommendations WHERE user_id = 0"))
+    assert found == pytest.approx({movie: score for movie, score in live.items() if score > 0}, abs=1e-6)
+
+    near = twin.neighbors(0, similarity, **rules)
+    expected, listed = twin.scores(0, near, **blending), place.api.recommend(0)
+    scores = {int(item.movie): item.score for item in listed}
+    assert scores == pytest.approx({movie: max(score, 0) for movie, score in expected.items()}, rel=1e-4, abs=1e-6)
+    for movie, item in zip(scores, listed, strict=True):
+        links = {i: weight for (i, j), weight in twin.links.items() if j == movie}
+        assert item.predicted_rating == pytest.approx(naive.predicted_rating(data, 0, near, movie, links), abs=1e-5)
+        assert place.api.explain(0, movie).score == pytest.approx(expected[movie], rel=1e-4, abs=1e-6)
+    assert_the_memory_engine_agrees(place, listed)
 
 
 @pytest.mark.parametrize(
@@ -109,17 +132,22 @@ def test_where_neighbors_are_chance_popular_movies_outrank_their_rare_ones(place
         (60, 40, 15, [1, 2, 3, 4, 5], {}),
         (60, 40, 15, [0.1, 0.7, 3.3], {"similarity": "pearson"}),
         (60, 40, 15, [1, 1, 1, 2, 5, 40_000], {}),
-        (300, 1500, 6, [1, 2, 3, 4, 5], {}),
-        (300, 1500, 6, [-2, 0, 1.5], {"similarity": "euclidean", "scoring": "weighted"}),
+        (60, 40, 15, [1, 2, 3, 4, 5], {"max_raters": 7, "max_history": 9}),
+        (90, 40, 25, [0.5, 2, 3, 4.5], {"scoring": "predicted", "similarity": "pearson-corated"}),
+        (120, 1500, 9, [1, 2, 3, 4, 5], {}),
+        (120, 1500, 9, [-2, 0, 1.5], {"similarity": "euclidean", "scoring": "weighted"}),
     ],
-    ids=["dense", "inexact", "counts", "sparse", "sparse with zeros"],
+    ids=["dense", "inexact", "counts", "bounded", "products", "sparse", "sparse with zeros"],
 )
 def test_the_engines_agree_on_each_shape(new_place, users, catalog, each, scale, options):
     random = np.random.default_rng(0)
     data = {f"u{n}": {int(m): random.choice(scale) for m in random.choice(catalog, each)} for n in range(users)}
     tables = []
     with closing(new_place()) as place:
-        place.load(data).configure(**options, k=30)
+        rows = [(*row, 10**9 + random.integers(50) * 86_400) for row in support.rows(data)]
+        place.api.import_data(rows, columns="user,movie,rating,time")
+        place.api.configure(**options, k=30)
+        place.api.dismiss("u1", list(data["u2"]))
         place.api.hide(*list(data["u0"])[:2])
         for engine in ("sql", "memory"):
             assert place.api.refresh(all=True, similar=catalog < 100, engine=engine).users == users
@@ -135,10 +163,10 @@ def test_the_engines_agree_on_each_shape(new_place, users, catalog, each, scale,
 
 
 @given(st.lists(st.sampled_from([-np.inf, -2.5, -0.0, 0.0, 1e-20, 0.1 + 0.2, 0.3, 7]), min_size=1), st.integers(1, 9))
-def test_top_gives_ties_to_the_smaller_id(values, count):
-    ids = np.arange(len(values))[::-1]
-    expected = sorted(range(len(values)), key=lambda place: (-np.float32(values[place]), ids[place]))
-    assert top(np.array([values], float), count, ids)[0].tolist() == expected[:count]
+def test_top_gives_ties_to_the_earlier_position(values, count):
+    table = np.array([values, values[::-1]], float)
+    expected = [sorted(range(len(values)), key=lambda place: -np.float32(row[place]))[:count] for row in table]
+    assert top(table, count).tolist() == expected
 
 
 @given(st.lists(st.integers(0, 5) | st.integers(0, 2**31) | st.integers(-(2**63), 2**63 - 1)))

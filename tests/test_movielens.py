@@ -16,7 +16,7 @@ def test_both_sets_import_whole(place, movielens, tmp_path, packed):
     new = list(csv.reader((movielens / "ml-latest-small/movies.csv").read_text("utf-8").splitlines()))[1:]
     for name, count, catalog in [("ml-100k", 100_000, old), ("ml-latest-small", 100_004, new)]:
         source = shutil.make_archive(tmp_path / name, "zip", movielens, name) if packed else movielens / name
-        place.api.import_data(source, replace=True)
+        place.api.import_data(source, replace=True, force=True)
         assert place.sql("SELECT count(*) FROM ratings") == [(count,)]
         assert (
             dict(place.sql("SELECT key, title FROM movies")).items()

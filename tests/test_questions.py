@@ -7,10 +7,13 @@ from support import assert_fails, movies
 
 def test_the_json_fields(sample):
     expected = {
-        ("recommend", 1): "rank movie title release_date score predicted_rating source from_users",
+        (
+            "recommend",
+            1,
+        ): "rank movie title release_date score predicted_rating source from_users because because_title",
         ("neighbors", 1): "rank user similarity overlap",
         ("predict", 1, 2): "user movie title predicted_rating support",
-        ("explain", 1, 2): "user similarity rating contribution",
+        ("explain", 1, 2): "user similarity rating contribution movie title",
         ("similar", 1): "rank movie title score",
         ("popular",): "rank movie title score",
         ("search", "the"): "movie title",
@@ -26,10 +29,12 @@ def test_the_json_fields(sample):
 def test_explain_and_predict_agree_with_the_list(sample, scoring):
     item = sample.api.recommend(1, scoring=scoring)[0]
     shares = sample.json("explain", 1, item.title, "--scoring", scoring)
+    voters = [share for share in shares if share["user"]]
     assert sum(share["contribution"] for share in shares) == pytest.approx(item.score)
-    assert [share["user"] for share in shares[:3]] == item.from_users
+    assert [share["user"] for share in voters[:3]] == item.from_users
+    assert next((share["movie"] for share in shares if share["movie"]), None) == item.because
     (prediction,) = sample.api.predict(1, item.movie, scoring=scoring)
-    assert (prediction.predicted_rating, prediction.support) == (pytest.approx(item.predicted_rating), len(shares))
+    assert (prediction.predicted_rating, prediction.support) == (pytest.approx(item.predicted_rating), len(voters))
     told = sample.run("explain", 1, item.movie, "--sql", "--scoring", scoring).stdout
     assert f"scores {item.score:.3f} for user 1" in told and "GROUP BY" in told
 
@@ -39,7 +44,8 @@ def test_a_movie_that_nobody_rated(sample):
     (prediction,) = sample.api.predict(1, "Unseen")
     assert prediction.support == 0 and 1 < prediction.predicted_rating < 5
     assert "popular" in sample.api.explain(1, "new").remark
-    assert sample.api.similar("new") == []
+    horror = movies(sample.api.popular(100, genre="Horror"))
+    assert sorted(movies(sample.api.similar("new", 100))) == sorted(horror[:-1])
     assert movies(sample.api.recommend(1, 100, genre="Horror"))[-1] == "new"
 
 
@@ -57,15 +63,16 @@ def test_similar_is_the_same_sums_with_the_axes_swapped(sample):
 
 
 def test_a_visitor_is_served_like_a_user_and_leaves_no_trace(sample):
+    sample.api.refresh()
     before = sample.api.status()
-    listed = sample.json("recommend", "--rated", "The Shining=5", "Halloween=4", "--rated", "1=2")
+    listed = sample.json("recommend", "--rated", "The Shining=5", "Halloween=4", "--rated", "1=2", "--no-recency")
     assert sample.api.status() == before
     for movie, rating in {"The Shining": 5, "Halloween": 4, 1: 2}.items():
         sample.api.rate("visitor", movie, rating)
     as_user = sample.api.recommend("visitor", recency="off")
     assert [row["movie"] for row in listed[:5]] == movies(as_user[:5])
     assert_fails(sample.run("recommend", "--rated", "no such film=5"), "no such film", "search")
-    assert sample.run("recommend", 1, "--rated", "1=5").exit_code == 2
+    assert sample.run("recommend", 1, 2, "--rated", "1=5").exit_code == 2
 
 
 def test_filters_apply_before_the_cut(sample):

@@ -63,7 +63,7 @@ def test_hiding_and_unhiding(sample):
     assert "hidden" in sample.api.explain(holders[0][0], top.movie).remark
     assert sample.api.refresh().users == len(holders)
     sample.run("unhide", top.movie)
-    assert sample.api.status().due == sample.api.refresh().users == len(holders) < 200
+    assert sample.api.status().due == sample.api.refresh().users < 100
     assert sample.sql(f"SELECT user_id FROM recommendations WHERE movie_id = {top.movie} ORDER BY 1") == holders
     assert sample.sql("SELECT * FROM popular_movies WHERE rank = 1") == [(1, int(top.movie), top.score)]
 

@@ -141,14 +141,12 @@ def test_stars_do_not_add_up(sample):
 def test_choosing_a_scale_makes_lists_and_links_due(sample):
     sample.api.refresh()
     before = sample.api.popular()
-    sample.sql("UPDATE cfsql_state SET linked_clock = clock")
     for same in ("1-5", "1..5", "1 to 5"):
         assert sample.run("config", "set", "scale", same).stdout == "scale = 1 to 5\n"
     assert sample.api.status().due == 0
     assert sample.run("config", "set", "scale", "-10..3").stdout == "scale = -10 to 3\n"
     assert (sample.api.status().due, sample.sql("SELECT linked_clock FROM cfsql_state")) == (200, [(None,)])
-    mean = sample.sql("SELECT avg(CASE WHEN rating > 3 THEN 3 ELSE rating END) FROM ratings")[0][0]
-    assert sample.sql("SELECT scale_low, scale_high, scale_mean FROM cfsql_state")[0] == pytest.approx((-10, 3, mean))
+    assert sample.sql("SELECT scale_low, scale_high FROM cfsql_state") == [(-10, 3)]
     assert_fails(sample.run("config", "set", "scale", "5-1"), "such as 1-5")
     assert sample.run("config", "get", "scale").stdout == "-10 to 3\n"
     assert sample.run("config", "unset", "scale").stdout == "scale = 1 to 5\n"

@@ -1,37 +1,39 @@
 """`recommend`, `popular` and `refresh`."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from cfsql.cli.group import command
-from cfsql.cli.options import count_option, engine_option, format_option, list_option, setting_options, split
+from cfsql.cli.options import (
+    count_option,
+    engine_option,
+    filter_options,
+    format_option,
+    genre_option,
+    rated_option,
+    setting_options,
+    who,
+)
 from cfsql.cli.output import counted, note, say, show
 from cfsql.cli.signals import until_signal
-from cfsql.keys import Key
 from cfsql.recommender import Recommender
 from cfsql.results import RankedMovie, Recommended, RefreshSummary
 
-_genre_option = list_option("--genre", "GENRE", "Only movies with one of these genres.")
-
 
 @command()
-@click.argument("who", nargs=-1, metavar="USER")
+@click.argument("words", nargs=-1, metavar="USER")
 @count_option(None, "the stored list's length")
-@click.option("--rated", multiple=True, metavar="MOVIE=RATING ...", help="A visitor's ratings, in place of USER.")
-@_genre_option
-@list_option("--only", "MOVIE", "Choose among these movies.")
-@list_option("--exclude", "MOVIE", "Leave these movies out.")
-@click.option("--save/--no-save", default=None, help="Store the list despite one-off options, or do not store it.")
+@rated_option
+@filter_options
+@click.option("--again", is_flag=True, help="Rank what the user already had, to buy or come back to.")
+@click.option("--or-trending", is_flag=True, help="Give an unknown user the trending movies.")
+@click.option("--save/--no-save", default=None, help="Store the list despite one-off options, or write nothing.")
 @setting_options()
 @format_option
 def recommend(
-    recommender: Recommender,
-    who: tuple[str, ...],
-    rated: tuple[str, ...],
-    only: list[str],
-    form: str,
-    **options: Any,
+    recommender: Recommender, words: tuple[str, ...], rated: tuple[str, ...], form: str, **options: Any
 ) -> None:
     """Compute, store and show a user's list.
 
@@ -40,46 +42,38 @@ def recommend(
       cfsql recommend 1 --genre Comedy -n 5
       cfsql recommend --rated "Star Wars=5" "Alien=4"
     """
-    if not rated and len(who) != 1:
-        raise click.UsageError("Give one USER, or a visitor's ratings with --rated.")
-    given = click.get_current_context().get_parameter_source("only") is not click.core.ParameterSource.DEFAULT
-    target: dict[str, Any] = {"rated": _ratings(split([*rated, *who]))} if rated else {"user": who[0]}
-    listed = recommender.recommend(**target, only=only if given else None, **options)
+    listed = recommender.recommend(**who(words, rated), **options)
     headings = {
         "rank": "#",
         "release_date": "released",
         "predicted_rating": "predicted" if any(item.predicted_rating != 1 for item in listed) else None,
         "source": "source" if any(item.source == "popular" for item in listed) else None,
-    }
-    if listed or form != "table":
-        show(Recommended, listed, form, headings)
+        "because_title": None,
+    } | ({"predicted_rating": "rated"} if options["again"] else {})
+    if form != "table":
+        show(Recommended, listed, form)
+    elif listed:
+        show(
+            Recommended, [replace(item, because=item.because_title or item.because) for item in listed], form, headings
+        )
     else:
-        note("No movie is left that others rated, that this user has not, and that is not hidden or filtered out.")
-    if not listed.stored:
+        note("No movie is left to list: the others are unrated, the user's own, hidden, dismissed or filtered out.")
+    if not listed.stored and not options["again"]:
         note(f"This list was not stored: {listed.not_stored_because}.")
-
-
-def _ratings(pairs: list[str]) -> dict[Key, float]:
-    ratings: dict[Key, float] = {}
-    for pair in pairs:
-        movie, _, rating = pair.rpartition("=")
-        if not movie:
-            raise click.UsageError(f"--rated takes MOVIE=RATING in place of USER, not {pair!r}.")
-        ratings[movie] = click.FLOAT(rating)
-    return ratings
 
 
 @command()
 @count_option(20)
-@_genre_option
+@genre_option
+@click.option("--trending", is_flag=True, help="Go by what is rated lately.")
 @format_option
-def popular(recommender: Recommender, n: int, genre: list[str], form: str) -> None:
+def popular(recommender: Recommender, form: str, **options: Any) -> None:
     """Show the movies with the most ratings, where a high rating counts for more."""
-    show(RankedMovie, recommender.popular(n, genre=genre), form, {"rank": "#"})
+    show(RankedMovie, recommender.popular(**options), form, {"rank": "#"})
 
 
 @command()
-@click.option("--all", is_flag=True, help="Recompute every list.")
+@click.option("--all", is_flag=True, help="Recompute the links and every list.")
 @click.option("--watch", is_flag=True, help="Keep running, and refresh whenever lists are due.")
 @click.option(
     "--interval",
@@ -93,7 +87,7 @@ def popular(recommender: Recommender, n: int, genre: list[str], form: str) -> No
 @click.option("--cluster", metavar="ADDRESS", help="Compute on a Dask scheduler's workers, or on 'local' ones.")
 @format_option
 def refresh(recommender: Recommender, watch: bool, interval: float, form: str, **how: Any) -> None:
-    """Recompute the lists that are due.
+    """Recompute the links and the lists that are due.
 
     \b
       cfsql refresh

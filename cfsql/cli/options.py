@@ -9,7 +9,7 @@ import click
 
 from cfsql.errors import InputError
 from cfsql.method.settings import MAX_COUNT, Settings, option_name
-from cfsql.sums.choice import ENGINES
+from cfsql.sums.engine import ENGINES
 
 Decorator = Callable[[Any], Any]
 
@@ -46,6 +46,46 @@ def list_option(name: str, metavar: str, summary: str) -> Decorator:
         callback=lambda _, __, given: split(given),
         help=summary,
     )
+
+
+genre_option = list_option("--genre", "GENRE", "Only movies with one of these genres.")
+rated_option = click.option(
+    "--rated", multiple=True, metavar="MOVIE=RATING ...", help="Ratings that are not stored: a visitor's, or a cart."
+)
+
+
+def filter_options(function: Any) -> Any:
+    """Which movies to list, and from which place on. Without --only, `only` is None."""
+
+    def given(context: click.Context, _: click.Parameter, texts: Sequence[str]) -> list[str] | None:
+        return split(texts) if texts else None
+
+    for option in (
+        list_option("--exclude", "MOVIE", "Leave these movies out. Unknown ones are ignored."),
+        click.option("--only", multiple=True, metavar="MOVIE,...", callback=given, help="Choose among these movies."),
+        genre_option,
+        click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip the first N."),
+    ):
+        function = option(function)
+    return function
+
+
+def who(words: Sequence[str], rated: Sequence[str]) -> dict[str, Any]:
+    """The `user` and `rated` of a question. After --rated, a word such as MOVIE=5 is one more rating."""
+    more = [word for word in words if rated and is_rating(word)]
+    users, ratings = [word for word in words if word not in more], {}
+    if len(users) > 1 or not (users or rated):
+        raise click.UsageError("Give one USER, ratings with --rated, or both.")
+    for pair in split([*rated, *more]):
+        movie, _, rating = pair.rpartition("=")
+        if not movie:
+            raise click.UsageError(f"--rated takes MOVIE=RATING, not {pair!r}.")
+        ratings[movie] = click.FLOAT(rating)
+    return {"user": users[0] if users else None, "rated": ratings or None}
+
+
+def is_rating(word: str) -> bool:
+    return bool(re.search(r"=[-+.\d]+$", word))
 
 
 def split(given: Sequence[str]) -> list[str]:

@@ -5,7 +5,16 @@ from typing import Any
 import click
 
 from cfsql.cli.group import command
-from cfsql.cli.options import NEIGHBOR_SETTINGS, count_option, format_option, setting_options
+from cfsql.cli.options import (
+    NEIGHBOR_SETTINGS,
+    count_option,
+    filter_options,
+    format_option,
+    is_rating,
+    rated_option,
+    setting_options,
+    who,
+)
 from cfsql.cli.output import counted, named, note, print_table, say, show
 from cfsql.recommender import Recommender
 from cfsql.results import Explanation, FoundMovie, Neighbor, Prediction, RankedMovie, Share
@@ -42,21 +51,31 @@ def predict(recommender: Recommender, user: str, movies: tuple[str, ...], form: 
 
 
 @command()
-@click.argument("user")
-@click.argument("movie")
+@click.argument("words", nargs=-1, required=True, metavar="USER MOVIE")
+@rated_option
 @count_option(10)
 @click.option("--sql", is_flag=True, help="Also show the query that finds the neighbors, and its plan.")
 @setting_options()
 @format_option
-def explain(recommender: Recommender, user: str, movie: str, n: int, sql: bool, form: str, **options: Any) -> None:
-    """Show each neighbor's share of a movie's score.
+def explain(
+    recommender: Recommender,
+    words: tuple[str, ...],
+    rated: tuple[str, ...],
+    n: int,
+    sql: bool,
+    form: str,
+    **options: Any,
+) -> None:
+    """Show the shares that the user's own movies and their neighbors have in a movie's score.
 
     The table sums up the shares after the first n. JSON and CSV hold them all.
 
     \b
       cfsql explain 1 "Blade Runner"
+      cfsql explain "Blade Runner" --rated "Alien=5"
     """
-    explanation = recommender.explain(user, movie, **options)
+    *others, movie = sorted(words, key=lambda word: not (rated and is_rating(word)))
+    explanation = recommender.explain(movie=movie, **who(others, rated), **options)
     if form == "table":
         _tell(explanation, n)
     else:
@@ -67,37 +86,44 @@ def explain(recommender: Recommender, user: str, movie: str, n: int, sql: bool, 
 
 
 def _tell(about: Explanation, count: int) -> None:
-    say(f"{named(about.movie, about.title)} scores {about.score:.3f} for user {about.user}.")
-    say(f"Of the {counted(about.neighbors, 'user')} with the closest taste, {len(about.shares):,} rated it.")
-    say(f"User {about.user} would rate it about {about.predicted_rating:.1f}.")
+    whom = "the visitor" if about.user is None else f"user {about.user}"
+    raters = sum(share.user is not None for share in about.shares)
+    say(f"{named(about.movie, about.title)} scores {about.score:.3f} for {whom}.")
+    say(f"Of the {counted(about.neighbors, 'user')} with the closest taste, {raters:,} rated it.")
+    say(f"{whom[0].upper()}{whom[1:]} would rate it about {about.predicted_rating:.1f}.")
     if about.remark:
         say(about.remark)
     if about.shares:
-        rows: list[list[Any]] = [[s.user, s.similarity, s.rating, s.contribution] for s in about.shares[:count]]
+        rows: list[list[Any]] = [[_source(s), s.similarity, s.rating, s.contribution] for s in about.shares[:count]]
         if rest := about.shares[count:]:
             rows.append([f"{len(rest):,} more", None, None, sum(share.contribution for share in rest)])
         say("")
-        print_table(
-            ["user", "similarity", "their rating", "contribution"],
-            [*rows, ["score", None, None, about.score]],
-        )
+        print_table(["from", "similarity", "rating", "contribution"], [*rows, ["score", None, None, about.score]])
         say("")
+        say("A movie is one of their own that leads to this one. A user is a neighbor who rated this one.")
         say("A similarity of 1 is the same taste, and 0 is nothing in common.")
-        say("Closer taste and higher ratings add more. Users who repeat others add less.")
+
+
+def _source(share: Share) -> str:
+    if share.movie is not None:
+        return named(share.movie, share.title)
+    return "trending" if share.user is None else f"user {share.user}"
 
 
 @command()
-@click.argument("movie")
+@click.argument("movies", nargs=-1, required=True, metavar="MOVIE...")
 @count_option(20)
+@filter_options
 @setting_options("similarity", "min_overlap", "shrinkage")
 @format_option
-def similar(recommender: Recommender, movie: str, form: str, **options: Any) -> None:
-    """Show the movies that are rated most like one movie.
+def similar(recommender: Recommender, movies: tuple[str, ...], form: str, **options: Any) -> None:
+    """Show the movies that are rated most like one movie, or like several.
 
     \b
       cfsql similar "Toy Story" -n 5
+      cfsql similar Alien "Blade Runner" --genre Horror
     """
-    show(RankedMovie, recommender.similar(movie, **options), form, {"rank": "#"})
+    show(RankedMovie, recommender.similar(movies, **options), form, {"rank": "#"})
 
 
 @command()

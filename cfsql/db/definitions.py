@@ -5,8 +5,13 @@ A blank line separates statements. One that holds choices, as in {users|movies},
 
 import re
 from pathlib import Path
+from string import Template
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, column
+
+from cfsql.db.types import Epoch, Now
+from cfsql.method import constants
+from cfsql.method.settings import Settings
 
 _PACKAGE = Path(__file__).parents[1]
 MIGRATIONS = _PACKAGE / "migrations" if (_PACKAGE / "migrations").is_dir() else _PACKAGE.parent / "migrations"
@@ -17,6 +22,10 @@ LISTS_INDEX = "cfsql_lists_by_movie"
 
 _CHOICES = re.compile(r"\{([^{}]*\|[^{}]*)\}")
 _CREATED = re.compile(r"^CREATE (?:OR REPLACE )?(TRIGGER|VIEW|INDEX|FUNCTION) (?:IF NOT EXISTS )?(\w+)", re.MULTILINE)
+_LATEST = f"""ORDER BY rated_at DESC NULLS LAST, rating DESC, movie_id DESC LIMIT coalesce(
+    (SELECT CAST(value AS integer) FROM cfsql_settings WHERE name = 'max_history'), {Settings.max_history})"""
+_LISTABLE = """(SELECT NOT hidden FROM movies WHERE id = s.movie_id) AND NOT EXISTS (SELECT 1 FROM dismissals
+    WHERE user_id = s.user_id AND movie_id = s.movie_id AND (until IS NULL OR until > {now}))"""
 _PRESENT = {
     "sqlite": "SELECT name FROM sqlite_master",
     # A function that still looks into the schema under an earlier name counts as missing.
@@ -69,8 +78,13 @@ def drop_triggers(connection: Connection, triggers: list[str]) -> None:
 
 
 def _statements(connection: Connection) -> list[str]:
-    files = (MIGRATIONS / "current" / name for name in (f"{connection.dialect.name}.sql", "views.sql"))
-    return [each for file in files for text in file.read_text("utf-8").split("\n\n") for each in _spelled_out(text)]
+    dialect = connection.dialect.name
+    triggers, views = ((MIGRATIONS / "current" / f"{name}.sql").read_text("utf-8") for name in (dialect, "views"))
+    now, seconds = (str(part.compile(connection)) for part in (Now(), Epoch(column("rated_at"))))
+    phrases = {"latest": _LATEST, "listable": _LISTABLE.format(now=now), "seconds": seconds}
+    views = Template(views).substitute(vars(constants), **phrases)
+    ours = (text for text in views.split("\n\n") if not re.match(f"-- Only (?!{dialect})", text))
+    return [*(each for text in triggers.split("\n\n") for each in _spelled_out(text)), *ours]
 
 
 def _spelled_out(text: str) -> list[str]:

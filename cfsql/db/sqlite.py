@@ -97,8 +97,6 @@ class SQLite:
     def tidy(self, connection: Connection, task: str, wait: bool) -> None:
         if task == "shared":  # with a write-ahead log, readers and the writer do not block each other
             self._patiently(_driver(connection), "PRAGMA journal_mode = WAL", wait)
-        elif task == "erased":
-            _driver(connection).execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _patiently(self, driver: sqlite3.Connection, sql: str, wait: bool) -> list[Any]:
         deadline = time.monotonic() + (WAIT_SECONDS if wait else 0.5)

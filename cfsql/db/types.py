@@ -11,10 +11,13 @@ from sqlalchemy import (
     DateTime,
     Dialect,
     Double,
+    FromClause,
     Integer,
     SQLColumnExpression,
     TypeDecorator,
     bindparam,
+    cast,
+    select,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -70,6 +73,24 @@ def _among_json(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
 def _among_array(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
     column, ids = (compiler.process(clause, **options) for clause in element.clauses)
     return f"({column} = ANY (CAST({ids} AS bigint[])))"
+
+
+class _Pairs(FunctionElement[Any]):
+    inherit_cache = True
+
+
+def given_ratings(movies: Any, ratings: Any) -> FromClause:
+    """A table `mine` of `movie_id` and `rating`, from one parameter."""
+    given = json.dumps(dict(zip(movies.tolist(), ratings.tolist(), strict=True)))
+    pairs = _Pairs(given).table_valued("key", "value", name="given")
+    columns = cast(pairs.c.key, BigInteger).label("movie_id"), cast(pairs.c.value, Double).label("rating")
+    return select(*columns).cte("mine").prefix_with("MATERIALIZED")
+
+
+@compiles(_Pairs)
+def _pairs(element: _Pairs, compiler: SQLCompiler, **options: Any) -> str:
+    given = compiler.process(element.clauses, **options)
+    return f"json_each({given})" if compiler.dialect.name == "sqlite" else f"json_each_text(CAST({given} AS json))"
 
 
 class Epoch(FunctionElement[float]):

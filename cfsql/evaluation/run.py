@@ -17,12 +17,12 @@ from cfsql.measures import Evaluation, Quality
 from cfsql.method.arrays import Floats, runs
 from cfsql.method.settings import Settings
 from cfsql.results import Progress
-from cfsql.store.catalog import barred_movies
+from cfsql.store.catalog import hidden_movies
 from cfsql.store.config import read_settings
 from cfsql.store.dismissals import read_dismissed
 from cfsql.store.packed import read_ratings
 from cfsql.store.scale import scale_in_force
-from cfsql.sums.choice import EngineName, check_engine
+from cfsql.sums.engine import EngineName, check_engine
 
 MAX_FOLDS = 20
 ENOUGH_USERS = 100
@@ -44,9 +44,9 @@ class Study:
     ) -> None:
         check_engine(engine)
         with database.read() as connection:
-            self.saved, self._rated = read_settings(connection), read_ratings(connection)
-            self._hidden, self._dismissed = barred_movies(connection), read_dismissed(connection)
             self._scale = scale = scale_in_force(connection)
+            self.saved, self._rated = read_settings(connection), read_ratings(connection, None, scale)
+            self._hidden, self._dismissed = hidden_movies(connection), read_dismissed(connection)
         if not len(self._rated):
             raise InputError("there are no ratings: run cfsql import")
         if split not in (None, *SPLITS):

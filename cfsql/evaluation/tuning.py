@@ -8,13 +8,12 @@ import numpy as np
 from cfsql.evaluation.run import Study
 from cfsql.evaluation.splits import SPLITS, Split
 from cfsql.measures import Trial, Tuning
-from cfsql.method.fit import RECENCY
-from cfsql.method.scoring import SCORINGS
-from cfsql.method.settings import Settings
+from cfsql.method.constants import RECENCY
+from cfsql.method.settings import SCORINGS, Settings
 from cfsql.method.similarity import SIMILARITIES
 
 _K = (50, 100, 200, 350, 500)
-_REGULARIZATION = (150, 300, 600, 1200, 2400)
+_REGULARIZATION = (10, 20, 40, 80, 160)
 _ORDER = ("scoring", "recency", "similarity", "regularization", "k", "regularization")
 _MAX_USERS = 3000
 """Trials are scored on a sample of this many users."""

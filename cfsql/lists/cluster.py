@@ -1,21 +1,22 @@
-"""Computing lists on Dask workers. They get the ratings once, and never see the database."""
+"""Spreading work over Dask workers, which never see the database."""
 
 import logging
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import islice
+from operator import methodcaller
 from typing import Any
+from uuid import uuid4
 
 from cfsql.errors import CfsqlError, InputError, UnavailableError, require
-from cfsql.method.arrays import Ints
-from cfsql.method.ranking import Lists
-from cfsql.method.settings import Settings
-from cfsql.sums.engine import Engine, compute_lists
-from cfsql.sums.threads import cores
+from cfsql.lists.threads import cores
+from cfsql.method.links import Spread
 
 _CONNECT_SECONDS = 10
-_ATTEMPTS = 3
+_ATTEMPTS, _AHEAD = 3, 4
 _KEEP_FREED_MEMORY = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
 """Dask has its workers hand every freed array back to the system, which more than doubles the time of a batch."""
 _IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
@@ -26,18 +27,17 @@ class Workers:
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address = client, address
 
-    def compute(self, engine: Engine, batches: Sequence[Ints], settings: Settings) -> Generator[Lists, None, None]:
-        """The lists of each batch, as they return."""
-        left = dict(enumerate(batches))
-        failures = 0
+    def spread(self, work: Callable[[Any, Any], Any], shared: object, items: Iterable[Any]) -> Iterator[Any]:
+        """`work(shared, item)` for each item in order. Each worker gets `shared` once, and only its own items."""
+        items, unfinished, failures = iter(items), deque[Any](), 0
         while failures < _ATTEMPTS:
             self._wait_for_a_worker()
             try:
-                for lists in self._attempt(engine, left, settings):
+                for result in self._attempt(work, shared, unfinished, items):
                     failures = 0
-                    yield lists
+                    yield result
                 return
-            except (CancelledError, OSError):  # the ratings were lost with a worker, or on their way to one
+            except (CancelledError, OSError):  # `shared` was lost with a worker, or on its way to one
                 failures += 1
             except Exception as error:
                 raise CfsqlError(
@@ -58,18 +58,19 @@ class Workers:
         except (CancelledError, OSError):
             raise UnavailableError(f"the Dask scheduler at {self._address} has gone: start it again") from None
 
-    def _attempt(self, engine: Engine, left: dict[int, Ints], settings: Settings) -> Iterator[Lists]:
-        client, waiting = self._client, deque(left)
-        (shared,) = client.scatter([engine], broadcast=True, hash=False)
-        running, numbers = require("distributed", "cluster").as_completed(loop=client.loop), dict[Any, int]()
-        while left:
-            while waiting and len(numbers) < 4 * max(1, sum(client.nthreads().values())):
-                future = client.submit(compute_lists, shared, left[waiting[0]], settings, pure=False)
-                numbers[future] = waiting.popleft()
-                running.add(future)
-            future = next(running)
-            yield future.result()
-            del left[numbers.pop(future)]
+    def _attempt(self, work: Any, shared: object, unfinished: deque[Any], items: Iterator[Any]) -> Iterator[Any]:
+        """Dask would look inside a tuple, so the arguments travel bound to functions."""
+        client, running = self._client, deque[Any]()
+        (bound,) = client.scatter([partial(work, shared)], broadcast=True, hash=False)
+        ahead = _AHEAD * max(1, sum(client.nthreads().values()))
+        while True:
+            unfinished.extend(islice(items, max(0, ahead - len(unfinished))))
+            for item in islice(unfinished, len(running), None):
+                running.append(client.submit(methodcaller("__call__", item), bound, key=uuid4().hex))
+            if not running:
+                return
+            yield running.popleft().result()
+            unfinished.popleft()
 
 
 def _patience() -> float:
@@ -79,7 +80,7 @@ def _patience() -> float:
 
 
 @contextmanager
-def connect(address: str, engine: str) -> Iterator[Workers]:
+def connect(address: str, engine: str) -> Iterator[Spread]:
     """`address` is a scheduler's, or "local" for a worker process on each core."""
     if engine == "sql":
         raise InputError("--cluster runs the memory engine: leave out --engine sql")
@@ -97,7 +98,7 @@ def connect(address: str, engine: str) -> Iterator[Workers]:
             raise UnavailableError(
                 f"no Dask scheduler answers at {address}: start one with dask scheduler, or use --cluster local"
             ) from None
-        yield Workers(stack.enter_context(client), address)
+        yield Workers(stack.enter_context(client), address).spread
 
 
 def _local_cluster(distributed: Any) -> Any:

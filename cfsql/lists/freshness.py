@@ -1,6 +1,5 @@
 """Which lists are due."""
 
-from math import ceil
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, exists, func, or_, select, union, union_all
@@ -9,21 +8,25 @@ from cfsql.db import definitions
 from cfsql.db.types import among
 from cfsql.models import Change, Movie, Rating, Recommendation, State, User, UserStats
 from cfsql.results import Status
-from cfsql.store.changes import OF_A_RATING, changed
+from cfsql.store.changes import changed
 from cfsql.store.dismissals import expired
+from cfsql.store.links import links_behind
 from cfsql.store.mending import is_damaged
 from cfsql.store.statistics import read_scale
 from cfsql.store.unhiding import unhidden, wanting
 
 DRIFT = 0.02
-"""The share of all ratings that may change before every older list is due."""
+"""The share of all ratings that may change before the links and every list are due."""
+
+
+def links_are_due(connection: Connection) -> bool:
+    return links_behind(connection) >= DRIFT
 
 
 def due_users(connection: Connection) -> Select[Any]:
     """A user without ratings has no list, and so is never due."""
     clock, stale_before = connection.execute(select(State.clock, State.stale_before)).one()
-    logged = connection.execute(select(func.count()).where(OF_A_RATING)).scalar_one()
-    oldest = max(stale_before, clock + logged + 1 - max(1, ceil(DRIFT * read_scale(connection).count)))
+    oldest = clock + 1 if links_are_due(connection) else stale_before
     last_row = _of_list(Recommendation.rank).where(Recommendation.rank == User.listed_rank).scalar_subquery()
     reasons = (
         User.listed_clock.is_(None),

@@ -1,131 +1,141 @@
-"""Recomputing the lists that are due, and committing them a batch at a time."""
+"""Recomputing the links and the lists that are due, and committing them a batch at a time."""
 
 import time
-from collections.abc import Generator
-from contextlib import AbstractContextManager, closing, nullcontext
-from typing import Any
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, exists
 
 from cfsql.db.database import Database
-from cfsql.lists.freshness import due_users
+from cfsql.lists.freshness import due_users, links_are_due
+from cfsql.lists.linking import Snapshot, link
+from cfsql.lists.making import batch_lists
+from cfsql.lists.similar import all_similar, similar
 from cfsql.lists.storing import store_lists, store_popular, store_similar, storing_many
-from cfsql.method.arrays import Floats, Ints
+from cfsql.lists.threads import in_threads
+from cfsql.method.arrays import Ints
+from cfsql.method.history import Targets
+from cfsql.method.links import Spread
+from cfsql.method.model import Model
 from cfsql.method.ranking import Lists
 from cfsql.method.ratings import Ratings
-from cfsql.models import SimilarMovie, User
+from cfsql.method.sparse import Rows
+from cfsql.models import Rating, SimilarMovie, User
 from cfsql.results import Progress, RefreshSummary
-from cfsql.store.catalog import barred_movies
 from cfsql.store.changes import advance, read_clock, read_ids
 from cfsql.store.config import read_settings
+from cfsql.store.dismissals import read_dismissed
 from cfsql.store.folding import fold
+from cfsql.store.links import read_model
 from cfsql.store.mending import check_and_mend
 from cfsql.store.packed import read_ratings
-from cfsql.store.statistics import MOVIES, current, read_scale
+from cfsql.store.statistics import read_scale
 from cfsql.store.unhiding import similar_is_due, similar_was_stored
-from cfsql.sums.choice import EngineName, batches, choose_engine
-from cfsql.sums.engine import Engine, compute_lists
+from cfsql.sums.engine import EngineName
 from cfsql.sums.memory import MemoryEngine
 from cfsql.sums.sql import SqlEngine
-from cfsql.sums.threads import in_threads
+
+_SQL_BATCH = 25
 
 
 def refresh(
-    database: Database,
-    everyone: bool,
-    similar: bool,
-    engine: EngineName,
-    cluster: str | None,
-    progress: Progress,
+    database: Database, everyone: bool, similar: bool, engine: EngineName, cluster: str | None, progress: Progress
 ) -> RefreshSummary:
     started = time.perf_counter()
-    with _connect(cluster, engine) as workers:
+    with _workers(cluster, engine) as spread:
         if everyone:
             check_and_mend(database)
         with database.write() as connection:
             fold(connection)
-            if everyone:  # marking them due first lets an interrupted run go on
-                advance(connection, 1, stale=True)
+            if relink := everyone or links_are_due(connection):
+                advance(connection, 1, stale=True)  # marking the lists due first lets an interrupted run go on
             store_popular(connection)
             similar = similar or similar_is_due(connection)
+
         with database.read() as connection:
             due = read_ids(connection, due_users(connection).order_by(User.id))
-            engine_used = choose_engine(connection, "memory" if workers else engine, len(due))
+            if engine == "auto":
+                engine = "memory" if relink or similar or cluster or _are_many(connection, len(due)) else "sql"
+            in_memory = engine == "memory" and len(due) > 0
+            snapshot = Snapshot.read(connection) if relink or similar or in_memory else None
+            model = _stored_model(connection, snapshot) if snapshot and in_memory and not relink else None
+        if snapshot and relink:
+            model = link(database, snapshot, spread, progress)
 
         stored = done = 0
-        if len(due):
-            progress("Refreshing", 0, len(due))
-            computed = _by_sql(database, due) if engine_used == "sql" else _in_memory(database, due, workers)
-            with closing(computed), storing_many(database, len(due)):
-                for lists, clock in computed:
-                    with database.write_batch() as connection:
-                        stored += len(store_lists(connection, lists, clock))
-                    progress("Refreshing", done := done + len(lists.targets), len(due))
-    movies = _refresh_similar(database, engine, progress) if similar else 0
-    return RefreshSummary(stored, round(time.perf_counter() - started, 3), engine_used, movies)
+        progress("Refreshing", 0, len(due))
+        batches = (
+            _in_memory(snapshot, model, due, spread) if snapshot and model and in_memory else _by_sql(database, due)
+        )
+        with storing_many(database, len(due)):
+            for lists, clock in batches:
+                with database.write_batch() as connection:
+                    stored += len(store_lists(connection, lists, clock))
+                progress("Refreshing", done := done + len(lists.targets), len(due))
+        movies = _refresh_similar(database, snapshot, engine, spread, progress) if snapshot and similar else 0
+    return RefreshSummary(stored, round(time.perf_counter() - started, 3), engine, movies)
 
 
-def _connect(cluster: str | None, engine: EngineName) -> AbstractContextManager[Any]:
+def _workers(cluster: str | None, engine: EngineName) -> AbstractContextManager[Spread]:
     if cluster is None:
-        return nullcontext()
+        return nullcontext(in_threads)
     from cfsql.lists.cluster import connect
 
     return connect(cluster, engine)
 
 
-def _by_sql(database: Database, users: Ints) -> Generator[tuple[Lists, int], None, None]:
-    for batch in batches(users, "sql"):
+def _are_many(connection: Connection, users: int) -> bool:
+    """Whether reading all ratings and links is faster than asking for each user. The numbers are measured seconds."""
+    scale, fitted = read_scale(connection), read_settings(connection).fitted
+    each = 0.02 if fitted else 0.01 + 2.5e-5 * scale.pairs / max(scale.count, 1)
+    return users * each > 0.1 + 6e-7 * scale.count
+
+
+def _stored_model(connection: Connection, snapshot: Snapshot) -> Model:
+    rated = snapshot.everyone.ratings.movies
+    return read_model(connection, rated) if snapshot.settings.fitted else Model.blank(rated)
+
+
+def _by_sql(database: Database, users: Ints) -> Iterator[tuple[Lists, int]]:
+    for start in range(0, len(users), _SQL_BATCH):
+        batch = users[start : start + _SQL_BATCH]
         with database.read() as connection:
-            clock = read_clock(connection)
-            lists = compute_lists(SqlEngine(connection), batch, read_settings(connection))
+            engine, clock = SqlEngine(connection, read_settings(connection)), read_clock(connection)
+            ratings = Ratings.of(read_ratings(connection, batch, engine.scale), batch)
+            lists = batch_lists(engine, Targets.of(ratings, engine.settings, read_dismissed(connection, batch)))
         yield lists, clock
 
 
-def _in_memory(database: Database, users: Ints, workers: Any) -> Generator[tuple[Lists, int], None, None]:
-    with database.read() as connection:
-        clock, settings = read_clock(connection), read_settings(connection)
-        engine = _memory_engine(connection, users)
-    if workers:
-        computed = workers.compute(engine, batches(users, "memory"), settings)
-    else:
-        engine.prepare(settings, len(users))
-        computed = in_threads(lambda batch: compute_lists(engine, batch, settings), batches(users, "memory"))
-    with closing(computed):
-        for lists in computed:
-            yield lists, clock
+def _in_memory(snapshot: Snapshot, model: Model, users: Ints, spread: Spread) -> Iterator[tuple[Lists, int]]:
+    everyone = snapshot.everyone.over(model.movies)
+    engine = MemoryEngine(everyone, model, snapshot.allowed, snapshot.scale, snapshot.settings)
+    size = int(np.clip(len(users) // 512, 4, 32)) * 32
+    batches = (everyone.of_users(users[start : start + size]) for start in range(0, len(users), size))
+    return ((lists, snapshot.clock) for lists in spread(batch_lists, engine, batches))
 
 
-def _memory_engine(connection: Connection, users: Ints | None = None, *, by_movie: bool = False) -> MemoryEngine:
-    return MemoryEngine(
-        Ratings.of(read_ratings(connection), users),
-        barred_movies(connection),
-        read_scale(connection),
-        by_movie=by_movie,
-    )
+def _refresh_similar(
+    database: Database, snapshot: Snapshot, engine: EngineName, spread: Spread, progress: Progress
+) -> int:
+    ratings, settings = snapshot.everyone.ratings, snapshot.settings.for_similar_movies(snapshot.settings.list_length)
 
-
-def _refresh_similar(database: Database, name: EngineName, progress: Progress) -> int:
-    with database.read() as connection:
-        clock, rated = read_clock(connection), select(current(connection, MOVIES).c.id)
-        movies, settings = np.sort(read_ids(connection, rated)), read_settings(connection)
-        name = choose_engine(connection, name, len(movies))
-        memory = _memory_engine(connection, by_movie=True) if name == "memory" and len(movies) else None
-
-    def find(engine: Engine, batch: Ints) -> tuple[Ints, Ints, Floats]:
-        (neighbors,) = engine.neighbors(batch, [settings.for_similar_movies(settings.list_length)])
-        return batch, engine.ids(neighbors), neighbors.similarity
-
-    def find_by_sql(batch: Ints) -> tuple[Ints, Ints, Floats]:
+    def by_sql(batch: Ints) -> tuple[Ints, Rows]:
         with database.read() as connection:
-            return find(SqlEngine(connection, by_movie=True), batch)
+            found = [similar(connection, movie, settings) for movie in batch[:, None]]
+        return batch, Rows.stacked([Rows(np.array([0, len(others)]), others, values) for others, values in found])
 
-    parts, done = batches(movies, name), 0
-    for found in in_threads(lambda batch: find(memory, batch), parts) if memory else map(find_by_sql, parts):
+    batches: Iterator[tuple[Ints, Rows]]
+    if engine == "sql":
+        batches = map(by_sql, np.split(ratings.movies, range(_SQL_BATCH, len(ratings.movies), _SQL_BATCH)))
+    else:
+        batches = all_similar(ratings, snapshot.allowed, snapshot.scale, settings, spread)
+    done = 0
+    for movies, found in batches if len(ratings.movies) else ():
         with database.write_batch() as connection:
-            store_similar(connection, *found)
-        progress("Similar movies", done := done + len(found[0]), len(movies))
+            store_similar(connection, movies, found)
+        progress("Similar movies", done := done + len(movies), len(ratings.movies))
     with database.write() as connection:
-        connection.execute(delete(SimilarMovie).where(SimilarMovie.movie_id.not_in(rated)))
-        similar_was_stored(connection, clock)
+        connection.execute(delete(SimilarMovie).where(~exists().where(Rating.movie_id == SimilarMovie.movie_id)))
+        similar_was_stored(connection, snapshot.clock)
     return done

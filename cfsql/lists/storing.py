@@ -10,12 +10,14 @@ from sqlalchemy import Connection, delete, exists, func, select, update
 from cfsql.db.database import Database, backend_of, fetch
 from cfsql.db.definitions import LISTS_INDEX
 from cfsql.db.types import among
-from cfsql.method.arrays import Floats, Ints
+from cfsql.errors import ReadOnlyError, UnavailableError
+from cfsql.method.arrays import Ints, steps
 from cfsql.method.ranking import Lists
-from cfsql.models import Dismissal, PopularMovie, Rating, Recommendation, SimilarMovie, User
-from cfsql.store.catalog import popular_movies
+from cfsql.method.sparse import Rows
+from cfsql.models import PopularMovie, Rating, Recommendation, SimilarMovie, TrendingMovie, User
 from cfsql.store.changes import has_changes, read_clock, read_ids
-from cfsql.store.shown import IS_DISMISSED, drop_barred, is_gone
+from cfsql.store.charts import popular_movies
+from cfsql.store.shown import drop_barred, is_gone
 
 POPULAR_LENGTH = 100
 
@@ -50,7 +52,6 @@ def store_lists(connection: Connection, lists: Lists, clock: int) -> Ints:
     users = read_ids(connection, rating)  # asked only now that they are held
     connection.execute(delete(Recommendation).where(among(Recommendation.user_id, users)))
 
-    kept = np.isin(lists.users, users)
     columns = {
         "user_id": lists.users,
         "rank": lists.ranks,
@@ -58,21 +59,19 @@ def store_lists(connection: Connection, lists: Lists, clock: int) -> Ints:
         "score": lists.scores,
         "predicted_rating": lists.predicted,
     }
-    now = round(time.time(), 3)
-    for source, rows in (("neighbors", kept & ~lists.popular), ("popular", kept & lists.popular)):
+    kept, reasoned, now = np.isin(lists.users, users), lists.because != lists.movies, round(time.time(), 3)
+    for rows, source, more in (
+        (kept & reasoned, "neighbors", {"because_movie_id": lists.because}),
+        (kept & ~reasoned & ~lists.popular, "neighbors", {}),
+        (kept & lists.popular, "popular", {}),
+    ):
         if rows.any():
-            chosen = {name: column[rows] for name, column in columns.items()}
+            chosen = {name: column[rows] for name, column in (columns | more).items()}
             backend_of(connection).insert_arrays(
                 connection, Recommendation.__table__, {**chosen, "source": source, "computed_at": now}
             )
 
-    shortened = users[:0]
-    if read_clock(connection) != clock or has_changes(connection):
-        shortened = drop_barred(connection, users)
-    elif len(
-        dismissers := read_ids(connection, select(Dismissal.user_id).where(among(Dismissal.user_id, users)).distinct())
-    ):
-        connection.execute(delete(Recommendation).where(among(Recommendation.user_id, dismissers), IS_DISMISSED))
+    shortened = drop_barred(connection, users) if read_clock(connection) != clock or has_changes(connection) else ()
     last = select(func.max(Recommendation.rank)).where(Recommendation.user_id == User.id).scalar_subquery()
     connection.execute(update(User).where(among(User.id, users)).values(listed_clock=clock, listed_rank=last))
     if len(shortened):
@@ -80,24 +79,40 @@ def store_lists(connection: Connection, lists: Lists, clock: int) -> Ints:
     return users
 
 
+def try_to_store(database: Database, lists: Lists, clock: int) -> str | None:
+    """Store one user's list without holding up their answer. Return why it was not stored, if it was not."""
+    try:
+        for pause in (0, 0.01, 0.05):
+            time.sleep(pause)
+            with database.write(wait=False) as connection:
+                if len(store_lists(connection, lists, clock)):
+                    return None
+    except UnavailableError:
+        return "another client holds the database"
+    except ReadOnlyError:
+        return "the database may only be read"
+    return "the user has no ratings, or another client is changing them"
+
+
 def store_popular(connection: Connection) -> None:
-    movies, raters = popular_movies(connection, POPULAR_LENGTH)
-    rows = list(zip(range(1, len(movies) + 1), movies.tolist(), raters.tolist(), strict=True))
-    if rows != fetch(connection, select(PopularMovie).order_by(PopularMovie.rank)):
-        connection.execute(delete(PopularMovie))
-        backend_of(connection).insert_rows(connection, PopularMovie.__table__, rows)
+    """Fill `popular_movies` and `trending_movies`."""
+    for table in (PopularMovie, TrendingMovie):
+        movies, scores = popular_movies(connection, POPULAR_LENGTH, trending=table is TrendingMovie)
+        rows = list(zip(range(1, len(movies) + 1), movies.tolist(), scores.tolist(), strict=True))
+        if rows != fetch(connection, select(table).order_by(table.rank)):
+            connection.execute(delete(table))
+            backend_of(connection).insert_rows(connection, table.__table__, rows)
 
 
-def store_similar(connection: Connection, movies: Ints, others: Ints, similarity: Floats) -> None:
-    """`others` and `similarity` have a row for each movie, filled up with a similarity of 0."""
+def store_similar(connection: Connection, movies: Ints, found: Rows) -> None:
+    """`found` has a row for each of the movies."""
     theirs = among(SimilarMovie.movie_id, movies)
     connection.execute(delete(SimilarMovie).where(theirs))
-    row, place = np.nonzero(similarity)
     columns = {
-        "movie_id": movies[row],
-        "rank": place + 1,
-        "similar_movie_id": others[row, place],
-        "score": similarity[row, place],
+        "movie_id": movies[found.owners],
+        "rank": steps(found.lengths) + 1,
+        "similar_movie_id": found.columns,
+        "score": found.values,
     }
     backend_of(connection).insert_arrays(connection, SimilarMovie.__table__, columns)
     connection.execute(delete(SimilarMovie).where(theirs, is_gone(SimilarMovie.similar_movie_id)))

@@ -1,4 +1,5 @@
-"""The method, as pure functions on arrays. Each works on many targets at once, one to a row.
+"""The method, as functions on arrays. It knows no database.
 
-co-rated sums ──similarity──▶ neighbors ──block──▶ scoring, fit ──ranking──▶ lists ◀──prediction
+co-rated sums ──similarity──▶ neighbors ──┬──scoring──▶ ranking ──▶ prediction
+histories ──▶ links, trends ──────────────┘
 """

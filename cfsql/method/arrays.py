@@ -7,23 +7,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer[Any]]
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[Any]
 Bools = NDArray[np.bool_]
 
 
-def top(values: Floats, count: int, ties: Ints) -> Ints:
-    """The positions of each row's largest values, best first. The smaller of `ties` wins among equals.
+def top(values: Floats, count: int) -> Ints:
+    """The positions of each row's largest values, best first. The earlier position wins among equals.
 
     Values are compared at single precision, so that rounding noise does not decide a tie.
     """
-    bits = np.add(values, 0, dtype=np.float32, order="C").view(np.int32)  # adding 0 turns -0 into 0
-    bits ^= (bits >> 31) & 0x7FFFFFFF  # now the integers sort as the floats do
-    keys = np.multiply(bits, -(2**32), dtype=np.int64)
-    keys += ties
-    if count >= keys.shape[1]:
-        return np.argsort(keys)
-    best = np.argpartition(keys, count)[:, :count]
-    return along(best, np.argsort(along(keys, best)))
+    values = values.astype(np.float32)
+    if count >= values.shape[1]:
+        return np.argsort(-values, kind="stable")
+    least = np.partition(values, -count)[:, -count, None]
+    row, position = np.divmod(np.flatnonzero(values >= least), values.shape[1])
+    if len(row) > len(values) * count:  # of those that equal the least, only the first ones fit
+        tied = values[row, position] == least[row, 0]
+        ties, found = np.bincount(row[tied], minlength=len(values)), np.bincount(row)
+        kept = ~tied
+        kept[tied] = steps(ties) < np.repeat(ties - (found - count), ties)
+        position = position[kept]
+    best = position.reshape(-1, count)
+    return along(best, np.argsort(-along(values, best), kind="stable"))
 
 
 def along(values: NDArray[Any], positions: Ints) -> NDArray[Any]:
@@ -33,7 +38,14 @@ def along(values: NDArray[Any], positions: Ints) -> NDArray[Any]:
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The ranges from each start, joined."""
-    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+    joined = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    joined += np.arange(len(joined))
+    return joined
+
+
+def steps(lengths: Ints) -> Ints:
+    """For groups of these lengths laid end to end, each element's position in its group."""
+    return ranges(np.zeros_like(lengths), lengths)
 
 
 def owners(lengths: Ints) -> Ints:
@@ -57,17 +69,19 @@ def find(ordered: Ints, wanted: Ints) -> Ints:
 
 def distinct(values: Ints) -> tuple[Ints, Ints]:
     """The distinct values in order, and where each value is among them: `np.unique`, faster for small values."""
-    if not len(values) or values.min() < 0 or values.max() >= 2**31 or len(values) >= 2**32:
+    if not len(values) or values.min() < 0 or values.max() >= max(2 * len(values), 2**18):
         return np.unique(values, return_inverse=True)
-    if values.max() < 2 * len(values):
-        present = np.zeros(values.max() + 1, bool)
-        present[values] = True
-        return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
-    tagged = np.sort(values << 32 | np.arange(len(values)))  # a plain sort is much faster than an argsort
-    ordered, inverse = tagged >> 32, np.empty(len(values), np.int64)
-    first = np.r_[True, ordered[1:] != ordered[:-1]]
-    inverse[tagged & 0xFFFFFFFF] = np.cumsum(first) - 1
-    return ordered[first], inverse
+    present = np.zeros(values.max() + 1, bool)
+    present[values] = True
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
+
+
+def grouping(groups: Ints) -> Ints:
+    """The order that sorts these 32-bit numbers and keeps equal ones as they are, much faster than an argsort."""
+    tagged = np.left_shift(groups, 32, dtype=np.int64)
+    tagged += np.arange(len(groups))
+    tagged.sort()
+    return np.bitwise_and(tagged, 0xFFFFFFFF, out=tagged)
 
 
 def pair_codes(first: Ints, second: Ints) -> Ints:

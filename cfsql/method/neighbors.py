@@ -1,91 +1,59 @@
 """From co-rated sums to each target's most similar others."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from cfsql.method.arrays import Bools, Floats, Ints, along, top
+from cfsql.method.history import dislike_line
 from cfsql.method.ratings import Totals
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
 from cfsql.method.similarity import POWERS, SIMILARITIES, Sums
+from cfsql.method.sparse import Rows
 
 ZERO = 1e-10
 """A similarity below this is a zero with rounding noise."""
-
-
-@dataclass(frozen=True)
-class Neighbors:
-    """A row for each target, most similar first. Rows are filled up with a similarity of 0.
-
-    `targets` are ids. `others` are numbered as the engine numbers them.
-    """
-
-    targets: Ints
-    others: Ints
-    similarity: Floats
-
-    def __getitem__(self, rows: slice | Ints) -> Self:
-        return type(self)(self.targets[rows], self.others[rows], self.similarity[rows])
-
-    def first(self, k: int) -> Self:
-        """At most k for each target, and no more padding than is needed."""
-        width = min(k, np.count_nonzero(self.similarity, axis=1).max(initial=1))
-        return type(self)(self.targets, self.others[:, :width], self.similarity[:, :width])
-
-    @classmethod
-    def nobody(cls, targets: Ints) -> Self:
-        return cls(targets, np.zeros((len(targets), 1), np.int64), np.zeros((len(targets), 1)))
-
-    @classmethod
-    def joined(cls, parts: Sequence["Neighbors"]) -> Self:
-        targets = np.concatenate([part.targets for part in parts])
-        shape = len(targets), max(1, *(part.others.shape[1] for part in parts))
-        others, similarity, start = np.zeros(shape, np.int64), np.zeros(shape), 0
-        for part in parts:
-            place = slice(start, start := start + len(part.targets)), slice(part.others.shape[1])
-            others[place], similarity[place] = part.others, part.similarity
-        return cls(targets, others, similarity)
+PEARSON_SUMS = ("n", "x", "y", "xy")
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """Sums with a row for each target and a column for each other. `others` and `y` may be one shared row.
+    """Sums with a row for each target, and in it a column for each of `others`: ids in order.
 
-    `ties` are small numbers in the order of the others' ids. `barred` marks those who cannot be neighbors.
+    `x` and `y` are over all the ratings of the targets and of the others. `barred` marks who cannot be a neighbor.
     """
 
-    targets: Ints
     others: Ints
-    ties: Ints
     barred: Bools
     sums: Sums
     x: Totals
     y: Totals
 
 
-def sums_needed(choices: Sequence[Settings]) -> list[str]:
-    needed = {name for settings in choices for name in SIMILARITIES[settings.similarity].sums}
-    if any(settings.shrinkage or settings.min_overlap > 1 for settings in choices):
-        needed.add("n")
+def sums_needed(settings: Settings) -> list[str]:
+    needed = {"n", *SIMILARITIES[settings.similarity].sums, *PEARSON_SUMS * settings.fitted}
     return [name for name in POWERS if name in needed]
 
 
-def nearest(candidates: Candidates, scale: Scale, settings: Settings) -> Neighbors:
-    sums = candidates.sums
+def similarities(candidates: Candidates, scale: Scale, settings: Settings) -> Floats:
+    """For each candidate, and -inf for those who cannot be neighbors."""
+    sums, barred = candidates.sums, candidates.barred
     similarity = SIMILARITIES[settings.similarity].formula(sums, candidates.x, candidates.y, scale)
     if settings.shrinkage:
         similarity *= sums["n"] / (sums["n"] + settings.shrinkage)
-    barred = candidates.barred
     if settings.min_overlap > 1:
         barred = barred | (sums["n"] < settings.min_overlap)
-    if settings.negative_neighbors:
-        barred = barred | (np.abs(similarity) < ZERO)
-    np.copyto(similarity, -np.inf, where=barred)
+    if settings.fitted and scale.low < (line := dislike_line(scale)):
+        # Σco (x − line)(y − line) is negative where one likes what the other dislikes.
+        barred = barred | (sums["xy"] - line * (sums["x"] + sums["y"] - line * sums["n"]) < -ZERO)
+    barred = barred | ((np.abs(similarity) if settings.negative_neighbors else similarity) < ZERO)
+    return np.where(barred, -np.inf, similarity)
 
-    best = top(similarity, settings.k, candidates.ties)
+
+def nearest(candidates: Candidates, scale: Scale, settings: Settings) -> Rows:
+    """A row for each target, with its neighbors' ids as columns, the most similar first."""
+    similarity = similarities(candidates, scale, settings)
+    best = top(similarity, min(settings.k, settings.voters) if settings.fitted else settings.k)
     chosen = along(similarity, best)
-    chosen[chosen == -np.inf if settings.negative_neighbors else chosen < ZERO] = 0
-    return Neighbors(candidates.targets, along(np.broadcast_to(candidates.others, barred.shape), best), chosen)
+    return Rows.of_table(along(np.broadcast_to(candidates.others, similarity.shape), best), chosen, chosen > -np.inf)

@@ -1,67 +1,48 @@
-"""Predicted ratings: a baseline from movie and user biases, corrected by how the neighbors departed from theirs."""
+"""Predicted ratings: a baseline from the movie's and the user's means, corrected by the surprises of like ratings."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import numpy as np
 
-from cfsql.method.arrays import Floats, Ints, pick, ratio
-from cfsql.method.block import Block
-from cfsql.method.corpus import Corpus, ones
-from cfsql.method.scoring import predicted
+from cfsql.method import constants as tuned
+from cfsql.method.arrays import Floats, Ints, pick
+from cfsql.method.neighborhood import baselines
+from cfsql.method.ratings import Totals
+from cfsql.method.scoring import Scores, Terms, interests
 from cfsql.method.settings import Settings
 
-MOVIE_DAMPING = 8
-USER_DAMPING = 6
-SPREAD_DAMPING = 10
-AGREEMENT_DAMPING = 50
-CAUTION = 3
 
+def predict(
+    scores: Scores, terms: Mapping[str, Terms], targets: Ints, movies: Ints, totals: Totals, settings: Settings
+) -> Floats:
+    """The ratings that these targets would give these movies, whose `terms` and `totals` are given.
 
-class _Habits(NamedTuple):
-    """How far above the movies' means each user rates, how widely, and each rating's surprise in that unit."""
-
-    bias: Floats
-    spread: Floats
-    surprise: Floats
-
-
-def predict(block: Block, settings: Settings, owner: Ints, columns: Ints) -> Floats:
-    """The ratings that these targets would give these movies. A column of -1 is a movie that nobody rated.
-
-    baseline + spread · Σ a(v) · surprise(v) / (Σ a(v) + 3), where a neighbor's agreement, never below 0, is
-    a(v) = sim(v) + Σco surprise · surprise(v) / √(count of v + 50).
+    baseline + spread · Σ a · surprise / (Σ a + 3), over the neighbors' ratings of the movie, where a is the
+    similarity, and over the user's own ratings that link to it, where a is 20 · the link.
+    Without links, a also has Σco surprise · surprise(v) / √(count of v + 50). It is never below 0.
     """
-    corpus, cells = block.corpus, block.cells(owner, columns)
-    habits, users = corpus.derived(_habits), block.targets[owner]
-    ratings = corpus.scale.mean + pick(corpus.derived(movie_biases), columns) + habits.bias[users]
+    around, scale, votes = scores.around, scores.around.scale, terms["neighbors"]
+    habits = around.habits(scores.history)
+    ratings = baselines(totals, scale) + habits.bias[targets]
     if settings.scoring == "predicted":
-        scores = np.r_[predicted(block, settings).scores().ravel(), -np.inf][cells]
-        ratings = np.where(scores > -np.inf, scores, ratings)
-    else:
-        surprises, rated = block.rows(_surprises), block.rows(ones)
-        products = surprises.dot(block.own(habits.surprise[block.own_places]))
-        counts = corpus.ratings.lengths[block.neighbors]
-        agreement = np.maximum(products / np.sqrt(counts + AGREEMENT_DAMPING) + block.similarity, 0)
-        pull, weight = (pick(rows.combine(agreement).ravel(), cells) for rows in (surprises, rated))
-        ratings += habits.spread[users] * pull / (weight + CAUTION)
-    return np.clip(ratings, corpus.scale.low, corpus.scale.high)
+        offered = pick(scores.offered.ravel(), scores.find(targets, movies))
+        return np.clip(np.where(offered, scores.at(targets, movies), ratings), scale.low, scale.high)
+
+    trust = scores.neighbors.values + (0 if settings.fitted else _agreement(scores, habits.surprise))
+    parts = [(votes.movie, np.maximum(trust, 0)[votes.source], around.surprises[votes.place])]
+    if links := terms.get("links"):
+        weights = links.value / interests(scores.history, around).values[links.source]
+        parts.append((links.movie, tuned.LINK_TRUST * weights, habits.surprise[links.source]))
+    pull = sum(np.bincount(movie, weights * surprises, len(movies)) for movie, weights, surprises in parts)
+    weight = sum(np.bincount(movie, weights, len(movies)) for movie, weights, _ in parts)
+    return np.clip(ratings + habits.spread[targets] * pull / (weight + tuned.CAUTION), scale.low, scale.high)
 
 
-def movie_biases(corpus: Corpus) -> Floats:
-    movies = corpus.movies
-    return (movies.total - movies.count * corpus.scale.mean) / (movies.count + MOVIE_DAMPING)
-
-
-def _habits(corpus: Corpus) -> _Habits:
-    ratings, scale = corpus.ratings, corpus.scale
-    residuals = ratings.values - scale.mean - corpus.derived(movie_biases)[ratings.columns]
-    bias = ratings.row_sums(residuals) / (ratings.lengths + USER_DAMPING)
-    residuals -= np.repeat(bias, ratings.lengths)
-    squares = ratings.row_sums(residuals**2) + SPREAD_DAMPING * (0.8 * scale.deviation) ** 2
-    spread = np.sqrt(squares / (ratings.lengths + SPREAD_DAMPING))
-    residuals *= np.repeat(ratio(1, spread), ratings.lengths)
-    return _Habits(bias, spread, residuals)
-
-
-def _surprises(corpus: Corpus) -> Floats:
-    return corpus.derived(_habits).surprise
+def _agreement(scores: Scores, surprise: Floats) -> Floats:
+    """For each neighbor."""
+    history, join, mine = scores.history, scores.evidence["neighbors"].join, np.zeros(scores.table.size + 1)
+    mine[scores.find(history.owners, history.movies[history.columns])] = surprise  # the spare cell takes the -1s
+    products = mine.take(scores.cells["neighbors"])
+    products *= scores.around.surprises.take(join.places)
+    sums = np.add.reduceat(products, np.cumsum(join.lengths) - join.lengths)
+    return sums / np.sqrt(join.lengths + tuned.AGREEMENT_DAMPING)

@@ -1,21 +1,21 @@
 """From scores to lists, filled up with popular movies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
 
-from cfsql.method.arrays import Bools, Floats, Ints, along, pick, top
-from cfsql.method.block import Block
-from cfsql.method.prediction import predict
-from cfsql.method.scoring import SCORINGS, Tally
-from cfsql.method.settings import Settings
+from cfsql.method.arrays import Bools, Floats, Ints, steps
+from cfsql.method.scoring import Scores, Terms
 
 
 @dataclass(frozen=True)
 class Lists:
-    """The lists of `targets`, laid end to end. The other arrays have an element for each listed movie."""
+    """The lists of `targets`, laid end to end. The other arrays have an element for each listed movie.
+
+    `because` is the movie itself where none of the user's own speaks for it.
+    """
 
     targets: Ints
     users: Ints
@@ -24,6 +24,7 @@ class Lists:
     scores: Floats
     predicted: Floats
     popular: Bools
+    because: Ints
 
     @classmethod
     def joined(cls, parts: Sequence["Lists"]) -> Self:
@@ -34,59 +35,59 @@ class Lists:
         return type(self)(self.targets, *(getattr(self, column.name)[kept] for column in fields(self)[1:]))
 
 
-def tally(block: Block, settings: Settings) -> Tally:
-    return SCORINGS[settings.scoring](block, settings)
+def rank(
+    scores: Scores, barred: tuple[Ints, Ints], length: int, popular: Callable[[int], Ints]
+) -> tuple[Ints, Ints, Floats]:
+    """The target, the movie and the score of each place in the lists. A movie that only fills up scores 0.
+
+    `barred` are targets and the movies that they must not get. `popular(n)` gives the first n of the allowed movies.
+    """
+    table = np.where(scores.offered & scores.around.allowed[scores.grid.columns], scores.table, -np.inf)
+    cells = scores.find(*barred)
+    table.ravel()[cells[cells >= 0]] = -np.inf
+    columns, best = scores.grid.best(table, length)
+    targets, place = np.nonzero(best > -np.inf)
+    parts = [(targets, scores.movies[columns[targets, place]], best[targets, place])]
+
+    counts = np.bincount(targets, minlength=len(table))
+    for target in np.flatnonzero(counts < length):
+        taken = np.r_[barred[1][barred[0] == target], parts[0][1][targets == target]]
+        own_columns = np.broadcast_to(scores.grid.columns, table.shape)[target]
+        disliked = scores.movies[own_columns[scores.table[target] < 0]]
+        fill = popular(length + len(taken) + len(disliked))
+        fill = fill[~np.isin(fill, taken)]
+        fill = fill[np.argsort(np.isin(fill, disliked), kind="stable")[: length - counts[target]]]
+        parts.append((np.full(len(fill), target), fill, np.zeros(len(fill))))
+    targets, movies, values = (np.concatenate(column) for column in zip(*parts, strict=True))
+    order = np.argsort(targets, kind="stable")
+    return targets[order], movies[order], values[order]
 
 
-def rank(scored: Tally, length: int) -> tuple[Ints, Floats]:
-    """Each target's best columns and their scores. A popular movie scores -inf, and -1 is an empty place."""
-    block, scores = scored.block, scored.scores()
-    scores.ravel()[block.own_cells[block.own_cells >= 0]] = -np.inf
-    if not block.corpus.allowed.all():
-        np.copyto(scores, -np.inf, where=~block.corpus.allowed[block.movies])
-    best = top(scores, length, block.movies)
-
-    shape = len(scores), min(length, len(block.corpus.ratings.movies))
-    columns, listed = np.full(shape, -1), np.full(shape, -np.inf)
-    listed[:, : best.shape[1]] = along(scores, best)
-    columns[:, : best.shape[1]] = along(np.broadcast_to(block.movies, block.shape), best)
-    columns[listed == -np.inf] = -1
-    if doubt := scored.doubt:
-        rival = pick(block.corpus.popularity, _unlisted_popular(block, columns)[:, :1])
-        listed[listed <= doubt.amount * doubt.trust(rival)] = -np.inf
-        columns[listed == -np.inf] = -1
-    if (empty := columns < 0).any():
-        needed = np.arange(shape[1]) < empty.sum(axis=1)[:, None]
-        columns[empty] = _unlisted_popular(block, columns)[needed]
-    return columns, listed
+def own_shares(scores: Scores, terms: Mapping[str, Terms], count: int) -> Floats:
+    """For each of the `count` movies of these terms, what each movie in its target's history adds to the score."""
+    position, width = steps(scores.history.lengths), scores.history.lengths.max(initial=1)
+    own = [terms[name] for name in ("links", "sequels")]
+    cells = np.concatenate([kind.movie.astype(np.intp) * width + position[kind.source] for kind in own])
+    return np.bincount(cells, np.concatenate([kind.value for kind in own]), count * width).reshape(count, width)
 
 
-def _unlisted_popular(block: Block, columns: Ints) -> Ints:
-    """For each target the most popular movies that are neither rated nor in `columns`, in the same shape."""
-    corpus, length = block.corpus, columns.shape[1]
-    depth = min(2 * length + corpus.ratings.lengths[block.targets].max(), len(corpus.popular))
-    owner, place = np.nonzero(columns >= 0)
-    taken = np.r_[columns[owner, place], corpus.ratings.columns[block.own_places]]
-    free = np.ones((len(columns), depth + 1), bool)
-    free[np.r_[owner, block.own_owners], np.minimum(corpus.popular_places[taken], depth)] = False
-    position = np.cumsum(free[:, :depth], axis=1) - 1
-    owner, place = np.nonzero(free[:, :depth] & (position < length))
-    found = np.full(columns.shape, -1)
-    found[owner, position[owner, place]] = corpus.popular[place]
-    return found
+def reasons(scores: Scores, terms: Mapping[str, Terms], targets: Ints, movies: Ints) -> Ints:
+    """The target's own movie that adds most to each score, or else the movie itself."""
+    because, history = movies.copy(), scores.history
+    if "links" in terms:
+        shares = own_shares(scores, terms, len(movies))
+        best = shares.argmax(axis=1)
+        found = shares[np.arange(len(movies)), best] > 0
+        because[found] = history.movies[history.columns[(history.starts[targets] + best)[found]]]
+    return because
 
 
-def make_lists(scored: Tally, settings: Settings, length: int) -> Lists:
-    block, ratings = scored.block, scored.block.corpus.ratings
-    columns, scores = rank(scored, length)
-    owner, place = np.nonzero(columns >= 0)
-    columns, scores, targets = columns[owner, place], scores[owner, place], ratings.users[block.targets]
-    return Lists(
-        targets,
-        targets[owner],
-        place + 1,
-        ratings.movies[columns],
-        np.where(scores > -np.inf, scores, 0),
-        predict(block, settings, owner, columns),
-        scores == -np.inf,
-    )
+def is_personal(terms: Mapping[str, Terms], scores: Floats) -> Bools:
+    """Whether a listed movie is there for more than its popularity."""
+    personal = np.zeros(len(scores), bool)
+    if "links" not in terms:
+        personal[terms["neighbors"].movie] = True
+        return personal
+    for kind in (terms[name] for name in ("links", "sequels", "neighbors")):
+        personal[kind.movie[kind.value > 0]] = True
+    return personal & (scores > 0)

@@ -1,13 +1,14 @@
 """Ratings in memory: as a plain list, as rows, and summed up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cfsql.method.arrays import Floats, Ints, distinct, find, owners, pick, ranges, ratio, runs
+from cfsql.method.arrays import Floats, Ints, distinct, find, grouping, pick, ranges, ratio, runs
+from cfsql.method.sparse import Rows
 
 ENTRY = np.dtype([("user", "<i8"), ("movie", "<i8"), ("rating", "<f8"), ("time", "<f8")])
 """One rating. The time is in epoch seconds, and NaN where it is unknown."""
@@ -39,6 +40,10 @@ class Totals:
     def __getitem__(self, index: Any) -> Self:
         return type(self)(self.count[index], self.total[index], self.squares[index])
 
+    def picked(self, places: Ints) -> Self:
+        """With zeros where the place is -1."""
+        return type(self)(pick(self.count, places), pick(self.total, places), pick(self.squares, places))
+
     @cached_property
     def mean(self) -> Floats:
         return ratio(self.total, self.count)
@@ -51,63 +56,54 @@ class Totals:
 
 
 @dataclass(frozen=True)
-class Ratings:
-    """A sparse matrix with a row for each of `users` and a column for each of `movies`, both sorted ids."""
+class Ratings(Rows):
+    """A row for each of `users` and a column for each of `movies`, which are sorted ids."""
 
+    times: Floats
     users: Ints
     movies: Ints
-    starts: Ints
-    columns: Ints
-    values: Floats
-    times: Floats
 
     @classmethod
-    def of(cls, rated: Entries, users: Ints | None = None, movies: Ints | None = None) -> Self:
-        """`rated` is sorted by user. `users` and `movies` get a row or column even without a rating."""
+    def of(cls, rated: Entries, users: Ints | None = None) -> Self:
+        """`rated` is sorted by user. `users` get a row even without a rating."""
         raters, lengths = runs(rated["user"])
-        users = raters if users is None else distinct(np.r_[raters, users])[0]
+        users = raters if users is None else np.union1d(raters, users)
         starts = np.r_[0, np.cumsum(pick(lengths, find(raters, users)))]
-        named = rated["movie"] if movies is None else np.r_[rated["movie"], movies]
-        movies, columns = distinct(named)
+        movies, columns = distinct(rated["movie"])
         values, times = np.ascontiguousarray(rated["rating"]), np.ascontiguousarray(rated["time"])
-        return cls(users, movies, starts, columns[: len(rated)].astype(np.int32), values, times)
-
-    @cached_property
-    def lengths(self) -> Ints:
-        return np.diff(self.starts)
-
-    @property
-    def rows(self) -> Ints:
-        """The row of each rating."""
-        return owners(self.lengths)
+        return cls(starts, columns.astype(np.int32), values, times, users, movies)
 
     @cached_property
     def totals(self) -> Totals:
-        return Totals.of(self.rows, self.values, len(self.users))
+        return Totals(self.lengths.astype(float), self.row_sums(self.values), self.row_sums(self.values**2))
 
     @cached_property
     def movie_totals(self) -> Totals:
         return Totals.of(self.columns, self.values, len(self.movies))
 
-    def row_sums(self, values: Floats) -> Floats:
-        sums, filled = np.zeros(len(self.users)), self.lengths > 0
-        sums[filled] = np.add.reduceat(values, self.starts[:-1][filled])
-        return sums
+    def at(self, places: Ints, lengths: Ints, users: Ints) -> Self:
+        """The ratings at these places, as rows of these lengths."""
+        parts = self.columns[places], self.values[places], self.times[places]
+        return type(self)(np.r_[0, np.cumsum(lengths)], *parts, users, self.movies)
 
-    def places(self, rows: Ints) -> Ints:
-        """Where the ratings of these rows are."""
-        return ranges(self.starts[rows], self.lengths[rows])
+    def of_users(self, users: Ints) -> Self:
+        """These users' rows, which are empty for unknown ones."""
+        rows = find(self.users, users)
+        lengths = pick(self.lengths, rows)
+        return self.at(ranges(self.starts[rows], lengths), lengths, users)
 
-    def transposed(self) -> "Ratings":
-        """The same ratings with a row for each movie."""
-        order = np.argsort(self.columns, kind="stable")
-        starts = np.r_[0, np.cumsum(self.movie_totals.count, dtype=np.int64)]
-        columns = self.rows[order].astype(np.int32)
-        return Ratings(self.movies, self.users, starts, columns, self.values[order], self.times[order])
+    def over(self, movies: Ints) -> Self:
+        """The same ratings with a column for each of these movies, among which are all of theirs."""
+        if movies is self.movies:
+            return self
+        return replace(self, columns=movies.searchsorted(self.movies).astype(np.int32)[self.columns], movies=movies)
 
-    def sparse(self, values: NDArray[Any]) -> Any:
-        """A SciPy matrix with these values in place of the ratings, and an empty last row for padding."""
-        from scipy.sparse import csr_array
-
-        starts = np.r_[self.starts, len(values)].astype(np.int32 if len(values) < 2**31 else np.int64)
-        return csr_array((values, self.columns, starts), shape=(len(self.users) + 1, len(self.movies)))
+    def transposed(self, limit: int | None = None) -> "Ratings":
+        """A row for each movie. With a limit it holds only that many raters, those with the highest ids."""
+        order = grouping(self.columns)
+        lengths = kept = self.movie_totals.count.astype(np.int64)
+        if limit is not None:
+            kept = np.minimum(lengths, limit)
+            order = order[ranges(np.cumsum(lengths) - kept, kept)]
+        starts, raters = np.r_[0, np.cumsum(kept)], self.owners[order].astype(np.int32)
+        return Ratings(starts, raters, self.values[order], self.times[order], self.movies, self.users)

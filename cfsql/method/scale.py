@@ -32,6 +32,8 @@ class Scale:
     pairs: float = 0
     holds_all: bool = False
     """Whether it is known that no rating lies beyond the limits."""
+    typical: float = 1
+    """The median of the counts above 0 when the links were made."""
 
     @classmethod
     def parse(cls, text: object) -> Self:
@@ -60,10 +62,15 @@ class Scale:
         width = max(self.high - low, 1)
         return ((ratings < low - width) | (ratings > self.high + width)) & (not self.counts)
 
-    def summing(self, ratings: NDArray[Any], raters: NDArray[Any]) -> Self:
+    def summing(self, ratings: NDArray[Any], raters: NDArray[Any], typical: float = 1) -> Self:
         """With the sums of these clipped ratings. `raters` has an entry for each movie."""
-        total, squares, pairs = float(ratings.sum()), float(ratings @ ratings), float(raters @ raters)
-        return replace(self, count=len(ratings), total=total, squares=squares, pairs=pairs)
+        count, total, squares, pairs = map(float, (len(ratings), ratings.sum(), ratings @ ratings, raters @ raters))
+        return replace(self, count=count, total=total, squares=squares, pairs=pairs, typical=typical)
+
+    @property
+    def width(self) -> float:
+        """Of a scale of stars, which starts at 1 even if nobody has given so low a rating."""
+        return self.high - min(self.low, 1) or 1
 
     @property
     def mean(self) -> float:

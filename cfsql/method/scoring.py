@@ -1,105 +1,139 @@
-"""Scorings: what each neighbor v's rating r(v) adds to a movie's score."""
+"""Scores, and the terms that they are the sums of. Sums over v are over the neighbors who rated the movie.
+
+fitted     Σ interest(i) · link(i) + recency · Σ interest(i) · e^(−age/3) · sequel(i), over the user's own movies i,
+           + blend · Σ sim(v)² · appeal(v) / (Σall sim² + 0.3) + trend · hot
+votes      Σ sim(v)
+weighted   Σ sim(v) · r(v)
+predicted  x̄ + Σ sim(v) · (r(v) − v̄) / Σ |sim(v)|
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol
+from functools import reduce
+from operator import iadd
+from typing import NamedTuple
 
 import numpy as np
 
-from cfsql.method.arrays import Floats, Ints, ratio
-from cfsql.method.block import Block
-from cfsql.method.corpus import Corpus, Values, ones, stars
-from cfsql.method.doubt import Doubt, doubt
-from cfsql.method.fit import fit, strength
+from cfsql.method import constants as tuned
+from cfsql.method.arrays import Bools, Floats, Ints, find, pick, ratio
+from cfsql.method.history import ages, interest
+from cfsql.method.neighborhood import Neighborhood
+from cfsql.method.ratings import Ratings
+from cfsql.method.settings import Settings
+from cfsql.method.sparse import Grid, Join, Rows
 
 
-class FitSettings(Protocol):
-    @property
-    def regularization(self) -> float: ...
-    @property
-    def recency(self) -> str: ...
+class Terms(NamedTuple):
+    """Parts of some movies' scores: whose score, from which pick of a join and place in its matrix, and how much."""
+
+    movie: Ints
+    source: Ints
+    place: Ints
+    value: Floats
+
+
+@dataclass
+class Evidence:
+    """One kind of term. `values` has one for each joined entry."""
+
+    join: Join
+    values: Floats
+
+    @staticmethod
+    def of(join: Join, of_matrix: Floats | None = None) -> "Evidence":
+        return Evidence(join, join.products(of_matrix))
 
 
 @dataclass(frozen=True)
-class Tally:
-    """score = base + factor · sum, where the sum of weight(v) · value(v) is over the neighbors who rated the movie.
+class Links:
+    """The targets' link scores. Where they come summed up, `into(movie ids)` gives the links behind them."""
 
-    The neighbors offer a movie where `backing` is above 0. With `doubt`, it must also beat the popular ones.
-    """
-
-    block: Block
-    weights: Floats
-    values: Values
-    sums: Floats
-    backing: Floats
-    factor: Floats | float = 1.0
-    base: Floats | float = 0.0
-    doubt: Doubt | None = None
-
-    def scores(self) -> Floats:
-        """Each target's scores, and -inf where the neighbors do not offer the movie."""
-        scores = self.sums * self.factor
-        scores += self.base
-        return np.where(self.backing > 0, scores, -np.inf)
-
-    def shares(self, cells: Ints) -> Floats:
-        """Each neighbor's part in the scores of these movies, for a block of one target."""
-        block = self.block
-        factor, base = (np.broadcast_to(part, block.shape)[0, cells] for part in (self.factor, self.base))
-        closeness = np.abs(block.similarity.T) * block.rows(ones).at(cells)
-        own = factor * self.weights.T * block.rows(self.values).at(cells)
-        return own + base * ratio(closeness, closeness.sum(axis=0))
+    scores: Join
+    into: Callable[[Ints], Rows] | None = None
 
 
-def fitted(block: Block, settings: FitSettings) -> Tally:
-    """Σ w(v) · strength(v)^1.5 / (raters + 5)^0.2, with the weights w of the fit, and shrunk where in doubt"""
-    weights = fit(block, settings.regularization, settings.recency)
-    sums = block.rows(_appeal).combine(weights)
-    factor = block.corpus.derived(_discounts)[block.movies].astype(block.dtype)
-    if (doubted := doubt(block, weights, sums)) is None:
-        return Tally(block, weights, _appeal, sums, sums, factor)
-    trust = doubted.trust(block.corpus.popularity[block.movies])
-    return Tally(block, weights, _appeal, sums, sums, factor * trust, doubted.amount * trust, doubted)
+class Scores:
+    """A table of scores for some targets. `history` is the part of their `ratings` that the scoring goes by."""
+
+    def __init__(
+        self, around: Neighborhood, history: Ratings, neighbors: Rows, links: Links | None, settings: Settings
+    ) -> None:
+        self.around, self.history, self._links = around, history, links
+        self.movies, width = around.ratings.movies, len(around.ratings.movies)
+        self.neighbors = replace(neighbors, columns=around.ratings.users.searchsorted(neighbors.columns))
+        self.evidence = _fitted(self, links, settings) if links else {"neighbors": _plain(self, settings)}
+        self.grid = Grid(len(history.users), width, *(kind.join.keys for kind in self.evidence.values()))
+        self.cells = {name: self.grid.cells(kind.join.keys) for name, kind in self.evidence.items()}
+
+        self.table: Floats = reduce(
+            iadd, (self.grid.sums(self.cells[name], of.values) for name, of in self.evidence.items())
+        )
+        self.offered: Bools = self.table > 0
+        if not links:  # every movie that a neighbor rated is offered
+            votes, cells = self.evidence["neighbors"], self.cells["neighbors"]
+            if settings.scoring == "predicted" or votes.values.min(initial=1) <= 0:
+                backing = self.grid.sums(cells, votes.join.each(np.abs(self.neighbors.values)))
+                self.offered = backing > 0
+            if settings.scoring == "predicted":
+                self.table *= ratio(1, backing)
+                votes.values /= backing.take(cells)
+
+    def find(self, targets: Ints, movies: Ints) -> Ints:
+        """The cell of each of these targets' movies, which are ids, or -1."""
+        columns, cells = find(self.movies, movies), np.full(len(movies), -1)
+        cells[columns >= 0] = self.grid.find((targets * len(self.movies) + columns)[columns >= 0])
+        return cells
+
+    def terms(self, targets: Ints, movies: Ints) -> dict[str, Terms]:
+        """Of each kind, the terms of these targets' movies. No pair may be given twice."""
+        evidence, columns, width = self.evidence, find(self.movies, movies), len(self.movies)
+        if self._links and self._links.into:
+            own = interests(self.history, self.around)
+            evidence = evidence | {"links": Evidence.of(Join(own, self._links.into(movies), width))}
+        keys = (targets * width + columns)[columns >= 0]
+        asked, position = np.zeros(len(self.table) * width, bool), np.empty(len(self.table) * width, np.int32)
+        asked[keys], position[keys] = True, np.flatnonzero(columns >= 0)
+        terms = {}
+        for name, kind in evidence.items():
+            entries = np.flatnonzero(asked.take(kind.join.keys))
+            terms[name] = Terms(position[kind.join.keys[entries]], *kind.join.terms(entries), kind.values[entries])
+        return terms
+
+    def voters(self, votes: Terms) -> Ints:
+        """The id of the neighbor behind each of these terms."""
+        return self.around.ratings.users[self.neighbors.columns[votes.source]]
+
+    def at(self, targets: Ints, movies: Ints) -> Floats:
+        return pick(self.table.ravel(), self.find(targets, movies))
 
 
-def votes(block: Block, _: FitSettings) -> Tally:
-    """Σ sim(v)"""
-    return _by_similarity(block, ones, positive=True)
+def interests(history: Ratings, around: Neighborhood) -> Rows:
+    return history.holding(interest(history.values, around.scale))
 
 
-def weighted(block: Block, _: FitSettings) -> Tally:
-    """Σ sim(v) · r(v)"""
-    return _by_similarity(block, stars, positive=block.corpus.scale.low > 0)
+def _fitted(scores: Scores, links: Links, settings: Settings) -> dict[str, Evidence]:
+    around, near, width = scores.around, scores.neighbors, len(scores.movies)
+    say = near.values * np.abs(near.values)
+    say *= np.repeat(settings.blend / (near.row_sums(np.abs(say)) + tuned.VOTE_DAMPING), near.lengths)
+    own, age = interests(scores.history, around), ages(scores.history)
+    latest = own.values * tuned.RECENCY[settings.recency] * np.exp(-age / tuned.LATEST_SPAN) * (age < tuned.LATEST)
+    likes_any = own.row_sums(np.maximum(own.values, 0)) > 0  # or what is hot would outweigh their dislikes
+    return {
+        "links": Evidence.of(links.scores),
+        "sequels": Evidence.of(Join(own.holding(latest), around.sequels, width)),
+        "neighbors": Evidence.of(Join(near.holding(say), around.ratings, width), around.appeal),
+        "hot": Evidence.of(Join(Rows.column(settings.trend * likes_any), around.hot, width)),
+    }
 
 
-def predicted(block: Block, _: FitSettings) -> Tally:
-    """x̄ + Σ sim(v) · (r(v) − v̄) / Σ |sim(v)|"""
-    plain = _by_similarity(block, _deviations, positive=False)
-    return replace(plain, factor=ratio(1, plain.backing), base=block.corpus.ratings.totals.mean[block.targets, None])
-
-
-SCORINGS: dict[str, Callable[[Block, FitSettings], Tally]] = {
-    scoring.__name__: scoring for scoring in (fitted, votes, weighted, predicted)
-}
-
-
-def _by_similarity(block: Block, values: Values, positive: bool) -> Tally:
-    """Every movie that a neighbor rated is offered. If all terms are positive, the sums tell which those are."""
-    backing = sums = block.rows(values).combine(block.similarity)
-    if not positive or (block.similarity < 0).any():
-        backing = block.rows(ones).combine(np.abs(block.similarity))
-    return Tally(block, block.similarity, values, sums, backing)
-
-
-def _appeal(corpus: Corpus) -> Floats:
-    strengths = corpus.derived(strength)
-    return strengths * np.sqrt(strengths)
-
-
-def _discounts(corpus: Corpus) -> Floats:
-    return (corpus.movies.count + 5) ** -0.2
-
-
-def _deviations(corpus: Corpus) -> Floats:
-    ratings = corpus.ratings
-    return ratings.values - np.repeat(ratings.totals.mean, ratings.lengths)
+def _plain(scores: Scores, settings: Settings) -> Evidence:
+    near, theirs = scores.neighbors, scores.around.ratings
+    join = Join(near, theirs, len(scores.movies))
+    if settings.scoring == "votes":
+        return Evidence(join, join.each(near.values))
+    if settings.scoring == "weighted":
+        return Evidence.of(join)
+    mine = np.repeat(scores.history.totals.mean, near.lengths)
+    offsets = np.abs(near.values) * mine - near.values * theirs.totals.mean[near.columns]
+    return Evidence(join, join.products() + join.each(offsets))

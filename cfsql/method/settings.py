@@ -5,12 +5,15 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Self
 
 from cfsql.errors import InputError
-from cfsql.method.fit import RECENCY
-from cfsql.method.scoring import SCORINGS
+from cfsql.method.constants import RECENCY, SIMILAR_SHRINKAGE
 from cfsql.method.similarity import SIMILARITIES
 
 MAX_COUNT = 10_000
 """The most neighbors, and the longest list."""
+
+SCORINGS = ("fitted", "votes", "weighted", "predicted")
+LINK_SETTINGS = ("regularization", "trend", "max_history")
+"""These shape the stored links, so they cannot be given for one answer."""
 
 _TRUTH = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(["false", "no", "off", "0"], False)
 
@@ -38,10 +41,15 @@ class Settings:
     shrinkage: float = _setting(0.0, "Multiply a similarity on n movies by n/(n+this).", limits=(0, 10**9))
     negative_neighbors: bool = _setting(False, "Let similarities below 0 count.")
     scoring: str = _setting("fitted", "How the neighbors' ratings become scores.", choices=SCORINGS)
-    regularization: float = _setting(600.0, "The λ of fitted scoring.", limits=(0.01, 10**9))
+    blend: float = _setting(0.6, "Fitted: the weight of the neighbors beside the links.", limits=(0, 1000))
+    voters: int = _setting(50, "Fitted: how many of the k neighbors count.", limits=(1, MAX_COUNT))
+    max_raters: int = _setting(150, "Fitted: the most raters that a movie offers as neighbors.", limits=(1, 10**9))
+    max_history: int = _setting(300, "Fitted: how many of a user's latest ratings count.", limits=(1, 10**9))
+    regularization: float = _setting(40.0, "Fitted: the λ of the links.", limits=(0.01, 10**9))
+    trend: float = _setting(1.0, "Fitted: the weight of what is rated lately.", limits=(0, 4))
     recency: str = _setting(
         "mild",
-        "How much more the latest ratings count in fitted scoring.",
+        "Fitted: the weight of what follows a user's latest ratings.",
         choices=RECENCY,
         switch=("strong", "off"),
     )
@@ -52,18 +60,37 @@ class Settings:
             value = _checked(setting.name, type(setting.default), setting.metadata, getattr(self, setting.name))
             object.__setattr__(self, setting.name, value)
 
+    @property
+    def fitted(self) -> bool:
+        return self.scoring == "fitted"
+
     def changed(self, changes: Mapping[str, object]) -> Self:
         """A copy with these values, which may be text. None leaves a setting as it is."""
         named: dict[str, Any] = {field_name(name): value for name, value in changes.items()}
         return replace(self, **{name: value for name, value in named.items() if value is not None})
+
+    def one_off(self, changes: Mapping[str, object]) -> Self:
+        """The same for one answer, which goes by the stored links."""
+        changed = self.changed(changes)
+        for name in map(option_name, changed.differences(self).keys() & LINK_SETTINGS):
+            raise InputError(f"{name} shapes the stored links: save it with cfsql config set {name}")
+        return changed
 
     def differences(self, other: "Settings") -> dict[str, object]:
         """The values here that are not those of `other`."""
         return {name: value for name, value in asdict(self).items() if value != getattr(other, name)}
 
     def for_similar_movies(self, count: int) -> Self:
-        """A movie's most similar movies are its neighbors, with the axes swapped."""
-        return replace(self, k=count, negative_neighbors=False)
+        """A movie's most similar movies are its exact neighbors. Under `auto`, few shared raters count for little."""
+        shrinkage = self.shrinkage or SIMILAR_SHRINKAGE * (self.similarity == "auto")
+        return replace(self.exact(), k=count, negative_neighbors=False, shrinkage=shrinkage)
+
+    def exact(self) -> Self:
+        """These settings without the limits of fitted scoring."""
+        return replace(self, scoring="votes") if self.fitted else self
+
+    def link_settings(self) -> list[object]:
+        return [getattr(self, name) for name in LINK_SETTINGS]
 
 
 def option_name(name: str) -> str:

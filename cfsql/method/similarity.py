@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cfsql.method.arrays import Floats, ratio
+from cfsql.method.constants import PEARSON_DAMPING, PEARSON_SHARE
 from cfsql.method.ratings import NOISE, Totals
 from cfsql.method.scale import Scale
 
@@ -49,7 +50,7 @@ def auto(co: Sums, x: Totals, y: Totals, scale: Scale) -> Floats:
     if shift := scale.shift:
         products = products + shift * (co["x"] + co["y"] + shift * co["n"])
         x_squares, y_squares = scale.shifted_squares(x), scale.shifted_squares(y)
-    trust = 0.6 * x.count / (x.count + 30)
+    trust = PEARSON_SHARE * x.count / (x.count + PEARSON_DAMPING)
     blend = _over_norms(_covariance(co, x, y), x.spread, y.spread, trust)
     blend += _over_norms(products, x_squares, y_squares, 1 - trust)
     return blend

@@ -12,13 +12,12 @@ from cfsql.db.database import fetch
 from cfsql.db.types import among
 from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import Key, id_of, key_of
-from cfsql.method.arrays import Floats, Ints
-from cfsql.method.scale import Scale
+from cfsql.method.arrays import Ints
 from cfsql.models import Movie, MovieGenre, User
 from cfsql.store.changes import read_ids
-from cfsql.store.statistics import MOVIES, current, read_scale, read_totals
+from cfsql.store.statistics import MOVIES, read_totals
 
-_FOR_VISITORS = ": import or rate first, or for a visitor use cfsql popular or cfsql recommend --rated MOVIE=5"
+_FOR_VISITORS = ": import or rate first, or for a visitor use cfsql popular, --or-trending or --rated MOVIE=5"
 _TRAILING_ARTICLE = re.compile(r"^(.*), (the|an?)\b")
 _TRAILING_YEAR = re.compile(r"\s*\(\d{4}\)\s*$")
 
@@ -33,21 +32,25 @@ def user_id(connection: Connection, user: Key, advice: str = _FOR_VISITORS) -> i
     return found
 
 
-def movie_ids(connection: Connection, movies: Iterable[Key]) -> Ints:
+def movie_ids(connection: Connection, movies: Iterable[Key], *, skip_unknown: bool = False) -> Ints:
     """Each movie by its key or, failing that, by a title that matches one movie."""
     keys = [key_of(movie) for movie in movies]
     query = select(Movie.key, Movie.id).where(among(Movie.id, [id_of(key) for key in keys]))
     known = dict(fetch(connection, query))
-    return np.array([known[key] if key in known else _other_movie(connection, key) for key in keys], np.int64)
+    if unknown := [key for key in keys if key not in known]:  # an app's rows may have ids of its own choosing
+        for start in range(0, len(unknown), 1000):
+            known.update(fetch(connection, select(Movie.key, Movie.id).where(Movie.key.in_(unknown[start:][:1000]))))
+    for key in (key for key in unknown if key not in known and not (skip_unknown and _is_like_a_key(key))):
+        # A mistyped number must not pass for a part of some title.
+        if (found := titled(connection, key, partly=not key.isdecimal() and not skip_unknown)) is not None:
+            known[key] = found
+        elif not skip_unknown:
+            raise NotFoundError(f"there is no movie {key}: cfsql search finds movies by title")
+    return np.array([known[key] for key in keys if key in known], np.int64)
 
 
-def _other_movie(connection: Connection, text: str) -> int:
-    if (found := find_id(connection, Movie, text)) is not None:
-        return found
-    # A mistyped number must not pass for a part of some title.
-    if (found := titled(connection, text, partly=not text.isdecimal())) is None:
-        raise NotFoundError(f"there is no movie {text}: cfsql search finds movies by title")
-    return found
+def _is_like_a_key(text: str) -> bool:
+    return " " not in text and not text.isalpha()
 
 
 def titled(connection: Connection, text: str, *, partly: bool) -> int | None:
@@ -92,7 +95,7 @@ def describe_movies(connection: Connection, ids: Ints) -> list[Row[Any]]:
     return [described[movie] for movie in ids.tolist()]
 
 
-def user_keys(connection: Connection, ids: Ints) -> dict[int, str]:
+def user_keys(connection: Connection, ids: Ints | list[int]) -> dict[int, str]:
     return dict(fetch(connection, select(User.id, User.key).where(among(User.id, ids))))
 
 
@@ -112,30 +115,9 @@ def movie_filter(
     if only is not None:
         conditions.append(among(Movie.id, movie_ids(connection, only)))
     if exclude:
-        conditions.append(~among(Movie.id, movie_ids(connection, exclude)))
+        conditions.append(~among(Movie.id, movie_ids(connection, exclude, skip_unknown=True)))
     return and_(*conditions) if conditions else None
 
 
-def barred_movies(connection: Connection, ids: Ints | None = None, wanted: ColumnElement[bool] | None = None) -> Ints:
-    """The movies, among these or all, that are hidden or not wanted."""
-    query = select(Movie.id).where(Movie.hidden if wanted is None else Movie.hidden | ~wanted)
-    return read_ids(connection, query if ids is None else query.where(among(Movie.id, ids)))
-
-
-def popular_movies(
-    connection: Connection, count: int, wanted: ColumnElement[bool] | None = None, scale: Scale | None = None
-) -> tuple[Ints, Floats]:
-    """The most popular movies and their popularity. Wanted movies that nobody rated come last."""
-    now = current(connection, MOVIES).c
-    popularity = (scale or read_scale(connection)).popularity(now).label("popularity")
-    query = select(now.id, popularity).order_by(popularity.desc(), now.id).limit(count)
-    if wanted is None:
-        rows = fetch(connection, query.where(~exists().where(Movie.id == now.id, Movie.hidden)))
-    else:
-        allowed = select(Movie.id).where(~Movie.hidden, wanted)
-        rows = fetch(connection, query.where(allowed.where(Movie.id == now.id).exists()))
-        if len(rows) < count:
-            unrated = allowed.where(~among(Movie.id, [movie for movie, _ in rows]))
-            rows += [(movie, 0) for movie in connection.scalars(unrated.order_by(Movie.id).limit(count - len(rows)))]
-    found = np.array(rows, "i8,f8")
-    return found["f0"], found["f1"]
+def hidden_movies(connection: Connection) -> Ints:
+    return read_ids(connection, select(Movie.id).where(Movie.hidden))

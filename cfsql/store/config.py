@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, insert, select, update
 
 from cfsql.db.database import fetch
 from cfsql.method.settings import Settings, field_name
-from cfsql.models import Setting
+from cfsql.models import Setting, State
 from cfsql.store.changes import advance
 from cfsql.store.folding import fold
 from cfsql.store.scale import choose_scale
@@ -30,4 +30,6 @@ def save_settings(connection: Connection, changes: Mapping[str, object]) -> Sett
     after = read_settings(connection)
     if after != before:
         advance(connection, 1, stale=True)
+    if after.link_settings() != before.link_settings():
+        connection.execute(update(State).values(linked_clock=None))
     return after

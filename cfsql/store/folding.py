@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from cfsql.db.database import backend_of, fetch
 from cfsql.db.types import among
@@ -114,8 +114,6 @@ def _shift_movies(connection: Connection, scale: Scale, added: Entries, removed:
     columns = dict(zip(("id", "count", "total", "squares"), (movies[left], *after[left].T), strict=True))
     backend_of(connection).insert_arrays(connection, MovieStats.__table__, columns)
 
-    mean = select(func.coalesce(func.sum(MovieStats.total) / func.sum(MovieStats.count), 0)).scalar_subquery()
-    connection.execute(update(State).values(scale_mean=mean))
     if (-shift[left, 2] > _PRECISION * (after[left, 2] + 1)).any():
         connection.execute(update(State).values(sums_hold=False))
 

@@ -10,23 +10,23 @@ from cfsql.db.database import fetch
 from cfsql.db.types import Epoch, among
 from cfsql.method.arrays import Ints, runs
 from cfsql.method.ratings import ENTRY, Entries, entries
+from cfsql.method.scale import Scale
 from cfsql.models import PackedRatings, Rating
 from cfsql.store.changes import changed, read_ids
-from cfsql.store.scale import scale_in_force
 
 PACKED = np.dtype([(name, ENTRY[name]) for name in ("movie", "rating", "time")])
 """The stored form of one rating, which is not clipped."""
 _USERS_AT_ONCE = 1000
 
 
-def read_ratings(connection: Connection, users: Ints | None = None) -> Entries:
+def read_ratings(connection: Connection, users: Ints | None, scale: Scale) -> Entries:
     """The ratings of these users, or of all, as they are now: clipped to the scale, and sorted by user and movie."""
     outdated = read_ids(connection, changed("user_id").distinct())
     packed = _read_packed(connection, users)
     for some in in_parts(outdated if users is None else np.intersect1d(outdated, users)):
         packed |= dict.fromkeys(some.tolist(), b"") | pack(read_rows(connection, some))
     rated = _unpack(packed)
-    rated["rating"] = scale_in_force(connection).clip(rated["rating"])
+    rated["rating"] = scale.clip(rated["rating"])
     return rated
 
 

@@ -17,6 +17,7 @@ from cfsql.store.changes import advance, changed
 ENOUGH_TO_JUDGE = 20
 """Fewer ratings than this say too little about their scale to refuse anything for it."""
 ENOUGH_TO_SETTLE = 500
+_STORED = select(State.scale_counts, State.scale_low, State.scale_high, State.scale_typical, State.scale_origin)
 
 
 def clipped(rating: SQLColumnExpression[float], scale: Scale) -> Any:
@@ -27,15 +28,15 @@ def clipped(rating: SQLColumnExpression[float], scale: Scale) -> Any:
 
 def stored_scale(connection: Connection) -> tuple[Scale, str]:
     """The scale as of the last fold, and its origin."""
-    row = connection.execute(select(State.scale_counts, State.scale_low, State.scale_high, State.scale_origin)).one()
-    return Scale(*row[:3]), row.scale_origin
+    counts, low, high, typical, origin = connection.execute(_STORED).one()
+    return Scale(counts, low, high, typical=typical), origin
 
 
 def scale_in_force(connection: Connection) -> Scale:
     """The scale as the next fold would leave it, without its sums."""
     scale, origin = stored_scale(connection)
     if origin == "inferred" and connection.scalar(select(changed("user_id").exists())):
-        return _inferred(_histogram(connection))[0]
+        return replace(_inferred(_histogram(connection))[0], typical=scale.typical)
     return scale
 
 

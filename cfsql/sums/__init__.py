@@ -1,1 +1,1 @@
-"""Where co-rated sums and rating rows come from: the SQL aggregate, or matrix products in memory."""
+"""The two engines that supply the method with sums: SQL aggregates for one user, or their matrix form for many."""

@@ -11,35 +11,48 @@ from functools import reduce
 from operator import mul
 from typing import Any
 
-from sqlalchemy import BigInteger, Double, FromClause, Select, column, func, select, values
+from sqlalchemy import BigInteger, FromClause, Select, func, literal, select
 
-from cfsql.method.ratings import Entries
+from cfsql.db.types import among
 from cfsql.method.scale import Scale
 from cfsql.method.similarity import POWERS
 from cfsql.models import Rating
 from cfsql.store.scale import clipped
 from cfsql.store.statistics import Axis
 
-_MINE, _THEIRS = Rating.__table__.alias("mine"), Rating.__table__.alias("theirs")
+_MINE, _THEIRS, _LAST = (Rating.__table__.alias(name) for name in ("mine", "theirs", "last"))
 
 
-def aggregate(axis: Axis, target: int, sums: Sequence[str], scale: Scale) -> Select[Any]:
-    """The sums between one user and all others or, with the axes swapped, one movie and all others."""
-    return _co_rated(axis, _MINE, sums, scale).where(_MINE.c[axis.own] == target, _THEIRS.c[axis.own] != target)
+def aggregate(
+    axis: Axis,
+    target: int,
+    sums: Sequence[str],
+    scale: Scale,
+    *,
+    mine: FromClause = _MINE,
+    only: Any = None,
+    max_raters: int | None = None,
+) -> Select[Any]:
+    """The sums between one user and all others or, with the axes swapped, one movie and all others.
 
+    `mine` may be ratings that are not in the table. `only` narrows them to some movies.
+    With `max_raters`, each movie offers only so many of its raters, those with the highest ids.
+    """
+    other, shared = _THEIRS.c[axis.own], mine.c[axis.shared]
+    x, y = clipped(mine.c.rating, scale), clipped(_THEIRS.c.rating, scale)
 
-def visitor_aggregate(axis: Axis, rated: Entries, sums: Sequence[str], scale: Scale) -> Select[Any]:
-    """The same for ratings that are not in the table."""
-    given = values(column(axis.shared, BigInteger), column("rating", Double), name="mine")
-    return _co_rated(axis, given.data(rated[["movie", "rating"]].tolist()).cte("mine"), sums, scale)
-
-
-def _co_rated(axis: Axis, mine: FromClause, sums: Sequence[str], scale: Scale) -> Select[Any]:
     def total(name: str) -> Any:
-        p, q = POWERS[name]
-        factors = [clipped(mine.c.rating, scale)] * p + [clipped(_THEIRS.c.rating, scale)] * q
+        factors = [x] * POWERS[name][0] + [y] * POWERS[name][1]
         return (func.sum(reduce(mul, factors)) if factors else func.count()).label(name)
 
-    reverse_lookup = mine.join(_THEIRS, _THEIRS.c[axis.shared] == mine.c[axis.shared])
-    other = _THEIRS.c[axis.own]
-    return select(other, *map(total, sums)).select_from(reverse_lookup).group_by(other)
+    reverse_lookup = mine.join(_THEIRS, _THEIRS.c[axis.shared] == shared)
+    query = select(other, *map(total, sums)).select_from(reverse_lookup).where(other != target).group_by(other)
+    if mine is _MINE:
+        query = query.where(mine.c[axis.own] == target)
+    if only is not None:
+        query = query.where(among(shared, only))
+    if max_raters is not None:
+        last = select(_LAST.c.user_id).where(_LAST.c.movie_id == shared).order_by(_LAST.c.user_id.desc())
+        lowest = func.coalesce(last.limit(1).offset(max_raters - 1).scalar_subquery(), literal(-(2**63), BigInteger))
+        query = query.where(other >= lowest)
+    return query

@@ -1,30 +1,39 @@
-"""What every job asks of an engine."""
+"""What the method asks of an engine."""
 
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import Literal, Protocol, get_args
 
+from cfsql.errors import InputError
 from cfsql.method.arrays import Ints
-from cfsql.method.block import Block
-from cfsql.method.neighbors import Neighbors
-from cfsql.method.ranking import Lists, make_lists, tally
+from cfsql.method.history import Targets
+from cfsql.method.neighborhood import Neighborhood
+from cfsql.method.neighbors import Candidates
+from cfsql.method.ratings import Ratings, Totals
 from cfsql.method.scale import Scale
+from cfsql.method.scoring import Links
 from cfsql.method.settings import Settings
+from cfsql.method.sparse import Rows
+
+EngineName = Literal["auto", "sql", "memory"]
+ENGINES: tuple[EngineName, ...] = get_args(EngineName)
 
 
 class Engine(Protocol):
     scale: Scale
+    settings: Settings
+    at_once: int
+    """The most targets that it takes at a time."""
 
-    def neighbors(self, targets: Ints, choices: Sequence[Settings]) -> list[Neighbors]:
-        """The neighbors of these ids under each of the settings, from one set of sums."""
+    def co_rated_sums(self, targets: Targets) -> Candidates: ...
 
-    def ids(self, neighbors: Neighbors) -> Ints:
-        """The ids of `neighbors.others`, which each engine numbers in its own way."""
+    def around(self, history: Ratings, neighbors: Rows) -> tuple[Neighborhood, Links | None]:
+        """The neighbors' ratings and, under fitted scoring, the targets' link scores."""
 
-    def blocks(self, neighbors: Neighbors, length: int, movies: Ints | None = None) -> Iterator[Block]:
-        """The targets in order, with what it takes to list `length` movies and to predict `movies`."""
+    def popular(self, count: int) -> Ints:
+        """The most popular of the movies that may be listed."""
+
+    def movie_totals(self, movies: Ints) -> Totals: ...
 
 
-def compute_lists(engine: Engine, users: Ints, settings: Settings) -> Lists:
-    (neighbors,) = engine.neighbors(users, [settings])
-    blocks = engine.blocks(neighbors, settings.list_length)
-    return Lists.joined([make_lists(tally(block, settings), settings, settings.list_length) for block in blocks])
+def check_engine(name: str) -> None:
+    if name not in ENGINES:
+        raise InputError(f"the engine must be one of {', '.join(ENGINES)}, not {name!r}")

@@ -1,64 +1,48 @@
-"""The engine for whole-table jobs: one read of the ratings, and matrix products."""
-
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+"""The engine for many users at once. It holds what any batch of them may need, and so can be sent to a worker."""
 
 import numpy as np
 
-from cfsql.method.arrays import Ints, slices
-from cfsql.method.block import Block
-from cfsql.method.corpus import Corpus
-from cfsql.method.fit import is_proportional
-from cfsql.method.neighbors import Neighbors, nearest, sums_needed
-from cfsql.method.ratings import Ratings
+from cfsql.method.arrays import Ints, find
+from cfsql.method.history import Targets
+from cfsql.method.model import Model
+from cfsql.method.neighborhood import Neighborhood
+from cfsql.method.neighbors import Candidates
+from cfsql.method.ratings import Ratings, Totals
 from cfsql.method.scale import Scale
+from cfsql.method.scoring import Links, interests
 from cfsql.method.settings import Settings
-from cfsql.sums.matrix import Products
+from cfsql.method.sparse import Join, Rows
+from cfsql.sums.matrix import CoRated
 
-_BLOCK_RATINGS = 2_500_000
-_BLOCK_GRAM_CELLS = 4_000_000
+_CELLS_AT_ONCE, _USERS_AT_ONCE = 8_000_000, 32
 
 
 class MemoryEngine:
-    """With `by_movie` the axes are swapped, and neighbors are movies."""
+    """`everyone` has the columns of the `model`. `allowed` are the movies that may be listed."""
 
-    def __init__(self, ratings: Ratings, hidden: Ints, scale: Scale, *, by_movie: bool = False) -> None:
-        self.scale = scale
-        allowed = ~np.isin(ratings.movies, hidden)
-        self.corpus = Corpus(
-            ratings, ratings.movie_totals, allowed, scale.summing(ratings.values, ratings.movie_totals.count)
-        )
-        self._ratings = ratings.transposed() if by_movie else ratings
-        self._products = Products(self._ratings, ~allowed if by_movie else np.zeros(len(ratings.users), bool))
+    def __init__(self, everyone: Targets, model: Model, allowed: Ints, scale: Scale, settings: Settings) -> None:
+        ratings, self.settings, self._links = everyone.ratings, settings, model.links
+        self.scale = scale.summing(ratings.values, ratings.movie_totals.count, model.typical)
+        self._co_rated = CoRated(ratings, settings.max_raters if settings.fitted else None)
+        others, totals, listable = self._co_rated.others, ratings.movie_totals, np.isin(ratings.movies, allowed)
+        theirs = everyone.history if len(others) == len(ratings.users) else everyone.history.of_users(others)
+        trends = model.trends
+        self._around = Neighborhood(self.scale, theirs, totals, listable, trends.recent, trends.factor, model.sequels)
+        order = np.argsort(-self.scale.popularity(totals), kind="stable")
+        self._popular = ratings.movies[order[(listable & (totals.count > 0))[order]]]
+        widest = max(len(others), len(listable), settings.list_length * everyone.history.lengths.max(initial=1))
+        self.at_once = int(np.clip(_CELLS_AT_ONCE // widest, 1, _USERS_AT_ONCE))
 
-    def prepare(self, settings: Settings, targets: int) -> None:
-        """Ahead of a job on most users, keep what sums fit in memory. The fit looks N Nᵀ up in Σco xy."""
-        if 2 * targets < len(self._ratings.users):
-            return
-        needed = sums_needed([settings])
-        if "xy" in needed or (settings.scoring == "fitted" and is_proportional(self.corpus.scale)):
-            self.corpus.gram = self._products.tabulate("xy")
-        for name in needed:
-            if name != "xy":
-                self._products.tabulate(name)
+    def co_rated_sums(self, targets: Targets) -> Candidates:
+        return self._co_rated.candidates(targets.history, targets.ratings.totals)
 
-    def neighbors(self, targets: Ints, choices: Sequence[Settings]) -> list[Neighbors]:
-        rows = np.searchsorted(self._ratings.users, targets)
-        parts = [
-            [nearest(candidates, self.corpus.scale, settings) for settings in choices]
-            for candidates in self._products.candidates(rows, sums_needed(choices))
-        ]
-        found = [Neighbors.joined(column) for column in zip(*parts, strict=True)]
-        order = np.argsort(found[0].targets)[np.argsort(np.argsort(rows))]
-        return [replace(neighbors[order], targets=targets) for neighbors in found]
+    def around(self, history: Ratings, neighbors: Rows) -> tuple[Neighborhood, Links | None]:
+        if not self.settings.fitted:
+            return self._around, None
+        return self._around, Links(Join(interests(history, self._around), self._links, len(history.movies)))
 
-    def ids(self, neighbors: Neighbors) -> Ints:
-        return self._ratings.users[neighbors.others]
+    def popular(self, count: int) -> Ints:
+        return self._popular[:count]
 
-    def blocks(self, neighbors: Neighbors, length: int, movies: Ints | None = None) -> Iterator[Block]:
-        sizes = (self._ratings.lengths[neighbors.others] * (neighbors.similarity != 0)).sum(axis=1)
-        width = neighbors.others.shape[1]
-        least = width**2 * _BLOCK_RATINGS // _BLOCK_GRAM_CELLS if self.corpus.gram is not None else width
-        for part in slices(np.maximum(sizes, least), _BLOCK_RATINGS):
-            some = neighbors[part].first(width)
-            yield Block(self.corpus, np.searchsorted(self._ratings.users, some.targets), some.others, some.similarity)
+    def movie_totals(self, movies: Ints) -> Totals:
+        return self._around.totals.picked(find(self._around.ratings.movies, movies))

@@ -1,98 +1,105 @@
-"""The engine that asks the database: one aggregate for each target, then only the neighbors' rows."""
+"""The engine that asks the database about one user, within one snapshot."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Select
 
 from cfsql.db.database import backend_of, fetch
-from cfsql.method.arrays import Ints
-from cfsql.method.block import Block
-from cfsql.method.corpus import Corpus
-from cfsql.method.neighbors import Candidates, Neighbors, nearest, sums_needed
-from cfsql.method.ratings import Entries, Ratings, Totals
+from cfsql.db.types import given_ratings
+from cfsql.method.arrays import Ints, distinct
+from cfsql.method.history import Targets, interest
+from cfsql.method.neighborhood import Neighborhood
+from cfsql.method.neighbors import Candidates, sums_needed
+from cfsql.method.ratings import Ratings, Totals
+from cfsql.method.scoring import Links
 from cfsql.method.settings import Settings
-from cfsql.store.catalog import barred_movies, popular_movies
+from cfsql.method.sparse import Join, Rows
+from cfsql.store import links as stored_links
+from cfsql.store.charts import popular_movies
 from cfsql.store.packed import read_ratings
-from cfsql.store.statistics import MOVIES, USERS, read_scale, read_totals
-from cfsql.sums.aggregate import aggregate, visitor_aggregate
+from cfsql.store.statistics import MOVIES, USERS, Axis, read_scale, read_totals
+from cfsql.sums.aggregate import aggregate
+from cfsql.sums.links import cart_scores, links_between, live_scores
 
-VISITOR = 2**63 - 1
-"""Stands for a target whose ratings are not in the table."""
+_NONE = np.empty(0, np.int64)
 
 
 class SqlEngine:
-    """Works within one snapshot. With `by_movie` the axes are swapped, and neighbors are movies.
+    """`wanted` is a condition on the movies to list, and `asked` are further movies whose scores will be looked at.
 
-    `wanted` is a condition on the movies to list. With `visitor`, the target has those ratings.
+    Unless `stored`, the target's ratings are not those in the table.
     """
+
+    at_once = 1
 
     def __init__(
         self,
         connection: Connection,
+        settings: Settings,
         *,
-        by_movie: bool = False,
         wanted: ColumnElement[bool] | None = None,
-        visitor: Entries | None = None,
+        asked: Ints = _NONE,
+        stored: bool = True,
     ) -> None:
         backend_of(connection).prefer_indexes(connection)
-        self._connection, self._wanted, self._visitor = connection, wanted, visitor
-        self._axis = MOVIES if by_movie else USERS
-        self.scale = read_scale(connection)
-        if visitor is not None:
-            visitor["rating"] = self.scale.clip(visitor["rating"])
+        self.scale, self.settings = read_scale(connection), settings
+        self._connection, self._wanted, self._asked, self._stored = connection, wanted, asked, stored
 
-    def query(self, target: int, sums: Sequence[str]) -> Select[Any]:
-        if self._visitor is None:
-            return aggregate(self._axis, target, sums, self.scale)
-        return visitor_aggregate(self._axis, self._visitor, sums, self.scale)
+    def query(self, targets: Targets) -> Select[Any]:
+        history, settings = targets.history, self.settings
+        movies = history.movies[history.columns]
+        how: dict[str, Any] = {"max_raters": settings.max_raters if settings.fitted else None}
+        if not self._stored:
+            how["mine"] = given_ratings(movies, history.values)
+        elif len(movies) < len(targets.ratings.values):
+            how["only"] = movies
+        return aggregate(USERS, int(history.users[0]), sums_needed(settings), self.scale, **how)
 
-    def candidates(self, target: int, sums: Sequence[str]) -> Candidates:
-        layout = [("other", "i8"), *((name, "f8") for name in sums)]
-        found = np.array(fetch(self._connection, self.query(target, sums)), layout)
-        found = found.take(np.argsort(found["other"]))
-        others = found["other"]
-        totals = read_totals(self._connection, self._axis, np.r_[target, others])
-        mine = totals[:1]
-        if self._visitor is not None:
-            mine = Totals.of(np.zeros(len(self._visitor), int), self._visitor["rating"], 1)
-        barred = np.isin(others, barred_movies(self._connection) if self._axis is MOVIES else ())
-        by_name = {name: found[name][None] for name in sums}
-        ties = np.arange(len(others))
-        return Candidates(np.array([target]), others, ties, barred[None], by_name, mine[:, None], totals[1:])
+    def co_rated_sums(self, targets: Targets) -> Candidates:
+        return read_candidates(self._connection, self.query(targets), USERS, targets.ratings.totals)
 
-    def nearest(self, candidates: Candidates, settings: Settings) -> Neighbors:
-        return nearest(candidates, self.scale, settings)
+    def around(self, history: Ratings, neighbors: Rows) -> tuple[Neighborhood, Links | None]:
+        connection, own, fitted = self._connection, history.movies[history.columns], self.settings.fitted
+        theirs = Ratings.of(read_ratings(connection, neighbors.columns, self.scale))
+        theirs = Targets.of(theirs, self.settings).history
+        linked = np.array(fetch(connection, self._link_scores(history)) if fitted else [], "i8,f8")
+        sequels = stored_links.read_sequels(connection, own if fitted else _NONE)
+        hot = stored_links.hot_movies(connection) if fitted else _NONE
+        named = own, theirs.movies[theirs.columns], linked["f0"], sequels["linked"], hot, self._asked
+        movies = distinct(np.concatenate(named))[0]
 
-    def neighbors(self, targets: Ints, choices: Sequence[Settings]) -> list[Neighbors]:
-        parts = []
-        for target in targets.tolist():
-            candidates = self.candidates(target, sums_needed(choices))
-            parts.append([self.nearest(candidates, settings) for settings in choices])
-        return [Neighbors.joined(column) for column in zip(*parts, strict=True)]
+        facts = stored_links.read_facts(connection, self._wanted, movies)
+        around = Neighborhood(
+            self.scale, theirs.over(movies), self.movie_totals(movies), *facts, Rows.of_links(sequels, movies)
+        )
+        if not fitted:
+            return around, None
 
-    def ids(self, neighbors: Neighbors) -> Ints:
-        return neighbors.others
+        def into(listed: Ints) -> Rows:
+            return Rows.of_links(stored_links.read_links(connection, links_between(own, listed)), movies)
 
-    def blocks(self, neighbors: Neighbors, length: int, movies: Ints | None = None) -> Iterator[Block]:
-        for place in range(len(neighbors.targets)):
-            one = neighbors[place : place + 1].first(neighbors.others.shape[1])
-            corpus = self._corpus(int(one.targets[0]), one.others[one.similarity != 0], length, movies)
-            users = corpus.ratings.users
-            rows = np.where(one.similarity != 0, np.searchsorted(users, one.others), 0)
-            yield Block(corpus, np.searchsorted(users, one.targets), rows, one.similarity)
+        scores = Rows(np.array([0, len(linked)]), movies.searchsorted(linked["f0"]), linked["f1"])
+        return around, Links(Join(Rows.column(np.ones(1)), scores, len(movies)), into)
 
-    def _corpus(self, target: int, others: Ints, length: int, movies: Ints | None) -> Corpus:
-        connection = self._connection
-        if self._visitor is None:
-            rated = read_ratings(connection, np.r_[target, others])
-        else:
-            rated = np.concatenate([read_ratings(connection, others), self._visitor])
-        extra = np.array([], np.int64) if movies is None else movies
-        if length:
-            enough = length + 1 + int(np.count_nonzero(rated["user"] == target))
-            extra = np.r_[extra, popular_movies(connection, enough, self._wanted, self.scale)[0]]
-        ratings = Ratings.of(rated, np.array([target]), extra)
-        allowed = ~np.isin(ratings.movies, barred_movies(connection, ratings.movies, self._wanted))
-        return Corpus(ratings, read_totals(connection, MOVIES, ratings.movies), allowed, self.scale)
+    def _link_scores(self, history: Ratings) -> Select[Any]:
+        if self._stored:
+            return live_scores(int(history.users[0]))
+        return cart_scores(history.movies[history.columns], interest(history.values, self.scale))
+
+    def popular(self, count: int) -> Ints:
+        return popular_movies(self._connection, count, self._wanted, self.scale)[0]
+
+    def movie_totals(self, movies: Ints) -> Totals:
+        return read_totals(self._connection, MOVIES, movies)
+
+
+def read_candidates(connection: Connection, query: Select[Any], axis: Axis, mine: Totals) -> Candidates:
+    """Run the aggregate, and look up the totals of those whom it finds."""
+    names = query.selected_columns.keys()[1:]
+    found = np.array(fetch(connection, query), [("other", "i8"), *((name, "f8") for name in names)])
+    found = found.take(np.argsort(found["other"]))
+    sums, others = {name: found[name][None] for name in names}, found["other"]
+    return Candidates(
+        others, np.zeros((1, len(others)), bool), sums, mine[:, None], read_totals(connection, axis, others)
+    )

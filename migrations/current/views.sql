@@ -5,3 +5,47 @@ SELECT r.user_id, r.rank, r.movie_id, r.score, r.predicted_rating, r.source, r.c
        r.because_movie_id, b.key AS because_key, b.title AS because_title
 FROM recommendations r JOIN users u ON u.id = r.user_id JOIN movies m ON m.id = r.movie_id
 LEFT JOIN movies b ON b.id = r.because_movie_id
+
+-- The same as `interest` in cfsql/method/history.py. Names in capitals are from cfsql/method/constants.py.
+CREATE VIEW cfsql_interests AS
+SELECT user_id, movie_id, rating, rated_at, CASE WHEN rating < line THEN $DISLIKE ELSE strength * strength END AS interest
+FROM (
+    SELECT r.*, s.line, CASE
+        WHEN s.scale_counts THEN 1 - $COUNT_RANGE + 2 * $COUNT_RANGE * rating / (abs(rating) + s.scale_typical)
+        WHEN rating > s.scale_high THEN 1 / $USUAL_STAR
+        ELSE (1 - (1 - $LOWEST_STAR) * (s.scale_high - rating) / s.width) / $USUAL_STAR
+    END AS strength
+    FROM (SELECT *, CASE WHEN scale_counts THEN 0 ELSE scale_high - (1 - $DISLIKE_BELOW) * width END AS line FROM (
+        SELECT *, coalesce(nullif(scale_high - CASE WHEN scale_low < 1 THEN scale_low ELSE 1 END, 0), 1) AS width
+        FROM cfsql_state WHERE id = 1
+    ) s) s CROSS JOIN ratings r
+) r
+
+-- Only sqlite. A condition on user_id reaches the joins because the groups are by users.id.
+CREATE VIEW cfsql_link_scores AS
+SELECT u.id AS user_id, l.linked_movie_id AS movie_id, sum(mine.interest * l.weight) AS score
+FROM users u CROSS JOIN cfsql_interests mine CROSS JOIN movie_links l
+WHERE mine.user_id = u.id AND l.movie_id = mine.movie_id
+AND mine.movie_id IN (SELECT movie_id FROM ratings WHERE user_id = u.id $latest)
+GROUP BY u.id, l.linked_movie_id
+
+-- Only postgresql. OFFSET 0 keeps the planner from reading all the links.
+CREATE VIEW cfsql_link_scores AS
+SELECT u.id AS user_id, s.movie_id, s.score FROM users u, LATERAL (
+    SELECT l.linked_movie_id AS movie_id, sum(mine.interest * l.weight) AS score
+    FROM (SELECT movie_id, interest FROM cfsql_interests WHERE user_id = u.id $latest) mine,
+        LATERAL (SELECT * FROM movie_links WHERE movie_id = mine.movie_id OFFSET 0) l
+    GROUP BY l.linked_movie_id
+) s
+
+CREATE VIEW live_recommendations AS
+SELECT user_id, movie_id, score FROM cfsql_link_scores s
+WHERE score > 0 AND NOT EXISTS (SELECT 1 FROM ratings WHERE user_id = s.user_id AND movie_id = s.movie_id)
+AND $listable
+
+-- Days count back from the latest rating that the last refresh saw.
+CREATE VIEW repeat_recommendations AS
+SELECT s.user_id, s.movie_id, CASE WHEN c.scale_counts THEN s.rating ELSE s.interest END * coalesce(t.demand, 1)
+    / CASE WHEN $seconds < c.latest_time THEN 1 + (c.latest_time - $seconds) / 86400 / $AGAIN_DAYS ELSE 1 END AS score
+FROM cfsql_interests s JOIN cfsql_state c ON c.id = 1 LEFT JOIN cfsql_trends t ON t.id = s.movie_id
+WHERE s.interest > 0 AND $listable

@@ -18,6 +18,7 @@ revision = "0002"
 down_revision = "0001"
 
 TIME = sa.DateTime(timezone=True)
+ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 DATED = {"ratings": "rated_at", "dismissals": "until", "movies": "release_date"}
 CACHES = ("cfsql_changes", "cfsql_user_stats", "cfsql_movie_stats", "cfsql_packed_ratings")
 
@@ -43,6 +44,12 @@ def new_tables() -> dict[str, list[Any]]:
             sa.Column("until", TIME),
             sa.Index("cfsql_dismissals_by_end", "until"),
         ],
+        "cfsql_trends": [
+            *required(ID, "id", primary_key=True),
+            *required(sa.Double, "recent", "factor", "demand"),
+            sa.Index("cfsql_trends_by_recent", "recent"),
+        ],
+        "cfsql_sequels": [*required(ID, "id", primary_key=True), *required(sa.LargeBinary, "packed")],
         "cfsql_displaced": required(sa.BigInteger, "user_id", "movie_id", primary_key=True),
     }
 
@@ -54,11 +61,13 @@ def new_columns() -> dict[str, list[sa.Column[Any]]]:
         "cfsql_user_stats": required(sa.Double, "low", "high", "checksum", server_default="0"),
         "cfsql_state": [
             sa.Column("linked_clock", sa.BigInteger),
-            *required(sa.BigInteger, "unhidden_clock", "similar_clock", server_default="0"),
+            *required(sa.Boolean, "has_links", server_default=sa.false()),
+            sa.Column("latest_time", sa.Double),
+            *required(sa.BigInteger, "linked_ratings", "unhidden_clock", "similar_clock", server_default="0"),
             *required(TIME, "expired_until", server_default="1970-01-01 00:00:00+00:00"),
             *required(sa.Boolean, "sums_hold", server_default=sa.true()),
             *required(sa.Boolean, "any_clipped", "scale_counts", server_default=sa.false()),
-            *required(sa.Double, "scale_low", "scale_high", "scale_mean", server_default="1"),
+            *required(sa.Double, "scale_low", "scale_high", "scale_typical", server_default="1"),
             *required(sa.Text, "scale_origin", server_default="inferred"),
         ],
     }
@@ -87,6 +96,14 @@ def swap_columns(dropped: dict[str, list[sa.Column[Any]]], added: dict[str, list
     op.execute("UPDATE cfsql_state SET clock = clock + 1, stale_before = clock + 1")
 
 
+def scale_regularization(factor: float) -> None:
+    """It was the λ of a fit for each user, and is that of the links. A saved one keeps its ratio to the default."""
+    settings = sa.table("cfsql_settings", sa.column("name"), sa.column("value"))
+    ours = settings.c.name == "regularization"
+    for value in op.get_bind().scalars(sa.select(settings.c.value).where(ours)).all():
+        op.execute(settings.update().where(ours).values(value=f"{min(max(float(value) * factor, 0.01), 1e9):.12g}"))
+
+
 def upgrade() -> None:
     connection = op.get_bind()
     inspector = sa.inspect(connection)
@@ -98,7 +115,7 @@ def upgrade() -> None:
         )
     definitions.drop_triggers(connection, re.findall(r"CREATE TRIGGER (\w+)", old_triggers()))
     for name, parts in new_tables().items():
-        op.create_table(name, *parts, sqlite_with_rowid=False)
+        op.create_table(name, *parts, sqlite_with_rowid=name == "cfsql_sequels")
     if connection.dialect.name == "postgresql":
         op.execute("DROP FUNCTION IF EXISTS cfsql_movie_changed, cfsql_user_deleted")
         op.execute("ALTER TABLE cfsql_changes REPLICA IDENTITY FULL")  # a published table without a key needs it
@@ -107,6 +124,7 @@ def upgrade() -> None:
             op.execute(f"UPDATE {table} SET {column} = NULL WHERE NOT {in_range}")
             op.create_check_constraint(f"{column}_is_finite", table, in_range)
     swap_columns(old_columns(), new_columns())
+    scale_regularization(40 / 600)
 
 
 def downgrade() -> None:
@@ -123,6 +141,8 @@ def downgrade() -> None:
     for name in [*new_tables(), "cfsql_probe"]:
         op.drop_table(name, if_exists=True)
     swap_columns(new_columns(), old_columns())
+    scale_regularization(600 / 40)
+    op.execute("DELETE FROM cfsql_settings WHERE name IN ('blend', 'voters', 'max_raters', 'max_history', 'trend')")
     op.execute("INSERT INTO cfsql_changes (user_id, movie_id) SELECT user_id, movie_id FROM ratings")
     op.execute(context.script.get_revision(down_revision).module.VIEW)
     for statement in old_triggers().split("\n\n"):

@@ -1,0 +1,73 @@
+"""One read of all the ratings, and building the links from it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from sqlalchemy import Connection, select
+
+from cfsql.db.database import Database
+from cfsql.lists.storing import store_popular
+from cfsql.lists.threads import in_threads
+from cfsql.method.arrays import Ints
+from cfsql.method.history import Targets, histories
+from cfsql.method.links import Spread
+from cfsql.method.model import Model, build_model
+from cfsql.method.ratings import Ratings
+from cfsql.method.scale import Scale
+from cfsql.method.settings import Settings
+from cfsql.models import Movie
+from cfsql.results import Progress
+from cfsql.store import links
+from cfsql.store.changes import advance, read_clock, read_ids
+from cfsql.store.config import read_settings
+from cfsql.store.dismissals import read_dismissed
+from cfsql.store.folding import fold
+from cfsql.store.packed import read_ratings
+from cfsql.store.scale import scale_in_force
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`allowed` are the movies that may be listed, in order."""
+
+    clock: int
+    settings: Settings
+    scale: Scale
+    everyone: Targets
+    allowed: Ints
+
+    @classmethod
+    def read(cls, connection: Connection) -> Self:
+        settings, scale = read_settings(connection), scale_in_force(connection)
+        everyone = Targets.of(Ratings.of(read_ratings(connection, None, scale)), settings, read_dismissed(connection))
+        allowed = read_ids(connection, select(Movie.id).where(~Movie.hidden).order_by(Movie.id))
+        return cls(read_clock(connection), settings, scale, everyone, allowed)
+
+
+def link(database: Database, snapshot: Snapshot, spread: Spread, progress: Progress) -> Model:
+    """Build the links, and store them a batch at a time. They stay due until the last one is stored."""
+    progress("Linking", 0, None)
+    settings, ratings = snapshot.settings, snapshot.everyone.ratings
+    history = snapshot.everyone.history if settings.fitted else histories(ratings, settings.max_history)
+    model = build_model(ratings, history, snapshot.scale, settings, spread)
+    writes = list(links.writes(model))
+    for done, write in enumerate(writes):
+        progress("Linking", done, len(writes))
+        with database.write_batch() as connection:
+            write(connection)
+    with database.write() as connection:
+        now = read_settings(connection).link_settings(), scale_in_force(connection).limits
+        holds = now == (settings.link_settings(), snapshot.scale.limits)
+        links.mark_linked(connection, model, snapshot.clock if holds else None, len(ratings.values))
+        store_popular(connection)
+    return model
+
+
+def first_links(database: Database, progress: Progress) -> None:
+    """For an answer that found none. It gives up at once if the database is busy."""
+    with database.write(wait=False) as connection:
+        fold(connection)
+        advance(connection, 1, stale=True)
+    with database.read() as connection:
+        snapshot = Snapshot.read(connection)
+    link(database, snapshot, in_threads, progress)

@@ -1,0 +1,88 @@
+"""What fitted scoring goes by: each user's latest ratings, and the interest that each of them shows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from cfsql.method.arrays import Floats, Ints, ranges, slices, steps
+from cfsql.method.constants import COUNT_RANGE, DISLIKE, DISLIKE_BELOW, LOWEST_STAR, USUAL_STAR
+from cfsql.method.ratings import Ratings
+from cfsql.method.scale import Scale
+from cfsql.method.settings import Settings
+
+_SORTED_AT_ONCE = 4000
+_NONE = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The users to be served: their ratings, the part of those that the scoring goes by, and what they dismissed."""
+
+    ratings: Ratings
+    history: Ratings
+    dismissed: tuple[Ints, Ints]
+    """Users, in order, and movies."""
+
+    @classmethod
+    def of(cls, ratings: Ratings, settings: Settings, dismissed: tuple[Ints, Ints] = (_NONE, _NONE)) -> Self:
+        return cls(ratings, histories(ratings, settings.max_history) if settings.fitted else ratings, dismissed)
+
+    def of_users(self, users: Ints) -> Self:
+        """`users` are in order."""
+        who, movies = self.dismissed
+        first = who.searchsorted(users)
+        theirs = ranges(first, who.searchsorted(users, "right") - first)
+        return type(self)(self.ratings.of_users(users), self.history.of_users(users), (who[theirs], movies[theirs]))
+
+    def over(self, movies: Ints) -> Self:
+        return type(self)(self.ratings.over(movies), self.history.over(movies), self.dismissed)
+
+    def parts(self, size: int) -> Iterator[Self]:
+        users = self.ratings.users
+        return (self.of_users(users[start : start + size]) for start in range(0, len(users), size))
+
+    def barred(self) -> tuple[Ints, Ints]:
+        """The row of a target and a movie, for all that they rated or dismissed."""
+        ratings, (users, movies) = self.ratings, self.dismissed
+        return np.r_[ratings.owners, ratings.users.searchsorted(users)], np.r_[ratings.movies[ratings.columns], movies]
+
+
+def histories(ratings: Ratings, limit: int) -> Ratings:
+    """Each user's latest ratings, the latest first. Among equal or unknown times the higher rating comes first."""
+    places = [np.empty(0, int)]
+    for part in slices(ratings.lengths, _SORTED_AT_ONCE):
+        lengths = ratings.lengths[part]
+        own = slice(ratings.starts[part.start], ratings.starts[part.stop])
+        rows = (np.cumsum(lengths > 0, dtype=np.uint16)).repeat(lengths)  # so few sort fastest
+        order = np.lexsort((ratings.values[own], np.fmax(ratings.times[own], -np.inf), rows))
+        kept = np.minimum(lengths, limit)
+        places.append(own.start + order[np.repeat(np.cumsum(lengths) - 1, kept) - steps(kept)])
+    return ratings.at(np.concatenate(places), np.minimum(ratings.lengths, limit), ratings.users)
+
+
+def ages(history: Ratings) -> Floats:
+    """How many of the user's ratings are later. Those of one moment share their mean, and no time is infinitely old."""
+    position = steps(history.lengths)
+    new_moment = (position == 0) | (np.diff(history.times, prepend=np.nan) != 0)
+    sizes = np.diff(np.flatnonzero(new_moment), append=len(position))
+    middle = np.repeat(position[new_moment] + (sizes - 1) / 2, sizes)
+    return np.where(np.isnan(history.times), np.inf, middle)
+
+
+def interest(ratings: Floats, scale: Scale) -> Floats:
+    """About 1 for a usual rating, and a little below 0 for a dislike. `live_recommendations` has the same in SQL.
+
+    Stars: (their share of the top ÷ 0.76)², with the bottom at 0.2. Counts: (⅔ + ⅔ r / (r + the typical count))².
+    """
+    if scale.counts:
+        strength = 1 - COUNT_RANGE + 2 * COUNT_RANGE * ratings / (np.abs(ratings) + scale.typical)
+    else:
+        strength = (1 - (1 - LOWEST_STAR) * (scale.high - ratings) / scale.width) / USUAL_STAR
+    return np.where(ratings < dislike_line(scale), DISLIKE, strength * strength)
+
+
+def dislike_line(scale: Scale) -> float:
+    """A rating below this is a dislike."""
+    return 0 if scale.counts else scale.high - (1 - DISLIKE_BELOW) * scale.width

@@ -1,0 +1,112 @@
+"""Links between movies: one small regression for each movie, on the movies that share most of its raters.
+
+G = Xᵀ D X, where X holds the roots of the interests, and D weighs a user with c ratings by ((c + 5) / mean)^−0.35.
+With N the 100 movies nearest to j, the links into j are (G(N, N) + Λ)⁻¹ G(N, j), where Λ(i) = λ + 3 · G(i, i)^0.7.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cfsql.method import constants as tuned
+from cfsql.method.arrays import Floats, Ints, slices
+from cfsql.method.history import interest
+from cfsql.method.ratings import Ratings
+from cfsql.method.scale import Scale
+from cfsql.method.sparse import Rows, strongest
+
+Spread = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
+"""`spread(work, shared, items)` gives `work(shared, item)` for each item in order, from threads or from a cluster."""
+
+_PRODUCTS_AT_ONCE, _FITS_AT_ONCE = 500_000, 32
+
+
+@dataclass(frozen=True)
+class Gram:
+    """As much of G as a catalog of any size allows. A last movie, with no raters, fills up short rows.
+
+    Each movie has its `nearest` movies and its `products` with them. The most rated ones have a `place` in
+    `dense`, which holds all their products. The others' place is its last, which holds zeros.
+    """
+
+    diagonal: Floats
+    nearest: Ints
+    products: Floats
+    place: Ints
+    dense: Floats
+
+
+def fit_links(history: Ratings, scale: Scale, regularization: float, spread: Spread) -> Rows:
+    """For each movie, the weights above 0 that it has in other movies' regressions."""
+    gram, size = _gram(history, scale, spread), len(history.movies)
+    parts = [slice(start, min(start + _FITS_AT_ONCE, size)) for start in range(0, size, _FITS_AT_ONCE)]
+    weights = np.concatenate(list(spread(_fit, (gram, regularization), parts)))
+    target, place = np.nonzero(weights > 0)
+    return Rows.grouped(gram.nearest[target, place], target.astype(np.int32), weights[target, place], size)
+
+
+def _gram(history: Ratings, scale: Scale, spread: Spread) -> Gram:
+    size, raters = len(history.movies), history.movie_totals.count
+    load = history.lengths + tuned.RATERS_DAMPING
+    squares = np.maximum(interest(history.values, scale), 0)
+    squares *= np.repeat((load / load.mean()) ** -tuned.HEAVY_USER_DISCOUNT, history.lengths)
+    by_user = history.scipy(np.sqrt(squares, dtype=np.float32), size)
+    diagonal = np.bincount(history.columns, squares, size + 1)
+    del squares
+
+    most_rated = np.argsort(-raters, kind="stable")
+    width, k = min(size, tuned.DENSE_MOVIES), min(size, tuned.NEAREST_MOVIES)
+    place = np.full(size + 1, width, np.int32)
+    place[most_rated[:width]] = np.arange(width)
+    nearest, products = np.full((size + 1, k), size, np.int32), np.zeros((size + 1, k), np.float32)
+    gram = Gram(diagonal, nearest, products, place, np.zeros((width + 1, width + 1), np.float32))
+
+    by_movie = by_user.T.tocsr()
+    work = np.bincount(history.columns, np.repeat(history.lengths, history.lengths), size)[most_rated]
+    parts = [most_rated[part] for part in slices(np.maximum(work.clip(k, size), work / 20), _PRODUCTS_AT_ONCE)]
+    shared = by_user, np.sqrt(raters + tuned.RATERS_DAMPING, dtype=np.float32), place
+    for movies, found in zip(parts, spread(_rows_of_g, shared, ((m, by_movie[m]) for m in parts)), strict=True):
+        nearest[movies], products[movies], gram.dense[place[movies][place[movies] < width], :width] = found
+    return gram
+
+
+def _rows_of_g(shared: Sequence[Any], part: Sequence[Any]) -> tuple[Ints, Floats, Floats]:
+    """These movies' nearest, by G(j, i) / √(raters of i + 5), with their products. And their part of `dense`."""
+    (by_user, norms, place), (movies, their_raters) = shared, part
+    rows, size, width = their_raters @ by_user, len(norms), place[-1]
+    dense = np.zeros((np.count_nonzero(place[movies] < width), width + 1), np.float32)  # those movies come first
+    head = slice(rows.indptr[len(dense)])
+    starts = np.repeat(np.arange(len(dense)) * (width + 1), np.diff(rows.indptr[: len(dense) + 1]))
+    dense.ravel()[starts + place[rows.indices[head]]] = rows.data[head]
+
+    rows.data /= norms[rows.indices]
+    rows.data[rows.indices == np.repeat(movies, np.diff(rows.indptr))] = 0
+    nearest, closeness = strongest(rows, min(size, tuned.NEAREST_MOVIES))
+    return np.where(closeness > 0, nearest, size), closeness * norms[nearest], dense[:, :width]
+
+
+def _fit(shared: tuple[Gram, float], movies: slice) -> Floats:
+    """The weight of each of these movies' nearest."""
+    gram, regularization = shared
+    used = np.count_nonzero(gram.products[movies], axis=1).max(initial=1)
+    nearest, weights = gram.nearest[movies, :used], np.zeros_like(gram.products[movies])
+    system, own, each = _among(gram, nearest), gram.diagonal[nearest], np.arange(used)
+    system[:, each, each] = own + regularization + tuned.PENALTY_FACTOR * own**tuned.PENALTY_POWER
+    weights[:, :used] = np.linalg.solve(system, gram.products[movies, :used, None])[:, :, 0]
+    return np.minimum(weights, 1)  # where G has gaps, a weight could grow without bound
+
+
+def _among(gram: Gram, nearest: Ints) -> Floats:
+    """G(N, N) for each row N. A product that is neither dense nor one with a nearest movie is taken as 0."""
+    place, (count, k), width = gram.place[nearest].astype(np.intp), nearest.shape, len(gram.dense)
+    known = gram.dense.take(place[:, :, None] * width + place[:, None, :])
+    if width == len(gram.place):
+        return known
+    position = np.full((count, len(gram.place)), k, np.uint8)  # of each movie in each N
+    position[np.arange(count)[:, None], nearest] = np.arange(k)
+    found = position.take(gram.nearest[nearest] + (np.arange(count) * len(gram.place))[:, None, None])
+    listed = np.zeros((count, k, k + 1), np.float32)
+    listed.ravel()[found + (np.arange(count * k) * (k + 1)).reshape(count, k, 1)] = gram.products[nearest]
+    return np.maximum(known, np.maximum(listed[:, :, :k], listed[:, :, :k].transpose(0, 2, 1)))

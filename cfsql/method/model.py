@@ -1,0 +1,95 @@
+"""All that is worked out ahead for the movies, and stored: their links, their sequels and their trends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from cfsql.method import constants as tuned
+from cfsql.method.arrays import Floats, Ints, along, grouping, slices
+from cfsql.method.links import Spread, fit_links
+from cfsql.method.ratings import Ratings
+from cfsql.method.scale import Scale
+from cfsql.method.settings import Settings
+from cfsql.method.sparse import Grid, Rows
+from cfsql.method.trends import Trends, has_times, trends
+
+_CELLS_AT_ONCE = 4_000_000
+_GAPS = np.r_[-tuned.SEQUEL_WINDOW : 0, 1 : tuned.SEQUEL_WINDOW + 1]
+_NEARNESS = np.exp(-np.abs(_GAPS) / tuned.SEQUEL_SPAN) * np.where(_GAPS < 0, 1, tuned.SEQUEL_BACKWARDS)
+"""Histories start with the latest rating, so what came next stands before."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """`links` and `sequels` have a row and a column for each of `movies`. A sequel is what is rated next."""
+
+    movies: Ints
+    links: Rows
+    sequels: Rows
+    trends: Trends
+    typical: float
+
+    @classmethod
+    def blank(cls, movies: Ints) -> Self:
+        return cls(movies, Rows.empty(len(movies)), Rows.empty(len(movies)), Trends.none(len(movies)), 1)
+
+
+def build_model(ratings: Ratings, history: Ratings, scale: Scale, settings: Settings, spread: Spread) -> Model:
+    if not len(ratings.values):
+        return Model.blank(ratings.movies)
+    positive = ratings.values[ratings.values > 0] if scale.counts else ()
+    scale = replace(scale, typical=float(np.median(positive)) if len(positive) else 1)
+    timely, size = trends(ratings, scale, settings.trend), len(ratings.movies)
+    fitted = fit_links(history, scale, settings.regularization, spread)
+    sequence, places = _sequences(history) if has_times(ratings) else (None, fitted)
+
+    cost = np.maximum(size, 50 * len(_GAPS) * places.lengths)
+    parts = ((part.start, fitted.part(part), places.part(part)) for part in slices(cost, _CELLS_AT_ONCE))
+    links, sequels = zip(*spread(_outgoing, (ratings.movie_totals.count, timely.factor, sequence), parts), strict=True)
+    return Model(ratings.movies, Rows.stacked(links), Rows.stacked(sequels), timely, scale.typical)
+
+
+def _sequences(history: Ratings) -> tuple[Ints, Rows]:
+    """The timed ratings' columns with gaps of -1 between the users, and for each movie its places among them."""
+    places = np.arange(len(history.columns)) + (history.owners + 1) * tuned.SEQUEL_WINDOW
+    timed = ~np.isnan(history.times)
+    sequence = np.full(places[-1] + tuned.SEQUEL_WINDOW + 1, -1, np.int32)
+    places, columns = places[timed], history.columns[timed]
+    sequence[places] = columns
+    starts = np.r_[0, np.cumsum(np.bincount(columns, minlength=len(history.movies)))]
+    places = places[grouping(columns)]
+    return sequence, Rows(starts, places, places)
+
+
+def _outgoing(shared: tuple[Floats, Floats, Ints | None], part: tuple[int, Rows, Rows]) -> Sequence[Rows]:
+    """Some movies' links and sequels, with the factors that belong to their targets.
+
+    Two ratings that are g places apart count e^(−g/2) for a sequel, and half of that backwards,
+    over (raters + 20)^0.7 · (the sequel's raters + 20)^0.3. To that comes 0.3 of the fitted weight.
+    """
+    (raters, trend, sequence), (first, fitted, places) = shared, part
+    count, size = len(fitted.lengths), len(raters)
+    linked = fitted.owners * size + fitted.columns
+    grid = Grid(count, size, linked)
+    factor = (raters[grid.columns] + tuned.RATERS_DAMPING) ** -tuned.LINK_DISCOUNT * trend[grid.columns]
+    links = _kept(grid, grid.sums(grid.cells(linked), fitted.values) * factor, tuned.LINKS_KEPT)
+    if sequence is None:
+        return links, Rows.empty(count)
+
+    around = sequence.take(places.columns[:, None] + _GAPS)
+    followed = (around + (places.owners * size)[:, None])[around >= 0]
+    grid = Grid(count, size, linked, followed)
+    weights = grid.sums(grid.cells(followed), np.broadcast_to(_NEARNESS, around.shape)[around >= 0])
+    weights *= (raters[first : first + count, None] + tuned.SEQUEL_DAMPING) ** -tuned.SEQUEL_SOURCE_POWER
+    weights *= ((raters + tuned.SEQUEL_DAMPING) ** (tuned.SEQUEL_SOURCE_POWER - 1))[grid.columns]
+    weights += tuned.SEQUEL_LINKS * grid.sums(grid.cells(linked), fitted.values)
+    return links, _kept(grid, weights * trend[grid.columns], tuned.SEQUELS_KEPT)
+
+
+def _kept(grid: Grid, weights: Floats, count: int) -> Rows:
+    """Each row's strongest weights above 0, in the order of their columns."""
+    columns, weights = grid.best(weights, count)
+    order = np.argsort(columns)
+    return Rows.of_table(along(columns, order).astype(np.int32), along(weights, order), along(weights, order) > 0)

@@ -1,0 +1,72 @@
+"""What scoring needs to know beyond the targets' own ratings."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cfsql.method import constants as tuned
+from cfsql.method.arrays import Bools, Floats, ratio
+from cfsql.method.history import interest
+from cfsql.method.ratings import Ratings, Totals
+from cfsql.method.scale import Scale
+from cfsql.method.sparse import Rows
+
+
+class Habits(NamedTuple):
+    """How far above the movies' means each user rates, how widely, and each rating's surprise in that unit."""
+
+    bias: Floats
+    spread: Floats
+    surprise: Floats
+
+
+@dataclass(frozen=True)
+class Neighborhood:
+    """The ratings of users who may be neighbors. All else has an element, or a row, for each of `ratings.movies`.
+
+    `totals` are over the whole database, and `allowed` marks the movies that may be listed.
+    """
+
+    scale: Scale
+    ratings: Ratings
+    totals: Totals
+    allowed: Bools
+    recent: Floats
+    trend: Floats
+    sequels: Rows
+
+    @cached_property
+    def appeal(self) -> Floats:
+        """For each rating, interest · trend / (raters + 5)^0.2"""
+        factor = self.trend * (self.totals.count + tuned.RATERS_DAMPING) ** -tuned.VOTE_DISCOUNT
+        return interest(self.ratings.values, self.scale) * factor[self.ratings.columns]
+
+    @cached_property
+    def hot(self) -> Rows:
+        """One row, of what the movies that are rated most lately gain in everyone's list."""
+        movies = np.flatnonzero(self.recent >= tuned.HOT_FROM)
+        return Rows(np.array([0, len(movies)]), movies, tuned.HOT_WEIGHT * self.recent[movies] ** tuned.HOT_POWER)
+
+    @cached_property
+    def surprises(self) -> Floats:
+        return self.habits(self.ratings).surprise
+
+    def habits(self, ratings: Ratings) -> Habits:
+        residuals = ratings.values - self._baselines[ratings.columns]
+        bias = ratings.row_sums(residuals) / (ratings.lengths + tuned.USER_DAMPING)
+        residuals -= np.repeat(bias, ratings.lengths)
+        usual = tuned.SPREAD_DAMPING * (tuned.USUAL_SPREAD * self.scale.deviation) ** 2
+        spread = np.sqrt((ratings.row_sums(residuals**2) + usual) / (ratings.lengths + tuned.SPREAD_DAMPING))
+        residuals *= np.repeat(ratio(1, spread), ratings.lengths)
+        return Habits(bias, spread, residuals)
+
+    @cached_property
+    def _baselines(self) -> Floats:
+        return baselines(self.totals, self.scale)
+
+
+def baselines(movies: Totals, scale: Scale) -> Floats:
+    """Each movie's mean rating, drawn towards the mean of all."""
+    return scale.mean + (movies.total - movies.count * scale.mean) / (movies.count + tuned.MOVIE_DAMPING)

@@ -1,0 +1,163 @@
+"""Sparse matrices, and the join and the grouped sum on them that SQL has on tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cfsql.method.arrays import Bools, Floats, Ints, along, grouping, owners, ranges, steps, top
+
+LINK = np.dtype([("movie", "<i8"), ("linked", "<i8"), ("weight", "<f8")])
+
+_FULL_GRID = 3
+"""A grid has all its cells unless they are this many times those that are needed."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A sparse matrix: the `columns` and `values` of all rows end to end, and where each row starts."""
+
+    starts: Ints
+    columns: Ints
+    values: Floats
+
+    @staticmethod
+    def grouped(rows: Ints, columns: Ints, values: Floats, height: int) -> "Rows":
+        """From entries in any order."""
+        order = grouping(rows)
+        return Rows(np.r_[0, np.cumsum(np.bincount(rows, minlength=height))], columns[order], values[order])
+
+    @staticmethod
+    def of_table(columns: Ints, values: Floats, kept: Bools) -> "Rows":
+        return Rows(np.r_[0, np.cumsum(kept.sum(axis=1))], columns[kept], values[kept])
+
+    @staticmethod
+    def of_links(links: NDArray[np.void], movies: Ints) -> "Rows":
+        """A row and a column for each of `movies`, among which are all that the links name."""
+        rows, columns = (movies.searchsorted(links[name]).astype(np.int32) for name in ("movie", "linked"))
+        return Rows.grouped(rows, columns, links["weight"], len(movies))
+
+    @staticmethod
+    def stacked(parts: Sequence["Rows"]) -> "Rows":
+        starts = np.r_[0, np.cumsum(np.concatenate([part.lengths for part in parts]))]
+        return Rows(starts, np.concatenate([p.columns for p in parts]), np.concatenate([p.values for p in parts]))
+
+    @staticmethod
+    def empty(height: int) -> "Rows":
+        return Rows(np.zeros(height + 1, int), np.empty(0, np.int32), np.empty(0))
+
+    @staticmethod
+    def column(values: Floats) -> "Rows":
+        """A matrix of one column. As picks, it gives every target the first row of another."""
+        return Rows(np.arange(len(values) + 1), np.zeros(len(values), int), values)
+
+    def part(self, rows: slice) -> "Rows":
+        own = slice(self.starts[rows.start], self.starts[rows.stop])
+        return Rows(self.starts[rows.start : rows.stop + 1] - own.start, self.columns[own], self.values[own])
+
+    def holding(self, values: Floats) -> "Rows":
+        return Rows(self.starts, self.columns, values)
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.starts)
+
+    @property
+    def owners(self) -> Ints:
+        """The row of each entry."""
+        return owners(self.lengths)
+
+    def row_sums(self, values: Floats) -> Floats:
+        sums, filled = np.zeros(len(self.lengths)), self.lengths > 0
+        sums[filled] = np.add.reduceat(values, self.starts[:-1][filled])
+        return sums
+
+    def scipy(self, values: NDArray[Any], width: int) -> Any:
+        """A SciPy matrix with these values. One user's answer does without, because SciPy is slow to import."""
+        from scipy.sparse import csr_array
+
+        starts = self.starts.astype(np.int32 if len(values) < 2**31 else np.int64)
+        return csr_array((values, self.columns, starts), shape=(len(self.lengths), width))
+
+
+class Join:
+    """The rows of `matrix` that the nonzero entries of `picks` name, end to end. Each row of `picks` is a target's.
+
+    A joined entry has a place in the matrix, and a key, which is target · width + column.
+    """
+
+    def __init__(self, picks: Rows, matrix: Rows, width: int) -> None:
+        self.picks, self.matrix = picks, matrix
+        self.lengths = matrix.lengths[picks.columns] * (picks.values != 0)
+        self.places = ranges(matrix.starts[picks.columns], self.lengths)
+        self.keys = self.each(picks.owners * width)
+        self.keys += matrix.columns.take(self.places)
+
+    def each(self, of_picks: NDArray[Any]) -> NDArray[Any]:
+        """For each joined entry, its pick's value."""
+        return np.repeat(of_picks, self.lengths)
+
+    def products(self, of_matrix: Floats | None = None) -> Floats:
+        """For each joined entry, the pick's value times the matrix's, or times the one that stands for it."""
+        products = self.each(self.picks.values)
+        products *= (self.matrix.values if of_matrix is None else of_matrix).take(self.places)
+        return products
+
+    def terms(self, entries: Ints) -> tuple[Ints, Ints]:
+        """The pick and the place of each of these joined entries."""
+        return np.searchsorted(np.cumsum(self.lengths), entries, "right"), self.places[entries]
+
+
+class Grid:
+    """A table with a row for each target, and a cell for each of the keys. Its columns are in order.
+
+    Where the keys are few, each row holds only its own columns, and is filled up with cells of column 0.
+    """
+
+    def __init__(self, targets: int, width: int, *keys: Ints) -> None:
+        self._cells: Ints | None = None
+        self.columns: Ints = np.arange(width)[None]
+        if targets * width > _FULL_GRID * sum(map(len, keys)):
+            self._present = np.zeros(targets * width, bool)
+            for some in keys:
+                self._present[some] = True
+            found = np.flatnonzero(self._present)
+            lengths = np.diff(np.searchsorted(found, np.arange(targets + 1) * width))
+            self.columns = np.zeros((targets, lengths.max(initial=1)), np.int64)
+            cells = ranges(np.arange(targets) * self.columns.shape[1], lengths)
+            self.columns.ravel()[cells] = found - np.repeat(np.arange(targets) * width, lengths)
+            self._cells = np.empty(targets * width, np.int32)
+            self._cells[found] = cells
+        self.shape = targets, self.columns.shape[1]
+
+    def cells(self, keys: Ints) -> Ints:
+        """Where the grid's own keys are in a flattened table."""
+        return keys if self._cells is None else self._cells.take(keys).astype(np.intp)
+
+    def find(self, keys: Ints) -> Ints:
+        """The same for any keys, with -1 for those that have no cell."""
+        return keys if self._cells is None else np.where(self._present[keys], self._cells[keys], -1)
+
+    def sums(self, cells: Ints, values: Floats | None = None) -> Floats:
+        """For each cell the sum of its values, or their number."""
+        sums = np.bincount(cells, values, self.shape[0] * self.shape[1])
+        return sums.astype(float, copy=False).reshape(self.shape)
+
+    def best(self, table: Floats, count: int) -> tuple[Ints, Floats]:
+        """The columns of each row's largest values, and those values."""
+        positions = top(table, count)
+        return along(np.broadcast_to(self.columns, self.shape), positions), along(table, positions)
+
+
+def strongest(matrix: Any, count: int) -> tuple[Ints, Floats]:
+    """The columns and values of the `count` largest entries in each row of a SciPy matrix, filled up with zeros."""
+    lengths = np.diff(matrix.indptr)
+    shape = len(lengths), lengths.max(initial=0).clip(count)
+    columns, values = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+    cells = owners(lengths) * shape[1] + steps(lengths)
+    columns.ravel()[cells], values.ravel()[cells] = matrix.indices, matrix.data
+    positions = top(values, count)
+    return along(columns, positions), along(values, positions)

@@ -1,0 +1,109 @@
+"""The stored links, sequels and trends: reading them, writing them, and how far they are behind the ratings."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from math import inf
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, select, true, update
+
+from cfsql.db.database import backend_of, fetch
+from cfsql.db.types import among
+from cfsql.method.arrays import Bools, Floats, Ints, distinct, slices
+from cfsql.method.constants import HOT_FROM
+from cfsql.method.model import Model
+from cfsql.method.sparse import LINK, Rows
+from cfsql.method.trends import Trends
+from cfsql.models import Change, Movie, MovieLink, Sequels, State, Trend
+from cfsql.store.changes import OF_A_RATING, read_ids
+
+_SEQUEL = np.dtype([(name, LINK[name]) for name in ("linked", "weight")])
+_ROWS_AT_ONCE = 100_000
+_BEHIND = select(
+    State.clock + select(func.count()).select_from(Change).where(OF_A_RATING).scalar_subquery() - State.linked_clock,
+    State.linked_ratings,
+    State.has_links & ~exists(MovieLink.weight.label("any")),
+)
+
+
+def links_behind(connection: Connection) -> float:
+    """How many changes there were since the links were made, for each rating of then. Infinite if they are missing."""
+    changes, ratings, deleted = connection.execute(_BEHIND).one()
+    return inf if changes is None or deleted else changes / max(ratings, 1)
+
+
+def read_links(connection: Connection, query: Select[Any]) -> NDArray[np.void]:
+    with connection.execute(query) as result:
+        return np.fromiter(cast(Any, result.cursor), LINK)
+
+
+def read_sequels(connection: Connection, movies: Ints | None = None) -> NDArray[np.void]:
+    """Of these movies, or of all."""
+    rows = fetch(connection, select(Sequels).where(true() if movies is None else among(Sequels.id, movies)))
+    joined = np.frombuffer(b"".join(packed for _, packed in rows), _SEQUEL)
+    sequels = np.empty(len(joined), LINK)
+    sequels["movie"] = np.repeat([movie for movie, _ in rows], [len(packed) // _SEQUEL.itemsize for _, packed in rows])
+    sequels["linked"], sequels["weight"] = joined["linked"], joined["weight"]
+    return sequels
+
+
+def hot_movies(connection: Connection) -> Ints:
+    return read_ids(connection, select(Trend.id).where(Trend.recent >= HOT_FROM))
+
+
+def read_facts(
+    connection: Connection, wanted: ColumnElement[bool] | None, movies: Ints
+) -> tuple[Bools, Floats, Floats]:
+    """For each of these sorted ids: whether it may be listed, its recent share, and its trend factor."""
+    listable = ~Movie.hidden if wanted is None else ~Movie.hidden & wanted
+    query = select(Movie.id, listable, func.coalesce(Trend.recent, 0), func.coalesce(Trend.factor, 1))
+    query = query.outerjoin(Trend, Trend.id == Movie.id).where(among(Movie.id, movies))
+    rows = np.array([*fetch(connection, query), (0, False, 0, 1)], "i8,?,f8,f8")
+    places = np.full(len(movies), -1)  # a deleted movie gets the last row
+    places[movies.searchsorted(rows["f0"][:-1])] = np.arange(len(rows) - 1)
+    return rows["f1"][places], rows["f2"][places], rows["f3"][places]
+
+
+def read_model(connection: Connection, rated: Ints) -> Model:
+    """Its movies are the `rated` ones and any others that it names."""
+    links, sequels = read_links(connection, select(MovieLink)), read_sequels(connection)
+    named = [some[name] for some in (links, sequels) for name in ("movie", "linked")]
+    movies = distinct(np.concatenate([rated, hot_movies(connection), *named]))[0]
+    _, recent, factor = read_facts(connection, None, movies)
+    typical = connection.execute(select(State.scale_typical)).scalar_one()
+    trends = Trends(recent, factor, np.ones(len(movies)))
+    return Model(movies, Rows.of_links(links, movies), Rows.of_links(sequels, movies), trends, typical)
+
+
+def writes(model: Model) -> Iterator[Callable[[Connection], None]]:
+    """The transactions that store a model. Each replaces all that is stored for a range of movies."""
+    for part in list(slices(model.links.lengths + 20, _ROWS_AT_ONCE)) or [slice(0, 0)]:
+        yield partial(_write, model, part)
+
+
+def _write(model: Model, part: slice, connection: Connection) -> None:
+    backend, ids, movies = backend_of(connection), model.movies, model.movies[part]
+    for column in (MovieLink.movie_id, Sequels.id, Trend.id):
+        start = column >= int(ids[part.start]) if part.start else true()
+        stop = column < int(ids[part.stop]) if part.stop < len(ids) else true()
+        connection.execute(delete(column.class_).where(start, stop))
+
+    links, sequels = model.links.part(part), model.sequels.part(part)
+    columns = {"movie_id": movies[links.owners], "linked_movie_id": ids[links.columns], "weight": links.values}
+    backend.insert_arrays(connection, MovieLink.__table__, columns)
+    if model.trends.recent.any():
+        packed = np.empty(len(sequels.values), _SEQUEL)
+        packed["linked"], packed["weight"] = ids[sequels.columns], sequels.values
+        blobs = (own.tobytes() for own in np.split(packed, sequels.starts[1:-1]))
+        backend.insert_rows(connection, Sequels.__table__, zip(movies.tolist(), blobs, strict=True))
+        trends = {name: getattr(model.trends, name)[part] for name in ("recent", "factor", "demand")}
+        backend.insert_arrays(connection, Trend.__table__, {"id": movies, **trends})
+
+
+def mark_linked(connection: Connection, model: Model, clock: int | None, ratings: int) -> None:
+    """`clock` is that of the snapshot which the model is from, and `ratings` how many that held."""
+    values = {"linked_clock": clock, "linked_ratings": ratings, "scale_typical": model.typical}
+    values["latest_time"] = model.trends.latest
+    connection.execute(update(State).values(**values, has_links=exists(MovieLink.weight.label("any"))))
