@@ -50,7 +50,10 @@ class Trial:
 
 @dataclass(frozen=True)
 class Tuning:
-    """The trials are scored on the validation split. `tuned` and `current` are scored on the test split."""
+    """The trials are scored on validation splits, and `tuned` and `current` on the test split.
+
+    `settings` are those of the first trial only if its lead is more than noise.
+    """
 
     settings: Settings
     trials: list[Trial]

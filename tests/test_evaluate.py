@@ -172,10 +172,40 @@ def test_what_cannot_be_evaluated_is_said(place):
 def test_tune_chooses_without_the_test_split_and_saves_on_request(api, tmp_path):
     bad = api.configure(scoring="predicted")
     tuning = api.tune(test=TEST)
-    assert api.settings() == bad != tuning.settings == tuning.trials[0].settings
+    assert api.settings() == bad != tuning.settings
     assert tuning.tuned.cfsql.ndcg > tuning.current.cfsql.ndcg == api.evaluate(test=TEST).cfsql.ndcg
     assert api.tune(test=TEST[:300], save=True).trials == tuning.trials
     assert api.settings() == tuning.settings
+
+
+def test_tune_stays_put_where_no_setting_can_help():
+    """Everyone picks at random, so whichever trial leads does so by chance."""
+    random = np.random.default_rng(0)
+    with Recommender(":memory:") as api:
+        api.import_data([(user, int(movie)) for user in range(150) for movie in random.permutation(100)[:15]])
+        tuning = api.tune()
+        assert tuning.settings == api.settings() != tuning.trials[0].settings
+
+
+@pytest.mark.parametrize("kind", splits.SPLITS)
+def test_the_kind_of_a_given_split_is_recognized(kind):
+    days = np.random.default_rng(0).permutation(6000).reshape(300, 20) + 20 * np.arange(300)[:, None]
+    rated = np.array([(*pair, 1, 86400 * day) for pair, day in np.ndenumerate(days)], ENTRY)
+    held = np.isin(rated[["user", "movie"]], next(splits.SPLITS[kind](rated, 1, 0)).test[["user", "movie"]])
+    assert splits.kind_of(splits.Split(rated[~held], rated[held])) == kind
+
+
+def test_a_count_that_began_before_the_cut_is_no_hit():
+    def day(number):
+        return 86400 * (19000 + number)
+
+    log = [(user, item, 1, day(item)) for user in range(30) for item in range(10) if item != user % 10]
+    log += [(user, user % 10, 1, day(20)) for user in range(30)]  # new to them
+    log += [(user, (user + 1) % 10, 1, day(20)) for user in range(12)]  # bought again
+    with Recommender(":memory:") as api:
+        api.import_data(log, columns="user,movie,count,time")
+        result = api.evaluate(split="date")
+    assert (result.barred, result.users, result.cfsql.precision) == (12, 30, pytest.approx(0.1))
 
 
 def test_the_tune_command(sample, tmp_path):

@@ -1,6 +1,7 @@
 """Results on the real MovieLens sets."""
 
 import csv
+import gzip
 import json
 import shutil
 
@@ -51,3 +52,18 @@ def test_default_quality_on_the_first_fold(movielens, tmp_path):
     assert result.cfsql.ndcg >= 0.46
     assert result.cfsql.rmse <= 0.93
     assert result.popularity.ndcg == pytest.approx(0.245, abs=0.001)
+
+
+def test_a_shops_log_is_judged_on_products_that_are_new_to_the_customer(movielens, tmp_path):
+    if not (log := movielens / "online-retail.csv.gz").exists():
+        pytest.skip(f"{log} is missing")
+    header, *lines = gzip.decompress(log.read_bytes()).decode().splitlines()
+    for name, late in [("before", False), ("after", True)]:
+        part = [line for line in lines if (line.rsplit(",", 2)[1] >= "2011-11-09") == late]
+        (tmp_path / f"{name}.csv").write_text("\n".join([header, *part]), "utf-8")
+    with Recommender(tmp_path / "shop.db") as api:
+        api.import_data(tmp_path / "before.csv")
+        own, given = api.evaluate(), api.evaluate(test=tmp_path / "after.csv")
+    assert (own.split, own.liked) == ("date", None) and own.users > 500
+    assert given.barred > 10_000 and given.users > 1000
+    assert given.recent.ndcg < given.cfsql.ndcg < 0.17

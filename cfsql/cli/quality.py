@@ -133,7 +133,7 @@ def _label(settings: Settings, before: Settings) -> str:
 
 def _advice(result: Tuning, before: Settings) -> str:
     if result.settings == before:
-        return "The current settings won."
+        return "Nothing beat the current settings by more than noise."
     label = _label(result.settings, before)
     said = f"Saved {label}. Run cfsql refresh." if result.saved else f"Winner: {label}. --save keeps it."
     return said + " It did no better on the test ratings." * (result.tuned.cfsql.ndcg <= result.current.cfsql.ndcg)

@@ -12,9 +12,10 @@ from cfsql.errors import InputError
 from cfsql.evaluation.baselines import bestsellers, biases
 from cfsql.evaluation.metrics import Judge, Outcome, gain
 from cfsql.evaluation.serving import served
-from cfsql.evaluation.splits import SPLITS, Split, against, by_date, has_order
+from cfsql.evaluation.splits import SPLITS, Split, against, best_kind, has_order, with_repeats
 from cfsql.measures import Evaluation, Quality
 from cfsql.method.arrays import Floats, runs
+from cfsql.method.ratings import Entries
 from cfsql.method.settings import Settings
 from cfsql.results import Progress
 from cfsql.store.catalog import hidden_movies
@@ -25,7 +26,6 @@ from cfsql.store.scale import scale_in_force
 from cfsql.sums.engine import EngineName, check_engine
 
 MAX_FOLDS = 20
-ENOUGH_USERS = 100
 RECENT = 0.1
 """The share of all ratings that recent bestsellers are counted in."""
 
@@ -55,7 +55,7 @@ class Study:
             raise InputError("the ratings have no times to split by: use --split random")
         if liked is None and not scale.counts:
             liked = round(0.8 * scale.high if scale.low >= 0 else scale.low + 0.75 * (scale.high - scale.low), 9)
-        self._split, self._liked, self.seed, self.progress = split, liked, seed, progress
+        self.split, self._liked, self.seed, self.progress = split, liked, seed, progress
         self.served = partial(served, hidden=self._hidden, scale=scale, engine=engine)
 
     def evaluate(self, settings: Settings, folds: int, test: object) -> Evaluation:
@@ -73,14 +73,12 @@ class Study:
             return "given" if len(split.train) == len(self._rated) else "copied", iter([split])
         if np.count_nonzero(runs(self._rated["user"])[1] > 1) < 3:
             raise InputError("too few users have two ratings, one to go by and one to hold out: import more")
-        kind = self.kind(folds)
-        return kind, SPLITS[kind](self._rated, folds, self.seed)
+        kind = self.split or (best_kind(self._rated) if folds == 1 else "random")
+        return kind, self.divide(self._rated, kind, folds)
 
-    def kind(self, folds: int = 1) -> str:
-        if self._split or folds > 1 or not has_order(self._rated):
-            return self._split or "random"
-        before, after = next(by_date(self._rated, 1, self.seed))
-        return "date" if len(np.intersect1d(before["user"], after["user"])) >= ENOUGH_USERS else "time"
+    def divide(self, rated: Entries, kind: str, folds: int) -> Iterator[Split]:
+        splits = SPLITS[kind](rated, folds, self.seed)
+        return map(with_repeats, splits) if self._scale.counts and kind != "random" else splits
 
     def judge(self, split: Split) -> Judge:
         return Judge(split, self._hidden, self._dismissed, self._liked)

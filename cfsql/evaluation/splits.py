@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cfsql.method.arrays import Bools, Ints, find, pair_codes
+from cfsql.method.arrays import Bools, Ints, find, pair_codes, runs
 from cfsql.method.ratings import Entries
+
+ENOUGH_USERS = 100
 
 
 class Split(NamedTuple):
@@ -14,6 +16,11 @@ class Split(NamedTuple):
 
     train: Entries
     test: Entries
+
+    @property
+    def users(self) -> Ints:
+        """Those in both."""
+        return np.intersect1d(self.train["user"], self.test["user"])
 
 
 def moments(rated: Entries) -> Ints:
@@ -71,6 +78,35 @@ def against(rated: Entries, test: Entries) -> Split:
     places = find(codes[: len(rated)], codes[len(rated) :])
     copied = (places >= 0) & (test["rating"] == rated["rating"][places]) & ~(test["time"] > rated["time"][places] + 1)
     return Split(np.delete(rated, places[copied]) if copied.mean() > 0.95 else rated, test)
+
+
+def with_repeats(split: Split) -> Split:
+    """A count has only its latest time. One above the movie's median most likely began before, so it is trained on."""
+    train, test = split
+    ordered = train[np.lexsort((train["rating"], train["movie"]))]
+    movies, lengths = runs(ordered["movie"])
+    medians = np.r_[ordered["rating"][np.cumsum(lengths) - (lengths + 1) // 2], np.inf]
+    repeats = test[(test["rating"] > medians[find(movies, test["movie"])]) & np.isin(test["user"], train["user"])]
+    repeats["time"] = np.nan
+    train = np.r_[train, repeats]
+    return Split(train[np.argsort(pair_codes(train["user"], train["movie"]))], test)
+
+
+def best_kind(rated: Entries) -> str:
+    """The split that is closest to real use, of those that the ratings allow."""
+    if not has_order(rated):
+        return "random"
+    return "date" if len(next(by_date(rated, 1, 0)).users) >= ENOUGH_USERS else "time"
+
+
+def kind_of(split: Split) -> str:
+    """How a given test set seems to have been cut."""
+    train, test = split
+    if not has_order(train) or (test["time"] < np.nanmax(train["time"])).mean() < 0.5:
+        return best_kind(train)
+    users, lengths = runs(train["user"])
+    latest = np.fmax.reduceat(train["time"], np.cumsum(lengths) - lengths)
+    return "random" if (test["time"] < latest[find(users, test["user"])]).mean() > 0.5 else "time"
 
 
 SPLITS = {"date": by_date, "time": by_time, "random": at_random}

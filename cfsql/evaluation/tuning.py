@@ -1,50 +1,69 @@
-"""Searching the settings, one at a time, on a validation split."""
+"""Searching the settings, one at a time, on validation splits."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
+from statistics import fmean
 
 import numpy as np
 
+from cfsql.evaluation.metrics import Judge, Outcome, gain
 from cfsql.evaluation.run import Study
-from cfsql.evaluation.splits import SPLITS, Split
+from cfsql.evaluation.splits import ENOUGH_USERS, Split, has_order, kind_of
 from cfsql.measures import Trial, Tuning
 from cfsql.method.constants import RECENCY
+from cfsql.method.ratings import Entries
 from cfsql.method.settings import SCORINGS, Settings
 from cfsql.method.similarity import SIMILARITIES
 
-_K = (50, 100, 200, 350, 500)
-_REGULARIZATION = (10, 20, 40, 80, 160)
-_ORDER = ("scoring", "recency", "similarity", "regularization", "k", "regularization")
+_USUAL = Settings()
+_TIMED = {"trend": (0, 0.5, 1, 1.5), "recency": tuple(RECENCY)}
+_FITTED = {
+    "regularization": [_USUAL.regularization * factor for factor in (1 / 8, 1, 4, 16)],
+    "blend": [_USUAL.blend * factor for factor in (0, 0.5, 1, 2, 5)],
+    "voters": (25, 50, 100, 200),
+}
+_SEARCHED = {"scoring": SCORINGS, **_TIMED, **_FITTED, "similarity": tuple(SIMILARITIES), "k": (25, 50, 100, 200, 500)}
 _MAX_USERS = 3000
 """Trials are scored on a sample of this many users."""
 
 
 def tune(study: Study, test: object) -> Tuning:
-    """The test split is set aside first, and the validation split is cut from the rest in the same way."""
+    """The test split is set aside first, and the validation splits are cut from the rest in the same way."""
     kind, (outer,) = study.splits(1, test)
-    judge = study.judge(_sampled(next(SPLITS[study.kind()](outer.train, 1, study.seed)), study.seed))
-    best, scores = study.saved, dict[Settings, float]()
-    with study.served(judge.train) as server:
-        for step, name in enumerate(_ORDER):
-            study.progress("Tuning", step, len(_ORDER))
-            for trial in (best, *_variations(best, name)):
-                if trial not in scores:
-                    scores[trial] = float(judge.lists(server, trial).ndcg.mean())
-            best = max(scores, key=scores.__getitem__)
-    tuned, current = (study.measure(settings, kind, [outer]) for settings in (best, study.saved))
-    trials = sorted((Trial(*scored) for scored in scores.items()), key=lambda trial: -trial.ndcg)
-    return Tuning(best, trials, tuned, current)
+    judges = list(_judges(study, outer.train, kind if test is None else study.split or kind_of(outer)))
+    best, tried, timed = study.saved, dict[Settings, float](), has_order(judges[0].train)
+    with ExitStack() as stack:
+        servers = [stack.enter_context(study.served(judge.train)) for judge in judges]
+
+        @cache
+        def outcomes(settings: Settings) -> list[Outcome]:
+            folds = [judge.lists(server, settings) for judge, server in zip(judges, servers, strict=True)]
+            tried[settings] = fmean(fold.ndcg.mean() for fold in folds)
+            return folds
+
+        for step, (name, values) in enumerate(_SEARCHED.items()):
+            study.progress("Tuning", step, len(_SEARCHED))
+            if (name in _FITTED and not best.fitted) or (name in _TIMED and not (best.fitted and timed)):
+                continue
+            trials = [best.changed({name: value}) for value in values]
+            better = [trial for trial in trials if _surely_better(outcomes(trial), outcomes(best))]
+            best = max(better, key=tried.__getitem__, default=best)
+    measured = {settings: study.measure(settings, kind, [outer]) for settings in {best, study.saved}}
+    ranked = sorted((Trial(*scored) for scored in tried.items()), key=lambda trial: -trial.ndcg)
+    return Tuning(best, ranked, measured[best], measured[study.saved])
 
 
-def _variations(settings: Settings, name: str) -> Iterator[Settings]:
-    if name == "scoring":  # plain sums do best with far fewer neighbors than the fit does
-        for scoring in SCORINGS:
-            yield replace(settings, scoring=scoring, k=Settings().k if scoring == "fitted" else _K[0])
-    elif name in ("similarity", "k") or settings.scoring == "fitted":
-        values = {"similarity": SIMILARITIES, "k": _K, "recency": RECENCY, "regularization": _REGULARIZATION}
-        yield from (settings.changed({name: value}) for value in values[name])
+def _judges(study: Study, rated: Entries, kind: str) -> Iterator[Judge]:
+    """What helps in one period may not in the next, so there are two if the earlier one has enough users."""
+    for fold, split in enumerate(study.divide(rated, kind, 2 if kind == "date" else 1)):
+        users = np.random.default_rng(study.seed).permutation(split.users)[:_MAX_USERS]
+        if not fold or len(users) >= ENOUGH_USERS:
+            yield study.judge(Split(split.train, split.test[np.isin(split.test["user"], users)]))
 
 
-def _sampled(split: Split, seed: int) -> Split:
-    users = np.random.default_rng(seed).permutation(np.unique(split.test["user"]))[:_MAX_USERS]
-    return Split(split.train, split.test[np.isin(split.test["user"], users)])
+def _surely_better(folds: list[Outcome], others: list[Outcome]) -> bool:
+    """In every period, and beyond the 95% interval."""
+    everywhere = all(ours.ndcg.mean() > theirs.ndcg.mean() for ours, theirs in zip(folds, others, strict=True))
+    return everywhere and (gain(folds, others)[1] or 0) > 0
