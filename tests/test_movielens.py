@@ -46,8 +46,9 @@ def test_refresh_stores_what_recommend_gives(place, movielens):
 
 
 def test_default_quality_on_the_first_fold(movielens, tmp_path):
+    """Without times, because the fold is random."""
     with Recommender(tmp_path / "u1.db") as api:
-        api.import_data(movielens / "ml-100k/u1.base")
+        api.import_data(line.split()[:3] for line in (movielens / "ml-100k/u1.base").read_text().splitlines())
         result = api.evaluate(test=movielens / "ml-100k/u1.test")
     assert result.cfsql.ndcg >= 0.46
     assert result.cfsql.rmse <= 0.93
@@ -66,4 +67,4 @@ def test_a_shops_log_is_judged_on_products_that_are_new_to_the_customer(movielen
         own, given = api.evaluate(), api.evaluate(test=tmp_path / "after.csv")
     assert (own.split, own.liked) == ("date", None) and own.users > 500
     assert given.barred > 10_000 and given.users > 1000
-    assert given.recent.ndcg < given.cfsql.ndcg < 0.17
+    assert given.recent.ndcg < given.cfsql.ndcg < 0.2

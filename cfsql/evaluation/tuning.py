@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import cache
 from statistics import fmean
 
@@ -18,13 +17,16 @@ from cfsql.method.settings import SCORINGS, Settings
 from cfsql.method.similarity import SIMILARITIES
 
 _USUAL = Settings()
-_TIMED = {"trend": (0, 0.5, 1, 1.5), "recency": tuple(RECENCY)}
-_FITTED = {
+_SEARCHED = {
+    "scoring": SCORINGS,
+    "trend": (0, 0.5, 1, 1.5),
+    "recency": tuple(RECENCY),
     "regularization": [_USUAL.regularization * factor for factor in (1 / 8, 1, 4, 16)],
     "blend": [_USUAL.blend * factor for factor in (0, 0.5, 1, 2, 5)],
     "voters": (25, 50, 100, 200),
+    "similarity": tuple(SIMILARITIES),
+    "k": (25, 50, 100, 200, 500),
 }
-_SEARCHED = {"scoring": SCORINGS, **_TIMED, **_FITTED, "similarity": tuple(SIMILARITIES), "k": (25, 50, 100, 200, 500)}
 _MAX_USERS = 3000
 """Trials are scored on a sample of this many users."""
 
@@ -45,11 +47,10 @@ def tune(study: Study, test: object) -> Tuning:
 
         for step, (name, values) in enumerate(_SEARCHED.items()):
             study.progress("Tuning", step, len(_SEARCHED))
-            if (name in _FITTED and not best.fitted) or (name in _TIMED and not (best.fitted and timed)):
-                continue
-            trials = [best.changed({name: value}) for value in values]
-            better = [trial for trial in trials if _surely_better(outcomes(trial), outcomes(best))]
-            best = max(better, key=tried.__getitem__, default=best)
+            if _matters(name, best, timed):
+                trials = [best.changed({name: value}) for value in values]
+                better = [trial for trial in trials if _surely_better(outcomes(trial), outcomes(best))]
+                best = max(better, key=tried.__getitem__, default=best)
     measured = {settings: study.measure(settings, kind, [outer]) for settings in {best, study.saved}}
     ranked = sorted((Trial(*scored) for scored in tried.items()), key=lambda trial: -trial.ndcg)
     return Tuning(best, ranked, measured[best], measured[study.saved])
@@ -61,6 +62,12 @@ def _judges(study: Study, rated: Entries, kind: str) -> Iterator[Judge]:
         users = np.random.default_rng(study.seed).permutation(split.users)[:_MAX_USERS]
         if not fold or len(users) >= ENOUGH_USERS:
             yield study.judge(Split(split.train, split.test[np.isin(split.test["user"], users)]))
+
+
+def _matters(name: str, settings: Settings, timed: bool) -> bool:
+    if not settings.fitted:
+        return name in ("scoring", "similarity", "k")
+    return name != "k" and (timed or name not in ("trend", "recency"))
 
 
 def _surely_better(folds: list[Outcome], others: list[Outcome]) -> bool:
