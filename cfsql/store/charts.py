@@ -44,10 +44,11 @@ def same_genres(
 ) -> tuple[Ints, Floats]:
     """Other movies by the share of genres that they have in common with these, and then by their raters."""
     genres = connection.scalars(select(MovieGenre.genre).where(among(MovieGenre.movie_id, movies)).distinct()).all()
-    shared = func.count().filter(MovieGenre.genre.in_(genres))
+    theirs = MovieGenre.__table__.alias()  # `wanted` may name the table too
+    shared = func.count().filter(theirs.c.genre.in_(genres))
     overlap = shared * 1.0 / (func.count() + len(genres) - shared)
     raters = func.coalesce(select(MovieStats.count).where(MovieStats.id == Movie.id).scalar_subquery(), 0)
-    query = _listable(wanted).add_columns(overlap).join(MovieGenre, MovieGenre.movie_id == Movie.id)
+    query = _listable(wanted).add_columns(overlap).join(theirs, theirs.c.movie_id == Movie.id)
     query = query.where(~among(Movie.id, movies)).group_by(Movie.id).having(shared > 0)
     return _columns(fetch(connection, query.order_by(overlap.desc(), raters.desc(), Movie.id).limit(count)))
 
