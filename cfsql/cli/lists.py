@@ -56,6 +56,10 @@ def recommend(
         show(
             Recommended, [replace(item, because=item.because_title or item.because) for item in listed], form, headings
         )
+    elif options["offset"]:
+        note(f"The list ends before place {options['offset'] + 1:,}: give a smaller --offset.")
+    elif options["again"]:
+        note("There is nothing to have again: the user's movies are disliked, hidden, dismissed or filtered out.")
     else:
         note("No movie is left to list: the others are unrated, the user's own, hidden, dismissed or filtered out.")
     if not listed.stored and not options["again"]:
