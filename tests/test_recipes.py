@@ -1,0 +1,183 @@
+"""The SQL of docs/recipes.md, as an app runs it: on PostgreSQL, with only the documented grants."""
+
+import re
+from contextlib import closing, contextmanager
+
+import pytest
+from clients import random_ratings
+from servers import PostgresServer
+from support import ROOT, Place, movies
+from test_docs import blocks, statements
+
+RECIPES = {
+    section.partition("\n")[0]: statements(re.search(r"```sql\n(.*?)```", section, re.S)[1])
+    for section in (ROOT / "docs/recipes.md").read_text("utf-8").split("\n## ")[1:]
+}
+NEW = 9000
+
+
+@pytest.fixture(scope="module")
+def server_with_roles(binaries):
+    with PostgresServer(binaries) as server:
+        yield server.url
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def place(request, tmp_path):
+    url = request.getfixturevalue("server_with_roles") if request.param == "postgres" else None
+    with closing(Place(tmp_path, url)) as made:
+        yield made
+
+
+def open_shop(place):
+    place.api.refresh()
+    place.sql("CREATE TABLE products (sku text PRIMARY KEY, price integer, stock integer)")
+    place.sql("INSERT INTO products SELECT key, id % 40, id % 3 FROM movies")
+    if place.is_postgres:
+        place.sql(re.sub(r"\bcfsql(?=\.|_|\sTO)", place.schema, blocks("tables.md", "sql")[-1]))
+        place.sql(f"GRANT SELECT ON products TO {place.schema}_reader")
+        place.sql(f"CREATE ROLE {place.schema}_both IN ROLE {place.schema}_reader, {place.schema}_writer")
+    return place
+
+
+@pytest.fixture
+def shop(sample):
+    return open_shop(sample)
+
+
+@contextmanager
+def app(place, statement):
+    """A connection with the least role for the statement, and the statement in its driver's style."""
+    with place.client() as client:
+        if place.is_postgres:
+            client.execute(f"SET ROLE {place.schema}_{'reader' if statement.split()[0] == 'SELECT' else 'both'}")
+        yield client, re.sub(r":(\w+)", r"%(\1)s", statement) if place.is_postgres else statement
+
+
+def rows_of(place, recipe, **values):
+    for statement in RECIPES[recipe]:
+        with app(place, statement) as (client, sql):
+            cursor = client.execute(sql, values)
+            found = cursor.fetchall() if cursor.description else []
+    return found
+
+
+def ask(place, recipe, **values):
+    return [row[0] for row in rows_of(place, recipe, **values)]
+
+
+def live(place, user):
+    found = place.sql(f"SELECT movie_id FROM live_recommendations WHERE user_id = {user} ORDER BY score DESC, 1")
+    return [movie for (movie,) in found]
+
+
+def ids(listed):
+    return list(map(int, movies(listed)))
+
+
+def test_the_home_page(shop):
+    assert ask(shop, "Home page", user=ask(shop, "From a key to an id", key="1")[0]) == shop.stored(1)[:10]
+    trending = ids(shop.api.popular(12, trending=True))
+    assert ask(shop, "Home page", user=None) == ask(shop, "Home page", user=NEW) == trending[:10]
+    shop.api.rate(NEW, trending[0], 4)
+    ask(shop, "Not interested", user=NEW, movie=trending[1])
+    assert ask(shop, "Home page", user=NEW) == trending[2:]
+    shop.sql("DELETE FROM recommendations WHERE user_id = 1 AND rank > 4")
+    page = ask(shop, "Home page", user=1)
+    assert page[:4] == shop.stored(1) and len(set(page)) == 10
+
+
+def test_rails_and_pages_are_parts_of_the_live_list(shop):
+    whole, comedies = live(shop, 1), ids(shop.api.popular(100, genre="Comedy"))
+    rail = ask(shop, "Category rail", user=1, genre="Comedy")
+    assert len(rail) == 6 and rail == [movie for movie in whole if movie in comedies][:6]
+    assert ask(shop, "Price and stock", user=1) == [movie for movie in whole if movie % 40 < 20 and movie % 3][:6]
+    pages = [ask(shop, "Paging", user=1, skipped=skipped) for skipped in range(0, 100, 10)]
+    assert len(pages[1]) == 10 and [movie for page in pages for movie in page] == whole
+
+
+def test_a_product_page_a_cart_and_reasons(shop):
+    shining, halloween = ids(shop.api.search("The Shining") + shop.api.search("Halloween"))
+    horror = set(ids(shop.api.popular(100, genre="Horror")))
+    for recipe, held in ("Product page", {shining}), ("Cart", {shining, halloween}):
+        best, *rest = ask(shop, recipe, movie=shining, other=halloween)
+        assert len(horror & {best, *rest} - held) >= 4 and not held & {best, *rest}
+        shop.api.hide(best)
+        assert ask(shop, recipe, movie=shining, other=halloween)[:5] == rest
+    listed = shop.api.recommend(1, 10)
+    assert rows_of(shop, "Reasons", user=1) == [
+        (one.movie, one.title, one.because, one.because_title) for one in listed
+    ]
+
+
+def test_a_new_visitor_gets_related_movies_at_once_from_plain_sql(shop):
+    shining, halloween = ids(shop.api.search("The Shining") + shop.api.search("Halloween"))
+    horror = set(ids(shop.api.popular(100, genre="Horror")))
+    first = ask(shop, "New visitor", user=NEW, movie=shining, other=halloween)
+    assert set(first[:5]) <= horror - {shining, halloween} and shop.stored(NEW) == []
+    shop.sql(f"UPDATE movies SET hidden = TRUE WHERE id = {first[0]}")
+    ask(shop, "Not interested", user=NEW, movie=first[1])
+    assert live(shop, NEW)[:8] == first[2:] and not {shining, halloween} & set(live(shop, NEW))
+    shop.sql("UPDATE dismissals SET until = '2001-01-01'")
+    assert live(shop, NEW)[:9] == first[1:]
+
+
+def test_buying_again(place):
+    orders = [(1, 1, 9, "2024-06-01"), (1, 2, 2, "2024-06-01"), (1, 3, 2, "2021-06-01"), (2, 4, 300, "2024-06-01")]
+    place.api.configure(scale="counts")
+    place.api.import_data(orders, columns="user,movie,rating,time")
+    assert ask(open_shop(place), "Buy again", user=1) == ids(place.api.recommend(1, again=True)) == [1, 2, 3]
+    place.sql("UPDATE ratings SET rating = rating + 1, rated_at = CURRENT_TIMESTAMP WHERE movie_id = 3")
+    assert ask(place, "Buy again", user=1) == [1, 3, 2]
+    place.api.hide(1)
+    ask(place, "Not interested", user=1, movie=2)
+    assert ask(place, "Buy again", user=1) == [3]
+
+
+def test_a_weekly_e_mail_does_not_repeat_itself(shop):
+    best, sent = shop.stored(1), []
+    for _ in range(8):
+        sent += ask(shop, "Weekly e-mail", user=1, until="2999-01-01 00:00:00")
+        shop.api.refresh()
+    assert set(sent[:3]) == set(best[:3]) and len(set(sent)) == 24
+    shop.sql("UPDATE dismissals SET until = '2001-01-01'")
+    shop.api.refresh()
+    assert set(ask(shop, "Weekly e-mail", user=1, until="2999-01-01 00:00:00")) == set(best[:3])
+    assert not set(best[:3]) & set(shop.stored(1))
+
+
+def rows_read(node, table):
+    """By a PostgreSQL plan that has run."""
+    own = (node["Actual Rows"] + node.get("Rows Removed by Filter", 0)) * node["Actual Loops"]
+    return own * (node.get("Relation Name") == table) + sum(rows_read(part, table) for part in node.get("Plans", []))
+
+
+def test_no_recipe_reads_other_users_rows(place):
+    users, each = 2000, 10
+    place.api.import_data(random_ratings(users, 300, each), columns="user,movie,rating")
+    open_shop(place).sql("INSERT INTO movie_genres SELECT id, 'Comedy' FROM movies WHERE id % 5 = 0")
+    place.sql("INSERT INTO dismissals (user_id, movie_id) SELECT id, 1 + id % 300 FROM users")
+    place.sql("ANALYZE")
+    values = {"user": 7, "key": "7", "movie": 1, "other": 2, "genre": "Comedy", "skipped": 10}
+    for statement in (one for recipe in RECIPES.values() for one in recipe if one.split()[0] == "SELECT"):
+        with app(place, statement) as (client, sql):
+            assert client.execute(sql, values).fetchall(), sql
+            if place.is_postgres:
+                ((plan,),) = client.execute(f"EXPLAIN (ANALYZE, FORMAT JSON) {sql}", values).fetchone()
+                limits = {"ratings": 3 * each, "users": 3, "dismissals": 3, "recommendations": 60}
+                for table, limit in (limits | {"movie_links": 100 * each}).items():
+                    assert rows_read(plan["Plan"], table) <= limit, (table, sql)
+            else:
+                steps = [step for *_, step in client.execute(f"EXPLAIN QUERY PLAN {sql}", values)]
+                large = r"(SCAN|SEARCH) (?:TABLE )?(u|ratings|users|dismissals|recommendations|movie_links|l)\b(.*)"
+                for kind, _, how in (found.groups() for step in steps if (found := re.match(large, step))):
+                    assert kind == "SEARCH" and re.search(r"\((rowid|id|key|user_id|movie_id)=\?", how), steps
+                assert instructions(client, sql, values) < 10 * users * each, sql
+
+
+def instructions(client, sql, values):
+    """How many SQLite runs for a query."""
+    hundreds = []
+    client.set_progress_handler(lambda: hundreds.append(1), 100)
+    client.execute(sql, values).fetchall()
+    return 100 * len(hundreds)
