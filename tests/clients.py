@@ -28,6 +28,7 @@ FORBIDDEN = """
        OR NOT EXISTS (SELECT 1 FROM movies WHERE id = r.movie_id AND NOT hidden)
        OR EXISTS (SELECT 1 FROM dismissals WHERE user_id = r.user_id AND movie_id = r.movie_id)
 """
+LIVE_FORBIDDEN = FORBIDDEN.replace("recommendations", "(SELECT * FROM live_recommendations WHERE user_id IN (11, 12))")
 RATINGS = "SELECT user_id, movie_id, rating FROM ratings"
 DISMISS = "INSERT INTO dismissals (user_id, movie_id) VALUES ({}, {}) ON CONFLICT DO NOTHING"
 UPSERT = """
@@ -91,6 +92,13 @@ def stored_lists(place):
     return lists
 
 
+def stored_links(place):
+    links = {}
+    for movie, linked, weight in place.sql("SELECT movie_id, linked_movie_id, weight FROM movie_links"):
+        links.setdefault(movie, {})[linked] = weight
+    return links
+
+
 def is_waiting(place):
     """Whether some PostgreSQL session of this place waits for another."""
     return place.sql(f"""
@@ -121,6 +129,7 @@ def reader(target, schema, steps):
             assert connection.execute(FORBIDDEN).fetchall() == []
             for size, versions in connection.execute(sizes).fetchall():
                 assert LENGTH - len(HIDEABLE) <= size <= LENGTH and versions == 1, (size, versions)
+            assert connection.execute(LIVE_FORBIDDEN).fetchall() == []
             connection.commit()
 
 

@@ -5,13 +5,26 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from threading import Barrier
+from threading import Barrier, Event
 
 import clients
 import numpy as np
 import psycopg
 import pytest
-from clients import DEADLINE, DISMISS, FORBIDDEN, RATINGS, UPSERT, finish, is_waiting, running, stored_lists, wait_for
+from clients import (
+    DEADLINE,
+    DISMISS,
+    FORBIDDEN,
+    RATINGS,
+    UPSERT,
+    finish,
+    is_waiting,
+    running,
+    stored_links,
+    stored_lists,
+    wait_for,
+)
+from sqlalchemy import Engine, event
 from support import SAMPLE, assert_same_list, on_postgres, on_sqlite
 
 from cfsql import Recommender
@@ -124,6 +137,37 @@ def test_an_open_reader_keeps_its_lists_and_holds_up_no_refresh(listed):
         listed.api.configure(k=2)
         assert listed.api.refresh().users == 30
         assert reader.execute(query).fetchall() == before != listed.sql(query)
+
+
+def test_a_reader_sees_all_of_a_movies_old_links_or_all_of_its_new_ones(listed, pool, monkeypatch):
+    """It looks between the statements of a refresh, and all the while from another thread."""
+    monkeypatch.setattr("cfsql.store.links._ROWS_AT_ONCE", 1000)
+    old, seen, done = stored_links(listed), [], Event()
+    listed.api.configure(regularization=5)
+
+    def look(*_):
+        seen.append(stored_links(listed))
+
+    def keep_looking():
+        while not done.wait(0.01):
+            look()
+
+    def before_a_statement(connection, cursor, statement, *_):
+        if statement.startswith(("DELETE", "UPDATE")):
+            look()
+
+    looking = pool.submit(keep_looking)
+    event.listen(Engine, "before_cursor_execute", before_a_statement)
+    try:
+        listed.api.refresh()
+    finally:
+        event.remove(Engine, "before_cursor_execute", before_a_statement)
+        done.set()
+    looking.result(DEADLINE)
+    new = stored_links(listed)
+    assert any(links not in (old, new) for links in seen), "no look fell between two batches"
+    for links in seen:
+        assert all(links.get(movie) in (old.get(movie), new.get(movie)) for movie in old | new)
 
 
 def test_an_open_writer_holds_up_no_reader(listed):
