@@ -181,3 +181,15 @@ def instructions(client, sql, values):
     client.set_progress_handler(lambda: hundreds.append(1), 100)
     client.execute(sql, values).fetchall()
     return 100 * len(hundreds)
+
+
+@pytest.mark.parametrize("place", ["postgres"], indirect=True)
+def test_a_prepared_plan_does_not_compare_each_candidate_with_all_of_a_heavy_users_ratings(place):
+    heavy = [(NEW, movie, 5) for movie in range(1, 301)]
+    place.api.import_data(random_ratings(300, 600, 10) + heavy, columns="user,movie,rating")
+    place.api.refresh()
+    with place.client() as client:
+        client.execute("ANALYZE; SET plan_cache_mode = force_generic_plan")
+        client.execute(f"PREPARE page AS {RECIPES['Paging'][0].replace(':user', '$1').replace(':skipped', '0')}")
+        plan = "\n".join(line for (line,) in client.execute(f"EXPLAIN ANALYZE EXECUTE page({NEW})"))
+    assert sum(map(int, re.findall(r"Removed by Join Filter: (\d+)", plan))) < 1000, plan

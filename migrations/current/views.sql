@@ -38,9 +38,11 @@ SELECT u.id AS user_id, s.movie_id, s.score FROM users u, LATERAL (
     GROUP BY l.linked_movie_id
 ) s
 
+-- For NOT EXISTS, PostgreSQL may compare each movie with all of the user's ratings. For IS NULL, it expects
+-- one row and then scans whatever the view is joined to. This form looks one rating up, and keeps the estimate.
 CREATE VIEW live_recommendations AS
 SELECT user_id, movie_id, score FROM cfsql_link_scores s
-WHERE score > 0 AND NOT EXISTS (SELECT 1 FROM ratings WHERE user_id = s.user_id AND movie_id = s.movie_id)
+WHERE score > 0 AND coalesce((SELECT FALSE FROM ratings WHERE user_id = s.user_id AND movie_id = s.movie_id), TRUE)
 AND $listable
 
 -- Days count back from the latest rating that the last refresh saw.
