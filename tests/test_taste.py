@@ -25,6 +25,7 @@ def test_what_all_neighbors_dislike_does_not_come_first(place, bad, good):
     ratings["twin0"]["gem"] = good
     place.load(ratings | {"me": {"x": good, "y": good}})
     assert first_picks(place) == {"gem"}
+    assert "against" in place.api.explain("me", "flop").remark
 
 
 @SCALES

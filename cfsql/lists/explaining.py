@@ -32,7 +32,8 @@ def explain(connection: Connection, who: Who, movie: Key, settings: Settings) ->
     elif not scores.around.allowed[find(scores.movies, asked)[0]]:
         remark = "It is hidden, so it is never listed."
     elif not shares or (settings.fitted and score <= 0):
-        remark = "Nothing speaks for it, so it can be listed only as a popular movie."
+        reason = "More speaks against it than for it" if settings.fitted and score < 0 else "Nothing speaks for it"
+        remark = f"{reason}, so it can be listed only as a popular movie."
     (described,) = describe_movies(connection, asked)
     sql = str(engine.query(mine).compile(connection, compile_kwargs={"literal_binds": True}))
     return Explanation(
