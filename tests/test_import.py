@@ -142,6 +142,11 @@ def test_a_source_on_another_scale_is_refused(sample, lines, cause):
     assert ratings(sample) == before
 
 
+def test_a_few_ratings_say_too_little_to_refuse_one(place):
+    place.run("import", "-", input="user,movie,rating\n1,1,1\n1,2,2\n1,3,90\n")
+    assert ratings(place) == [(1, 1, 1), (1, 2, 2), (1, 3, 90)]
+
+
 def test_stars_and_pairs_do_not_mix_in_one_import(place):
     with pytest.raises(InputError, match="has no rating column"):
         place.api.import_data([(1, 1, 5)], [(1, 2)])

@@ -73,7 +73,8 @@ def admit_ratings(connection: Connection, incoming: Histogram, *, counts: bool, 
     if len(known) >= ENOUGH_TO_JUDGE or (counts and len(known)):
         _refuse_misfit(known.scale(), incoming, counts)
     scale, origin = _inferred(known.add(incoming.values, incoming.times), counts)
-    _refuse_far(scale, incoming.values)
+    if len(known) >= ENOUGH_TO_JUDGE:
+        _refuse_far(scale, incoming.values)
     save_scale(connection, scale, origin)
     return scale
 
