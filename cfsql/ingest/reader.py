@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cfsql.errors import InputError
+from cfsql.ingest.columns.by_shape import grid_filler
 from cfsql.ingest.columns.convert import Converter, MovieRow
 from cfsql.ingest.columns.layout import Layout, find_layout
 from cfsql.ingest.columns.names import usual_weight
@@ -130,8 +131,8 @@ def _filled(block: Block) -> Block:
 def _grid_cells(layout: Layout, blocks: Iterator[Block], table: Table) -> Iterator[tuple[int, Any]]:
     """A row for each rating. In a grid that has no gaps, 0 stands for one."""
     names = layout.names
-    if is_full := len({len(cells) for name, cells in zip(names, layout.sample, strict=True) if name}) == 1:
-        table.remarks.append("it has no empty cells, so 0 is taken for no rating")
+    if (filler := grid_filler(names, layout.sample)) is not None:
+        table.remarks.append(f"it has no empty cells, so {filler} is taken for no rating")
     for numbers, rows in map(_filled, blocks):
         for number, row in zip(numbers, rows, strict=True):
             if isinstance(row[0], BadValue) or not all(map(is_blank, row[len(names) :])):
@@ -140,7 +141,7 @@ def _grid_cells(layout: Layout, blocks: Iterator[Block], table: Table) -> Iterat
             for name, cell in islice(zip(names, row, strict=False), 1, None):
                 if {name.lower(), str(row[0]).strip().lower()} & {"total", "grand total", "average"}:
                     cell = BadValue("a total or an average is no rating")
-                if not is_unknown(cell) and not (is_full and is_number(cell) and not number_of(cell)):
+                if not is_unknown(cell) and not (is_number(cell) and number_of(cell) == filler):
                     yield number, (row[0], name, cell)
 
 

@@ -1,6 +1,8 @@
 """Runs a `Reader` and gives what it yields as plain tuples."""
 
 import math
+import re
+import shlex
 from dataclasses import dataclass
 
 import pytest
@@ -43,6 +45,11 @@ def refusal(*sources, **options):
         read(*sources, **options)
     assert str(caught.value).isprintable()
     return str(caught.value)
+
+
+def advice(message, option):
+    """Each value that the message gives for an option."""
+    return [shlex.split(value)[0] for value in re.findall(rf"{option} ('[^']*'|\S*[^\s.,)])", message)]
 
 
 def write(folder, content, name="data.csv"):

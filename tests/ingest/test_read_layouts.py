@@ -1,20 +1,13 @@
 """Order lines, events, grids and nested JSON, and tables whose columns leave a doubt."""
 
 import json
-import re
-import shlex
 
 import pandas as pd
 import pytest
-from reading import read, refusal, write
+from reading import advice, read, refusal, write
 
 RATED = {"ann": {"Heat": 4, "Up": 1.5}, "bo": {"Emma": 2, "Up": 5}, "cy": {"Heat": 3}}
 RATINGS = {(user, movie, rating, None) for user, rated in RATED.items() for movie, rating in rated.items()}
-
-
-def advice(message, option):
-    """Each value that the message gives for an option."""
-    return [shlex.split(value)[0] for value in re.findall(rf"{option} ('[^']*'|\S*[^\s.,)])", message)]
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ class ByName:
         is_log = sum(map(bool, [*signs, repeats(self._cells("movie"))])) > 1
         if not self._told and (is_log or not self.roles.keys() & {"title", "hidden"}):
             self.roles = {"movie": self.roles.get("movie")}  # more likely ratings, whose user has an unknown name
-        self._take("date", self._called("date") if "title" in self.roles else [])
+        self._take("date", self._called("date") if "title" in self.roles and not self._called("rating") else [])
 
     def _take_ratings(self) -> None:
         is_order, is_titled = self._called(known.ORDER), self._called(*NAMES["title"])
@@ -92,13 +92,17 @@ class ByName:
         is_unsure = (is_contact or has_other_key) if rating is None else is_contact and not is_log
         if is_listing and is_unsure and not self._told:
             raise Unclear("this may be a catalog", f"user={user + 1} for ratings", "user=- for titles")
+        emails = self._called("(customer|billing)?email")
+        if is_order and emails and "0" in self._cells("user") and not self._told:
+            raise Unclear("the user 0 may stand for every guest", f"user={emails[0] + 1}", f"user={user + 1} if not")
         self._take_event(rating, is_log)
         self._take("time")
         if self.roles.get("movie") is not None and "rating" not in self.roles:
             self._ask_about_numbers()
         # Beside the text of a review, "title" is the review's headline.
         titles = self._titles(*NAMES["title"][: None if is_log else -1])
-        if len(titles) == 1 and not self._called("(review)?(text|body|content)|review|comment"):
+        is_headline = titles == self._called("title") and self._called("(review)?(text|body|content)|review|comment")
+        if len(titles) == 1 and not is_headline:
             self._take("title", titles)
         if self.roles.get("title") is not None:
             self._take("date")
@@ -117,7 +121,11 @@ class ByName:
         if found and self.roles.get("count") is None and self.roles.get("event") is None:
             n = found[0] + 1 if len(found) == 1 else "N"
             cause = f"{' or '.join(show(self._names[n]) for n in found[:4])} may or may not be the rating"
-            raise Unclear(cause, f"rating={n} for stars", f"count={n} for quantities", "rating=- to count the rows")
+            raise Unclear(cause, *rating_choices(n))
+
+
+def rating_choices(column: int | str, keys: str = "") -> list[str]:
+    return [f"{keys}rating={column} for stars", f"{keys}count={column} for quantities", f"{keys}rating=- to count rows"]
 
 
 def repeats(cells: list[Any]) -> bool:

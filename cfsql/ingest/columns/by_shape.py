@@ -2,10 +2,12 @@
 
 import re
 
-from cfsql.ingest.columns.by_name import Roles, Sample, Unclear, are_events, is_for_titles, repeats
+from cfsql.ingest.columns.by_name import Roles, Sample, Unclear, are_events, is_for_titles, rating_choices, repeats
 from cfsql.ingest.columns.names import plain, role_of
 from cfsql.ingest.columns.times import is_date, is_time
 from cfsql.ingest.columns.values import is_number, mostly, number_of, year_in_title
+
+KEYLESS_GRID = "a grid needs a first line of keys and a first column of keys: add them"
 
 
 def by_shape(sample: Sample, given: Roles, kind: str | None) -> Roles:
@@ -15,24 +17,27 @@ def by_shape(sample: Sample, given: Roles, kind: str | None) -> Roles:
         return {"movie": free[0] if free else None} | given
     if not given and kind != "ratings" and (catalog := _catalog_by_shape(sample, free[2:], kind)):
         return catalog
-    roles, anew = dict(given), "user=N,movie=N,rating=N"
+    roles, anew = dict(given), rating_choices("N", "user=N,movie=N,")
+    if not given and len(free) >= 10 and all(mostly(is_number, cells) for cells in sample):
+        raise Unclear(f"this may be a grid ({KEYLESS_GRID})", "users=rows for a grid", *anew)
     for role in ("user", "movie"):
         if role not in roles and free:
             column = roles[role] = free.pop(0)
-            if mostly(is_date, sample[column]) or (free and mostly(_is_fraction, sample[column])):
-                raise Unclear(f"there is no header, and column {column + 1} does not look like the {role}", anew)
+            is_other = role == "user" and (are_events(sample[column], True) or mostly(_is_asin, sample[column]))
+            if is_other or mostly(is_date, sample[column]) or (free and mostly(_is_fraction, sample[column])):
+                raise Unclear(f"there is no header, and column {column + 1} does not look like the {role}", *anew)
     times = [n for n in free if mostly(is_time, sample[n])]
     numbers = [n for n in free if n not in times and mostly(_is_rating, sample[n])]
     events = [n for n in free if are_events(sample[n], bool(numbers))]
     lacks_stars = free and not given and not any(mostly(_is_stars, sample[n]) for n in numbers)
     if lacks_stars and len(sample[1]) >= 20 and "4" in sample[1] and set(map(str, sample[1])) <= set("12345"):
-        raise Unclear("there is no header, and column 2 looks more like the rating than the movie", anew)
+        raise Unclear("there is no header, and column 2 looks more like the rating than the movie", *anew)
     if kind == "ratings" and not given and free == [2, 3] and not times:
         times, numbers = numbers[1:], numbers[:1]
     for role, found in (("event", events), ("time", times), ("rating", [] if "count" in roles else numbers)):
         if role not in roles and len(found) > 1:
             cause = f"there is no header, and the {role} could be column {found[0] + 1} or {found[1] + 1}"
-            raise Unclear(cause, f"{role}=N" if given else anew)
+            raise Unclear(cause, *([f"{role}=N"] if role != "rating" else rating_choices("N") if given else anew))
         if role not in roles and found:
             roles[role] = found[0]
     if not given and not numbers and not events and (words := [n for n in free if n not in times]):
@@ -70,14 +75,27 @@ def grid_side(names: list[str], sample: Sample, rows: int) -> str | None:
         return None
     side = {"user": "rows", "movie": "columns"}.get("movie" if plain(names[0]) == "title" else role_of(names[0]) or "")
     side = None if plain(names[0]) == "id" else side
-    is_stars = all(map(_is_stars, cells))
+    is_stars = all(_is_stars(cell) or number_of(cell) == 99 for cell in cells)
     has_gaps = filled <= 0.9 * rows * (len(names) - 1)
-    if side and is_stars and has_gaps:
+    if side and has_gaps and all(map(_is_stars, cells)):
         return side
     if has_gaps or (is_stars and (side or not names[0] or len(names) > 4)):
         choices = "users=rows if each row is a user", "users=columns if each column is", "user=N,movie=N if neither"
         raise Unclear("this may be a grid of users by movies", *choices)
     return None
+
+
+def grid_filler(names: list[str], sample: Sample) -> int | None:
+    """What stands for no rating in a grid without empty cells: 99 among stars, or else 0."""
+    if len({len(cells) for name, cells in zip(names, sample, strict=True) if name}) > 1:
+        return None
+    beyond = {number_of(cell) for cells in sample[1:] for cell in cells if is_number(cell) and not _is_stars(cell)}
+    return 99 if beyond == {99} else 0
+
+
+def _is_asin(cell: object) -> bool:
+    """Amazon's key for a product, which is the ISBN for a book."""
+    return bool(re.fullmatch(r"B0[0-9A-Z]{8}|\d{9}X|0\d{9}", str(cell)))
 
 
 def _is_stars(cell: object) -> bool:

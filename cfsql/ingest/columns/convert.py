@@ -118,6 +118,8 @@ class Converter:
         is_missing = is_blank(cell) or (is_unknown(cell) and (role in self._numbered or str(cell).isupper()))
         if role == "user" and is_missing and "rating" not in self._roles:
             return _NOBODY
+        if role == "movie" and is_blank(cell):
+            raise BadValue("the movie is empty: if another column has every movie, pass --columns movie=ITS_NUMBER")
         try:
             is_text = is_blank(cell) or isinstance(cell, str | bytes | BadValue)
             key = key_of(parse_text(cell, role, self._guarded) if is_text else cell)

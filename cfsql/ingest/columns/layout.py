@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from cfsql.errors import InputError
-from cfsql.ingest.columns.by_name import ByName, Roles, Sample, Unclear, is_for_titles
-from cfsql.ingest.columns.by_shape import by_shape, grid_side
+from cfsql.ingest.columns.by_name import ByName, Roles, Sample, Unclear, is_for_titles, repeats
+from cfsql.ingest.columns.by_shape import KEYLESS_GRID, by_shape, grid_side
 from cfsql.ingest.columns.header import Row, find_header, usual_width
 from cfsql.ingest.columns.names import DETAILS, ROLES, is_count, plain, role_of
 from cfsql.ingest.columns.values import BadValue, is_number, is_unknown, mostly, show
@@ -94,6 +94,8 @@ def _assign(layout: Layout, table: Table, data: Sequence[Row], options: ReadOpti
     names, sample = layout.names, layout.sample
     layout.grid = options.columns.get("user") if options.columns else grid_side(names, sample, len(data))
     if layout.grid in ("rows", "columns"):
+        if repeats(list(filter(None, names))) and mostly(is_number, names):
+            raise InputError(f"{table.name}: {KEYLESS_GRID}")
         layout.roles = {"user": int(layout.grid == "columns"), "movie": int(layout.grid == "rows"), "rating": 2}
         return
     layout.grid = None
@@ -111,11 +113,20 @@ def _assign(layout: Layout, table: Table, data: Sequence[Row], options: ReadOpti
     if "movie" not in roles or not roles.keys() & {"user", *DETAILS}:
         answer = ",".join(f"{role}={roles[role] + 1 if role in roles else 'N'}" for role in ("user", "movie"))
         missing = " or ".join(role for role in ("user", "movie") if role not in roles)
-        raise Unclear(f"found no {missing} column", answer, *["movie=N,title=N for titles"] * ("user" not in roles))
+        raise Unclear(
+            f"found no {missing} column (if there is none, add it)",
+            answer,
+            *["movie=N,title=N for titles"] * ("user" not in roles),
+        )
     if roles.get("user") == roles["movie"]:
         raise InputError("--columns takes the same column for the user and the movie")
     if "rating" in roles and names and is_count(names[roles["rating"]]):
         roles.setdefault("count", roles["rating"])
+    rating, event = roles.get("rating"), roles.get("event")
+    if rating is not None and event not in (None, rating) and "count" not in roles and "event" not in options.columns:
+        events = f"event={roles['event'] + 1}"
+        choices = f"{events},count={rating + 1} for amounts", f"{events} for the events alone", "event=- for stars"
+        raise Unclear(f"there are numbers in column {rating + 1} beside the events", *choices)
     if roles.keys() & {"count", "event"}:
         roles.pop("rating", None)
 

@@ -17,8 +17,8 @@ _COUNT = (
 )
 _AMOUNT = "weight|frequency|hours(played)?|playtime"
 ORDER = f"(order|invoice|transaction|receipt|basket){_ID}?"
-SURE_USER = f".*(user|customer).*|.*{_ID}|id.*"
-CATALOG_KEY = ["(movie|item)id", f"id|key|{_MOVIE}id"]
+SURE_USER = f".*(user|customer).*|(?!uid).*{_ID}|id.*"
+CATALOG_KEY = ["(movie|item)id", f"id|uid|key|{_MOVIE}id"]
 
 # Each role's names, best first. Two columns that match the same pattern are a choice for the user to make.
 NAMES = {
@@ -44,10 +44,11 @@ NAMES = {
     ],
     "event": ["(user)?(event|action|feedback|behaviou?r|interaction|activity|reaction)(type|name|kind)?"],
     "time": [
+        "unixreviewtime",
         "rated(at|on)|(rating|review)(time|date|timestamp)|daterated",
-        "(unix|event)?timestamp(ms|utc)?|ts|epoch|unix(review)?time",
+        "(unix|event)?timestamp(ms|utc)?|ts|epoch|unixtime",
         "datetime|eventtime|(updated|modified)(at|on)?",
-        "date|(created|viewed|watched|purchased|played|ordered|visited|reviewed)(at|on)|created"
+        "date|(created|viewed|watched|purchased|played|ordered|visited|reviewed)(at|on)|(date)?created"
         "|(order|purchase|invoice|transaction|event|watch|view|visit)(date|time)|when",
         "time",
     ],

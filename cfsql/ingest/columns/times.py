@@ -122,7 +122,7 @@ def _from_words(text: str) -> datetime:
     from dateutil.parser import parse
 
     # dateutil reads GMT+1 as POSIX does, west of Greenwich, and takes missing parts from its default.
-    text = re.sub(r"(GMT|UTC)(?=[+-])", "", text)
+    text = re.sub(r"(GMT|UTC)(?=[+-])|(?<= [+-]\d{4}) [A-Z]{3,4}$", "", text)
     one, other = (parse(text, default=datetime(2000 + n, n, n), tzinfos=_offset) for n in (1, 3))
     if one != other or not re.search(r"\d{4}|[a-zA-Z]{3}", text):
         raise ValueError(text)

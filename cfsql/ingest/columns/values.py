@@ -13,6 +13,7 @@ MAX_GENRE_LENGTH = 500
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _UNKNOWN = {"\\n", "null", "none", "na", "n/a", "#n/a", "nan", "nat", "-", "0000-00-00", "0000-00-00 00:00:00"}
+_UNKNOWN |= {"0001-01-01t00:00:00z"}  # as Go writes no time
 _TRUTH = {"true": True, "t": True, "yes": True, "1": True, "false": False, "f": False, "no": False, "0": False}
 
 
@@ -114,5 +115,7 @@ def parse_genres(cell: Any, guarded: bool = False, commas: bool = True) -> tuple
     if isinstance(cell, str | bytes) or not isinstance(cell, Iterable):
         text = "" if is_blank(cell) else parse_text(cell, "genre", guarded)
         cell = text.split("," if commas and "|" not in text else "|")
+        if commas and re.match(r"\[['\"\]]", text):  # a list, saved as text
+            cell = [part.strip("[]'\" ") for part in cell]
     parts = (parse_text(part, "genre", limit=MAX_GENRE_LENGTH) for part in cell if not is_blank(part))
     return tuple(dict.fromkeys(part for part in parts if part.lower() not in ("(no genres listed)", "unknown", "\\n")))

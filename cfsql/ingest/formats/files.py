@@ -125,6 +125,6 @@ def _decoded_tables(name: str, data: Any, options: ReadOptions) -> Iterator[Tabl
         raise InputError(f"--encoding {encoding!r} is unknown: try utf-8, cp1252 or utf-16") from None
     # A --sep that was meant for the ratings need not suit the titles that come with them.
     for table in text_tables(name, text, options.sep, kind_of(name) != "titles"):
-        if not options.encoding and not encoding.lower().startswith("utf"):
+        if not options.encoding and candidates != _WESTERN and not encoding.lower().startswith("utf"):
             table.remarks.append(f"read as {encoding} (--encoding overrides)")
         yield table

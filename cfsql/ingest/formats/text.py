@@ -103,14 +103,19 @@ def _split(lines: list[str], first: int, sep: str, last: bool) -> tuple[Any, Any
         reader = csv.reader(map(lines.__getitem__, range(start, len(lines))), **dialect)
         try:
             for row in reader:
+                end = start + reader.line_num
+                if end > done + 1 and sep in "\t|" and all(s.count(sep) >= len(row) - 1 for s in lines[done:end]):
+                    raise csv.Error("stray quotes join whole rows")
                 numbers.append(first + done)
                 rows.append(row)
-                done = start + reader.line_num
+                done = end
         except csv.Error as error:
             if not last and done and start + reader.line_num == len(lines):
                 break
             # Between tabs or bars, quotes are often ordinary characters.
-            bad: Any = [BadValue(f"the quotes do not pair up, or a field is too long ({error})")]
+            bad: Any = [
+                BadValue(f'the quotes do not pair up (write "" within a field), or a field is too long ({error})')
+            ]
             numbers.append(first + done)
             rows.append(lines[done].split(sep) if sep in "\t|" or '"' not in lines[done] else bad)
             done += 1

@@ -1,0 +1,84 @@
+"""Small files in the layouts of well-known exports and data sets: each is read rightly, or its advice leads there."""
+
+import pytest
+from reading import advice, read, refusal, write
+from support import SAMPLE
+
+
+def triples(path, **options):
+    return [row[:3] for row in read(path, **options).ratings]
+
+
+def test_guests_who_share_the_customer_0_are_told_apart_by_email(tmp_path):
+    path = write(tmp_path, "order_id,customer_id,billing_email,product_id\n1,0,a@example.com,7\n2,0,b@example.com,8\n")
+    by_email, by_id = advice(refusal(path), "--columns")
+    assert triples(path, columns=by_email) == [("a@example.com", "7", 1), ("b@example.com", "8", 1)]
+    assert triples(path, columns=by_id) == [("0", "7", 1), ("0", "8", 1)]
+
+
+def test_products_without_a_sku(tmp_path):
+    path = write(tmp_path, "Email,Lineitem quantity,Lineitem name,Lineitem sku\nann,2,Mug,\n")
+    assert "--columns movie=" in refusal(path)
+    assert triples(path, columns="movie=3") == [("ann", "Mug", 2)]
+
+
+@pytest.mark.parametrize("header", ["user_id,game,behavior,value\n", ""])
+def test_hours_beside_events_are_not_dropped_unasked(tmp_path, header):
+    path = write(tmp_path, header + "1,Go,purchase,1\n1,Go,play,27.5\n")
+    amounts, alone, stars = advice(refusal(path), "--columns")
+    assert [row[2] for row in triples(path, columns=amounts, events="purchase=5,play=1")] == [5, 27.5]
+    assert [row[2] for row in triples(path, columns=alone, events="purchase=5,play=1")] == [5, 1]
+    assert [row[2] for row in triples(path, columns=stars)] == [1, 27.5]
+
+
+@pytest.mark.parametrize("text", ["star,1,10\nread,1,11\n", "B00000000A,AX1,5\n012345678X,AX2,4\n"])
+def test_events_and_products_in_the_first_column_are_no_users(tmp_path, text):
+    assert "column 1 does not look like the user" in refusal(write(tmp_path, text))
+
+
+def test_clicks_without_a_header_or_a_rating(tmp_path):
+    path = write(tmp_path, "1,2014-04-07T10:51:09.277Z,500,0\n1,2014-04-07T10:54:09.868Z,501,S\n")
+    columns = advice(refusal(path), "--columns")[-1].replace("N", "1", 1).replace("N", "3")
+    assert triples(path, columns=columns) == [("1", "500", 1), ("1", "501", 1)]
+
+
+def test_a_catalog_whose_key_is_called_uid(tmp_path):
+    path = write(tmp_path, "uid,title,genre,score\n1,Up,\"['Comedy', 'Drama']\",8.8\n2,Heat,[],8.1\n")
+    result = read(path, columns=advice(refusal(path), "--columns")[1])
+    assert result.movies == [("1", "Up", None, None, ("Comedy", "Drama")), ("2", "Heat", None, None, ())]
+
+
+def test_the_day_of_a_rating_is_no_release_date(tmp_path):
+    path = write(tmp_path, "Date,Name,Year,Rating\n2024-01-31,Heat,1995,4.5\n")
+    assert read(path, columns="movie=2,title=2").movies == [("Heat", "Heat", None, 1995, None)]
+
+
+def test_a_products_title_is_no_headline(tmp_path):
+    path = write(tmp_path, "customer_id,product_id,product_title,star_rating,review_body\n1,A,Mug,5,Good\n")
+    assert read(path).movies[0][:2] == ("A", "Mug")
+
+
+def test_stray_quotes_between_tabs_do_not_join_rows(tmp_path):
+    path = write(tmp_path, 'id\ttitle\tyear\n1\t"Up\t2009\n2\tSingle 7"\t1995\n3\t"Two\nlines"\t2001\n')
+    assert [movie[1] for movie in read(path).movies] == ['"Up', 'Single 7"', "Two\nlines"]
+
+
+def test_times_as_go_writes_them(tmp_path):
+    path = write(tmp_path, "user,item,time\n1,2,2024-01-31 01:00:00 +0100 CET\n1,3,0001-01-01T00:00:00Z\n")
+    assert [row[3] for row in read(path).ratings] == [1706659200, None]
+
+
+def test_a_grid_filled_with_99(tmp_path):
+    path = write(tmp_path, "user,j1,j2,j3\n1,-7.5,99,0\n2,99,99,9.25\n")
+    columns = advice(refusal(path), "--columns")[0]
+    assert triples(path, columns=columns) == [("1", "j1", -7.5), ("1", "j3", 0), ("2", "j3", 9.25)]
+
+
+@pytest.mark.parametrize("columns", [None, "users=rows"])
+def test_a_grid_without_keys_is_refused(tmp_path, columns):
+    path = write(tmp_path, "2,-7.5,1.25" + ",99" * 10 + "\n1,99,4.5" + ",99" * 10 + "\n")
+    assert "a first line of keys" in refusal(path, columns=columns)
+
+
+def test_the_usual_encoding_of_movielens_titles_is_not_remarked_on():
+    assert "read as" not in read(SAMPLE).notes
