@@ -36,11 +36,11 @@ class Spool:
         users, inverse = np.unique(np.concatenate([users for users, _ in self._runs]), return_inverse=True)
         sizes = np.bincount(inverse, np.concatenate([np.diff(starts) for _, starts in self._runs]))
         for part in slices(sizes.astype(np.int64), self._limit * ENTRY.itemsize):
-            yield _each_pair_once(_joined([self._read(run, users[part]) for run in self._runs]), summed)
+            yield _each_pair_once(np.concatenate([self._read(run, users[part]) for run in self._runs]), summed)
 
     def _take(self) -> Entries:
         waiting, self._waiting = self._waiting, []
-        return _joined(waiting)
+        return np.concatenate([np.empty(0, ENTRY), *waiting])
 
     def _spill(self) -> None:
         rated = self._take()
@@ -75,7 +75,3 @@ def _each_pair_once(rated: Entries, summed: bool) -> tuple[Entries, int]:
         times[np.bincount(group, np.isnan(times))[group] > 0] = 0
         once[repeated] = rated[lines[np.lexsort((lines, times, group))[ends - 1]]]
     return once, len(ends)
-
-
-def _joined(parts: list[Entries]) -> Entries:
-    return np.concatenate([np.empty(0, np.uint8), *(part.view(np.uint8) for part in parts)]).view(ENTRY)

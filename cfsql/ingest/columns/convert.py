@@ -18,7 +18,7 @@ from cfsql.ingest.columns.header import Row
 from cfsql.ingest.columns.layout import U_ITEM_FLAGS, Layout
 from cfsql.ingest.columns.names import DETAILS
 from cfsql.ingest.columns.times import AmbiguousDate, TimeColumn
-from cfsql.ingest.columns.values import BadValue, Memo, is_blank, is_unknown, parse_text, show
+from cfsql.ingest.columns.values import BadValue, is_blank, is_unknown, parse_text, remembered, show
 from cfsql.ingest.options import ReadOptions
 from cfsql.keys import id_of, key_of
 from cfsql.method.ratings import Entries, entries
@@ -54,10 +54,10 @@ class Converter:
         self._is_foreign = self._guarded and not layout.is_export  # only then may a key have been reformatted
         self._checks_keys = self._is_foreign and not options.columns and not layout.grid
         self._numbered = {role for role in keys if role in roles and _are_integers(layout.sample[roles[role]])}
-        self._memos = {role: Memo(partial(self._id, role)) for role in keys} | {
-            "rating": Memo(partial(values.parse_rating, sep=sep)),
-            "count": Memo(partial(self._count, sep)),
-            "event": Memo(lambda cell: weigh(parse_text(cell, "event"))),
+        self._memos = {role: remembered(partial(self._id, role)) for role in keys} | {
+            "rating": remembered(partial(values.parse_rating, sep=sep)),
+            "count": remembered(partial(self._count, sep)),
+            "event": remembered(lambda cell: weigh(parse_text(cell, "event"))),
         }
         self.times = {r: TimeColumn(layout.sample[roles[r]], options.dates) for r in ("time", "date") if r in roles}
         self.movies: dict[int, MovieRow] = {}
@@ -94,7 +94,7 @@ class Converter:
     def id_in(self, row: Row, role: str) -> int | None:
         """Of a bad row's user or movie, where it can be read."""
         with suppress(BadValue, LookupError, TypeError):
-            return self._memos[role][row[self._roles[role]]]
+            return self._memos[role](row[self._roles[role]])
         return None
 
     def _cells(self, role: str, rows: Any) -> Any:
@@ -107,7 +107,7 @@ class Converter:
         cells = self._cells(role, rows)
         if isinstance(cells, np.ndarray) and cells.dtype == np.int64 and cells.max() <= MAX_RATING:
             return cells
-        return np.fromiter(map(self._memos[role].__getitem__, cells), kind, len(cells))
+        return np.fromiter(map(self._memos[role], cells), kind, len(cells))
 
     def _count(self, sep: str | None, cell: object) -> float:
         return 1 if "event" in self._roles and is_unknown(cell) else values.parse_rating(cell, sep, True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cfsql.ingest.columns.values import BadValue, Memo, is_number, is_unknown, mostly, number_of, parse_text, show
+from cfsql.ingest.columns.values import BadValue, is_number, is_unknown, mostly, number_of, parse_text, remembered, show
 from cfsql.method.arrays import Floats
 
 _DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?:[ ,T]+(.*))?")
@@ -38,7 +38,7 @@ class TimeColumn:
 
     def __init__(self, sample: Sequence[Any], order: str | None) -> None:
         numbers = list(filter(is_number, sample))
-        self._order, self._seconds = order, Memo(self._parse)
+        self._order, self._seconds = order, remembered(self._parse)
         self._written = mostly(is_date, sample)
         self._may_swap = not sample or any(_DAY_AND_MONTH.match(str(cell)) for cell in sample)
         self._compact = bool(numbers) and all(_COMPACT.fullmatch(str(cell)) for cell in numbers)
@@ -58,7 +58,7 @@ class TimeColumn:
             for unit in () if self._compact or self.spreadsheet_days else (1,) if self._written else (1, 1000):
                 if numbers.ndim == 1 and numbers.min() >= 1e8 * unit and numbers.max() < 1e11 * unit:
                     return (numbers / unit).round(3)
-        return np.fromiter(map(self._seconds.__getitem__, cells), float, len(cells)).round(3)
+        return np.fromiter(map(self._seconds, cells), float, len(cells)).round(3)
 
     def _parse(self, cell: object) -> float:
         if is_unknown(cell):

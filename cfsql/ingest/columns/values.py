@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from cfsql.models import MAX_RATING
@@ -21,17 +22,8 @@ class BadValue(ValueError):
     """Makes its row a bad row. A format puts one in place of a cell, or as a row's only cell, that it cannot read."""
 
 
-class Memo(dict[Any, Any]):
-    """Parsed cells by raw cell, so that `map(memo.__getitem__, column)` stays in C for repeated values."""
-
-    def __init__(self, parse: Callable[[Any], Any]) -> None:
-        self._parse = parse
-
-    def __missing__(self, cell: Any) -> Any:
-        if len(self) > 250_000:
-            self.clear()
-        value = self[cell] = self._parse(cell)
-        return value
+remembered = lru_cache(250_000)
+"""Parses each distinct cell once."""
 
 
 def show(cell: object) -> str:
