@@ -31,9 +31,20 @@ def test_hours_beside_events_are_not_dropped_unasked(tmp_path, header):
     assert [row[2] for row in triples(path, columns=stars)] == [1, 27.5]
 
 
-@pytest.mark.parametrize("text", ["star,1,10\nread,1,11\n", "B00000000A,AX1,5\n012345678X,AX2,4\n"])
-def test_events_and_products_in_the_first_column_are_no_users(tmp_path, text):
-    assert "column 1 does not look like the user" in refusal(write(tmp_path, text))
+def test_a_value_beside_one_kind_of_feedback_is_not_taken_for_stars(tmp_path):
+    path = write(tmp_path, '{"FeedbackType": "star", "UserId": "a", "ItemId": "x", "Value": 0}\n')
+    assert triples(path, columns=advice(refusal(path), "--columns")[1]) == [("a", "x", 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("star,1,10\nread,1,11\n", "column 1 does not look like the user"),
+        ("B00000000A,A1BCDEFGHIJKL,5\n012345678X,A2BCDEFGHIJKL,4\n", "column 2 does not look like the movie"),
+    ],
+)
+def test_a_file_that_does_not_start_with_the_user(tmp_path, text, cause):
+    assert cause in refusal(write(tmp_path, text))
 
 
 def test_clicks_without_a_header_or_a_rating(tmp_path):

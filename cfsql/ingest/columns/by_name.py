@@ -109,8 +109,9 @@ class ByName:
             self._take("genres", self._called("genres?")[:1])
 
     def _take_event(self, rating: int | None, is_log: bool) -> None:
-        """In a log the name is enough. Any other column must hold words such as "view"."""
-        self._take("event", self._called(*NAMES["event"]) if is_log else [])
+        """In a log, or beside a mere "value", the name is enough. Any other column must hold words such as "view"."""
+        is_value = rating is not None and plain(self._names[rating]) == "value"
+        self._take("event", self._called(*NAMES["event"]) if is_log or is_value else [])
         others = self._called(".*type|status" if is_log else NAMES["event"][0])
         found = [n for n in others if are_events(self._sample[n], not is_log)]
         found += [rating] if rating is not None and are_events(self._sample[rating], False) else []

@@ -23,7 +23,7 @@ def by_shape(sample: Sample, given: Roles, kind: str | None) -> Roles:
     for role in ("user", "movie"):
         if role not in roles and free:
             column = roles[role] = free.pop(0)
-            is_other = role == "user" and (are_events(sample[column], True) or mostly(_is_asin, sample[column]))
+            is_other = are_events(sample[column], True) if role == "user" else mostly(_is_reviewer, sample[column])
             if is_other or mostly(is_date, sample[column]) or (free and mostly(_is_fraction, sample[column])):
                 raise Unclear(f"there is no header, and column {column + 1} does not look like the {role}", *anew)
     times = [n for n in free if mostly(is_time, sample[n])]
@@ -93,9 +93,9 @@ def grid_filler(names: list[str], sample: Sample) -> int | None:
     return 99 if beyond == {99} else 0
 
 
-def _is_asin(cell: object) -> bool:
-    """Amazon's key for a product, which is the ISBN for a book."""
-    return bool(re.fullmatch(r"B0[0-9A-Z]{8}|\d{9}X|0\d{9}", str(cell)))
+def _is_reviewer(cell: object) -> bool:
+    """Amazon's key for a user, which some of its review sets put after the product."""
+    return bool(re.fullmatch(r"A(?=.*\d)[0-9A-Z]{11,20}", str(cell)))
 
 
 def _is_stars(cell: object) -> bool:

@@ -54,7 +54,7 @@ class Converter:
         self._is_foreign = self._guarded and not layout.is_export  # only then may a key have been reformatted
         self._checks_keys = self._is_foreign and not options.columns and not layout.grid
         self._numbered = {role for role in keys if role in roles and _are_integers(layout.sample[roles[role]])}
-        self._memos = {role: remembered(partial(self._id, role)) for role in keys} | {
+        self._memos: dict[str, Callable[[Any], Any]] = {role: remembered(partial(self._id, role)) for role in keys} | {
             "rating": remembered(partial(values.parse_rating, sep=sep)),
             "count": remembered(partial(self._count, sep)),
             "event": remembered(lambda cell: weigh(parse_text(cell, "event"))),
