@@ -73,7 +73,7 @@ class Fitted:
         found, line = naive.neighbors(self.data, user, similarity, 10**6, **rules), self.line()
         above = {who: {movie: rating - line for movie, rating in own.items()} for who, own in self.data.items()}
         agreeing = [other for other in found if naive.dot(above[user], above[other]) > -1e-10]
-        return {other: found[other] for other in agreeing[: min(k, 50)]}
+        return {other: found[other] for other in agreeing[: min(k, 40)]}
 
     def link_score(self, user, movie):
         return sum(value * self.links.get((own, movie), 0) for own, value in self.interest[user].items())

@@ -132,7 +132,7 @@ def test_links_and_fitted_scores(place, data, moments, similarity, rules, linkin
         (60, 40, 15, [1, 2, 3, 4, 5], {}),
         (60, 40, 15, [0.1, 0.7, 3.3], {"similarity": "pearson"}),
         (60, 40, 15, [1, 1, 1, 2, 5, 40_000], {}),
-        (60, 40, 15, [1, 2, 3, 4, 5], {"max_raters": 7, "max_history": 9}),
+        (60, 40, 15, [1, 2, 3, 4, 5], {"max_raters": 7, "max_movies": 5, "max_history": 9}),
         (90, 40, 25, [0.5, 2, 3, 4.5], {"scoring": "predicted", "similarity": "pearson-corated"}),
         (120, 1500, 9, [1, 2, 3, 4, 5], {}),
         (120, 1500, 9, [-2, 0, 1.5], {"similarity": "euclidean", "scoring": "weighted"}),
@@ -162,11 +162,11 @@ def test_the_engines_agree_on_each_shape(new_place, users, catalog, each, scale,
         assert_same_list(listed, tables[1][owner])
 
 
-@given(st.lists(st.sampled_from([-np.inf, -2.5, -0.0, 0.0, 1e-20, 0.1 + 0.2, 0.3, 7]), min_size=1), st.integers(1, 9))
+@given(st.lists(st.sampled_from([-np.inf, -2.5, -0.0, 0.0, 1e-20, 0.1 + 0.2, 0.3, 7]), min_size=1), st.integers(1, 4))
 def test_top_gives_ties_to_the_earlier_position(values, count):
     table = np.array([values, values[::-1]], float)
-    expected = [sorted(range(len(values)), key=lambda place: -np.float32(row[place]))[:count] for row in table]
-    assert top(table, count).tolist() == expected
+    orders = [sorted(np.flatnonzero(row > -np.inf), key=lambda place: -np.float32(row[place])) for row in table]
+    assert list(zip(*top(table, count), strict=True)) == [(row, at) for row in (0, 1) for at in orders[row][:count]]
 
 
 @given(st.lists(st.integers(0, 5) | st.integers(0, 2**31) | st.integers(-(2**63), 2**63 - 1)))

@@ -40,8 +40,8 @@ def similar(
         values.append(np.maximum(similarities(candidates, scale, settings)[0], 0) / np.count_nonzero(totals.count))
     found, places = distinct(np.concatenate(others))
     listable = read_facts(connection, wanted, found)[0] & ~np.isin(found, movies)
-    means = np.bincount(places, np.concatenate(values)) * listable
-    best = top(means[None], settings.k)[0, : np.count_nonzero(means)]
+    means = np.bincount(places, np.concatenate(values)) * listable.astype(float)
+    _, best = top(means[None], settings.k, 0)
     return found[best], means[best]
 
 

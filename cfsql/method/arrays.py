@@ -11,29 +11,22 @@ Floats = NDArray[Any]
 Bools = NDArray[np.bool_]
 
 
-def top(values: Floats, count: int) -> Ints:
-    """The positions of each row's largest values, best first. The earlier position wins among equals.
+def top(table: Floats, count: int, above: float = -np.inf) -> tuple[Ints, Ints]:
+    """The row and position of each row's largest values `above` a floor, best first. Among equals the earlier wins.
 
     Values are compared at single precision, so that rounding noise does not decide a tie.
     """
-    values = values.astype(np.float32)
-    if count >= values.shape[1]:
-        return np.argsort(-values, kind="stable")
-    least = np.partition(values, -count)[:, -count, None]
-    row, position = np.divmod(np.flatnonzero(values >= least), values.shape[1])
-    if len(row) > len(values) * count:  # of those that equal the least, only the first ones fit
-        tied = values[row, position] == least[row, 0]
-        ties, found = np.bincount(row[tied], minlength=len(values)), np.bincount(row)
-        kept = ~tied
-        kept[tied] = steps(ties) < np.repeat(ties - (found - count), ties)
-        position = position[kept]
-    best = position.reshape(-1, count)
-    return along(best, np.argsort(-along(values, best), kind="stable"))
-
-
-def along(values: NDArray[Any], positions: Ints) -> NDArray[Any]:
-    """From each row of `values`, the cells at that row of `positions`."""
-    return values[np.arange(len(positions))[:, None], positions]
+    (height, width), groups, floor = table.shape, 4 * count, np.full((1, 1), above)
+    if width >= 2 * groups:  # at least `count` values reach the `count`th largest of the groups' maxima
+        maxima = table[:, : width - width % groups].reshape(height, -1, groups).max(axis=1)
+        reached = np.sort(maxima)[:, -count, None]
+        floor = np.maximum(floor, reached - np.abs(reached) * 1e-6 - 1e-30)
+    cells = np.flatnonzero(table > floor.astype(table.dtype))
+    rows, bits = cells // max(width, 1), (table.ravel()[cells].astype(np.float32) + 0).view(np.int32)
+    bits ^= (bits >> 31) & 0x7FFFFFFF  # now the integers sort as the floats do, and much faster
+    cells = cells[grouping(-bits)]
+    cells = cells[grouping(cells // max(width, 1))[steps(np.bincount(rows)) < count]]
+    return np.divmod(cells, max(width, 1))
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:

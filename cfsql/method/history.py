@@ -43,6 +43,10 @@ class Targets:
         users = self.ratings.users
         return (self.of_users(users[start : start + size]) for start in range(0, len(users), size))
 
+    def to_match(self, settings: Settings) -> Ratings:
+        """The ratings by which their neighbors are found."""
+        return self.history.first(settings.max_movies) if settings.fitted else self.history
+
     def barred(self) -> tuple[Ints, Ints]:
         """The row of a target and a movie, for all that they rated or dismissed."""
         ratings, (users, movies) = self.ratings, self.dismissed

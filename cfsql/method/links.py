@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cfsql.method import constants as tuned
-from cfsql.method.arrays import Floats, Ints, slices
+from cfsql.method.arrays import Floats, Ints, slices, steps
 from cfsql.method.history import interest
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
@@ -68,14 +68,17 @@ def _gram(history: Ratings, scale: Scale, spread: Spread) -> Gram:
     parts = [most_rated[part] for part in slices(np.maximum(work.clip(k, size), work / 20), _PRODUCTS_AT_ONCE)]
     shared = by_user, np.sqrt(raters + tuned.RATERS_DAMPING, dtype=np.float32), place
     for movies, found in zip(parts, spread(_rows_of_g, shared, ((m, by_movie[m]) for m in parts)), strict=True):
-        nearest[movies], products[movies], gram.dense[place[movies][place[movies] < width], :width] = found
+        near, dense = found
+        cells = movies[near.owners], steps(near.lengths)
+        nearest[cells], products[cells] = near.columns, near.values
+        gram.dense[place[movies[: len(dense)]], :width] = dense
     return gram
 
 
-def _rows_of_g(shared: Sequence[Any], part: Sequence[Any]) -> tuple[Ints, Floats, Floats]:
+def _rows_of_g(shared: Sequence[Any], part: Sequence[Any]) -> tuple[Rows, Floats]:
     """These movies' nearest, by G(j, i) / √(raters of i + 5), with their products. And their part of `dense`."""
     (by_user, norms, place), (movies, their_raters) = shared, part
-    rows, size, width = their_raters @ by_user, len(norms), place[-1]
+    rows, width = their_raters @ by_user, place[-1]
     dense = np.zeros((np.count_nonzero(place[movies] < width), width + 1), np.float32)  # those movies come first
     head = slice(rows.indptr[len(dense)])
     starts = np.repeat(np.arange(len(dense)) * (width + 1), np.diff(rows.indptr[: len(dense) + 1]))
@@ -83,8 +86,8 @@ def _rows_of_g(shared: Sequence[Any], part: Sequence[Any]) -> tuple[Ints, Floats
 
     rows.data /= norms[rows.indices]
     rows.data[rows.indices == np.repeat(movies, np.diff(rows.indptr))] = 0
-    nearest, closeness = strongest(rows, min(size, tuned.NEAREST_MOVIES))
-    return np.where(closeness > 0, nearest, size), closeness * norms[nearest], dense[:, :width]
+    near = strongest(rows, tuned.NEAREST_MOVIES)
+    return near.holding(near.values * norms[near.columns]), dense[:, :width]
 
 
 def _fit(shared: tuple[Gram, float], movies: slice) -> Floats:

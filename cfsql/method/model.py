@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from cfsql.method import constants as tuned
-from cfsql.method.arrays import Floats, Ints, along, grouping, slices
+from cfsql.method.arrays import Floats, Ints, grouping, slices
 from cfsql.method.links import Spread, fit_links
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
@@ -90,6 +90,6 @@ def _outgoing(shared: tuple[Floats, Floats, Ints | None], part: tuple[int, Rows,
 
 def _kept(grid: Grid, weights: Floats, count: int) -> Rows:
     """Each row's strongest weights above 0, in the order of their columns."""
-    columns, weights = grid.best(weights, count)
-    order = np.argsort(columns)
-    return Rows.of_table(along(columns, order).astype(np.int32), along(weights, order), along(weights, order) > 0)
+    best = Rows.best(grid.columns, weights, count, 0)
+    order = np.argsort(best.owners << 32 | best.columns)
+    return Rows(best.starts, best.columns[order].astype(np.int32), best.values[order])

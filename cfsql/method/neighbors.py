@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cfsql.method.arrays import Bools, Floats, Ints, along, top
+from cfsql.method.arrays import Bools, Floats, Ints
 from cfsql.method.history import dislike_line
 from cfsql.method.ratings import Totals
 from cfsql.method.scale import Scale
@@ -53,7 +53,5 @@ def similarities(candidates: Candidates, scale: Scale, settings: Settings) -> Fl
 
 def nearest(candidates: Candidates, scale: Scale, settings: Settings) -> Rows:
     """A row for each target, with its neighbors' ids as columns, the most similar first."""
-    similarity = similarities(candidates, scale, settings)
-    best = top(similarity, min(settings.k, settings.voters) if settings.fitted else settings.k)
-    chosen = along(similarity, best)
-    return Rows.of_table(along(np.broadcast_to(candidates.others, similarity.shape), best), chosen, chosen > -np.inf)
+    count = min(settings.k, settings.voters) if settings.fitted else settings.k
+    return Rows.best(candidates.others, similarities(candidates, scale, settings), count)

@@ -8,6 +8,7 @@ import numpy as np
 
 from cfsql.method.arrays import Bools, Floats, Ints, steps
 from cfsql.method.scoring import Scores, Terms
+from cfsql.method.sparse import Rows
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,10 @@ def rank(
     table = np.where(scores.offered & scores.around.allowed[scores.grid.columns], scores.table, -np.inf)
     cells = scores.find(*barred)
     table.ravel()[cells[cells >= 0]] = -np.inf
-    columns, best = scores.grid.best(table, length)
-    targets, place = np.nonzero(best > -np.inf)
-    parts = [(targets, scores.movies[columns[targets, place]], best[targets, place])]
+    best = Rows.best(scores.grid.columns, table, length)
+    targets, counts = best.owners, best.lengths
+    parts = [(targets, scores.movies[best.columns], best.values)]
 
-    counts = np.bincount(targets, minlength=len(table))
     for target in np.flatnonzero(counts < length):
         taken = np.r_[barred[1][barred[0] == target], parts[0][1][targets == target]]
         own_columns = np.broadcast_to(scores.grid.columns, table.shape)[target]

@@ -92,6 +92,11 @@ class Ratings(Rows):
         lengths = pick(self.lengths, rows)
         return self.at(ranges(self.starts[rows], lengths), lengths, users)
 
+    def first(self, count: int) -> Self:
+        """The start of each row."""
+        lengths = np.minimum(self.lengths, count)
+        return self.at(ranges(self.starts[:-1], lengths), lengths, self.users)
+
     def over(self, movies: Ints) -> Self:
         """The same ratings with a column for each of these movies, among which are all of theirs."""
         if movies is self.movies:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cfsql.method.arrays import Bools, Floats, Ints, along, grouping, owners, ranges, steps, top
+from cfsql.method.arrays import Floats, Ints, grouping, owners, ranges, top
 
 LINK = np.dtype([("movie", "<i8"), ("linked", "<i8"), ("weight", "<f8")])
 
@@ -31,8 +31,11 @@ class Rows:
         return Rows(np.r_[0, np.cumsum(np.bincount(rows, minlength=height))], columns[order], values[order])
 
     @staticmethod
-    def of_table(columns: Ints, values: Floats, kept: Bools) -> "Rows":
-        return Rows(np.r_[0, np.cumsum(kept.sum(axis=1))], columns[kept], values[kept])
+    def best(columns: Ints, table: Floats, count: int, above: float = -np.inf) -> "Rows":
+        """Each row's largest values above a floor, best first. `columns` names the cells, in one row or in each."""
+        rows, positions = top(table, count, above)
+        starts = np.r_[0, np.cumsum(np.bincount(rows, minlength=len(table)))]
+        return Rows(starts, np.broadcast_to(columns, table.shape)[rows, positions], table[rows, positions])
 
     @staticmethod
     def of_links(links: NDArray[np.void], movies: Ints) -> "Rows":
@@ -146,18 +149,11 @@ class Grid:
         sums = np.bincount(cells, values, self.shape[0] * self.shape[1])
         return sums.astype(float, copy=False).reshape(self.shape)
 
-    def best(self, table: Floats, count: int) -> tuple[Ints, Floats]:
-        """The columns of each row's largest values, and those values."""
-        positions = top(table, count)
-        return along(np.broadcast_to(self.columns, self.shape), positions), along(table, positions)
 
-
-def strongest(matrix: Any, count: int) -> tuple[Ints, Floats]:
-    """The columns and values of the `count` largest entries in each row of a SciPy matrix, filled up with zeros."""
+def strongest(matrix: Any, count: int) -> Rows:
+    """The largest entries above 0 in each row of a SciPy matrix."""
     lengths = np.diff(matrix.indptr)
-    shape = len(lengths), lengths.max(initial=0).clip(count)
-    columns, values = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-    cells = owners(lengths) * shape[1] + steps(lengths)
-    columns.ravel()[cells], values.ravel()[cells] = matrix.indices, matrix.data
-    positions = top(values, count)
-    return along(columns, positions), along(values, positions)
+    filled = np.arange(lengths.max(initial=0)) < lengths[:, None]
+    columns, values = np.zeros(filled.shape, np.int32), np.zeros(filled.shape, np.float32)
+    columns[filled], values[filled] = matrix.indices, matrix.data
+    return Rows.best(columns, values, count, 0)

@@ -34,7 +34,7 @@ class MemoryEngine:
         self.at_once = int(np.clip(_CELLS_AT_ONCE // widest, 1, _USERS_AT_ONCE))
 
     def co_rated_sums(self, targets: Targets) -> Candidates:
-        return self._co_rated.candidates(targets.history, targets.ratings.totals)
+        return self._co_rated.candidates(targets.to_match(self.settings), targets.ratings.totals)
 
     def around(self, history: Ratings, neighbors: Rows) -> tuple[Neighborhood, Links | None]:
         if not self.settings.fitted:

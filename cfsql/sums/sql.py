@@ -47,7 +47,7 @@ class SqlEngine:
         self._connection, self._wanted, self._asked, self._stored = connection, wanted, asked, stored
 
     def query(self, targets: Targets) -> Select[Any]:
-        history, settings = targets.history, self.settings
+        history, settings = targets.to_match(self.settings), self.settings
         movies = history.movies[history.columns]
         how: dict[str, Any] = {"max_raters": settings.max_raters if settings.fitted else None}
         if not self._stored:

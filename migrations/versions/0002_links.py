@@ -142,7 +142,7 @@ def downgrade() -> None:
         op.drop_table(name, if_exists=True)
     swap_columns(new_columns(), old_columns())
     scale_regularization(600 / 40)
-    op.execute("DELETE FROM cfsql_settings WHERE name IN ('blend', 'voters', 'max_raters', 'max_history', 'trend')")
+    op.execute("DELETE FROM cfsql_settings WHERE name IN ('blend', 'voters', 'trend') OR substr(name, 1, 4) = 'max_'")
     op.execute("INSERT INTO cfsql_changes (user_id, movie_id) SELECT user_id, movie_id FROM ratings")
     op.execute(context.script.get_revision(down_revision).module.VIEW)
     for statement in old_triggers().split("\n\n"):
