@@ -38,7 +38,7 @@ blend_rules = st.fixed_dictionaries({"blend": st.sampled_from([0.6, 3]), "recenc
 
 
 def times_of(data, moments=11):
-    return {user: {movie: 10**9 + (movie * 7 + user) % moments for movie in own} for user, own in data.items()}
+    return {user: {movie: 10**9 + (movie * 7 + user) % moments * 86_400 for movie in own} for user, own in data.items()}
 
 
 def load(api, data, times):

@@ -44,12 +44,15 @@ class Snapshot:
         return cls(read_clock(connection), settings, scale, everyone, allowed)
 
 
-def link(database: Database, snapshot: Snapshot, spread: Spread, progress: Progress) -> Model:
-    """Build the links, and store them a batch at a time. They stay due until the last one is stored."""
+def build_links(snapshot: Snapshot, spread: Spread, progress: Progress) -> Model:
     progress("Linking", 0, None)
     settings, ratings = snapshot.settings, snapshot.everyone.ratings
     history = snapshot.everyone.history if settings.fitted else histories(ratings, settings.max_history)
-    model = build_model(ratings, history, snapshot.scale, settings, spread)
+    return build_model(ratings, history, snapshot.scale, settings, spread)
+
+
+def store_links(database: Database, snapshot: Snapshot, model: Model, progress: Progress) -> None:
+    """A batch at a time. They stay due until the last one is stored."""
     writes = list(links.writes(model))
     for done, write in enumerate(writes):
         progress("Linking", done, len(writes))
@@ -57,10 +60,9 @@ def link(database: Database, snapshot: Snapshot, spread: Spread, progress: Progr
             write(connection)
     with database.write() as connection:
         now = read_settings(connection).link_settings(), scale_in_force(connection).limits
-        holds = now == (settings.link_settings(), snapshot.scale.limits)
-        links.mark_linked(connection, model, snapshot.clock if holds else None, len(ratings.values))
+        holds = now == (snapshot.settings.link_settings(), snapshot.scale.limits)
+        links.mark_linked(connection, model, snapshot.clock if holds else None, len(snapshot.everyone.ratings.values))
         store_popular(connection)
-    return model
 
 
 def first_links(database: Database, progress: Progress) -> None:
@@ -70,4 +72,4 @@ def first_links(database: Database, progress: Progress) -> None:
         advance(connection, 1, stale=True)
     with database.read() as connection:
         snapshot = Snapshot.read(connection)
-    link(database, snapshot, in_threads, progress)
+    store_links(database, snapshot, build_links(snapshot, in_threads, progress), progress)

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
 
 import numpy as np
 from sqlalchemy import Connection, delete, exists
 
 from cfsql.db.database import Database
 from cfsql.lists.freshness import due_users, links_are_due
-from cfsql.lists.linking import Snapshot, link
+from cfsql.lists.linking import Snapshot, build_links, store_links
 from cfsql.lists.making import batch_lists
 from cfsql.lists.similar import all_similar, similar
 from cfsql.lists.storing import store_lists, store_popular, store_similar, storing_many
@@ -61,13 +62,16 @@ def refresh(
             snapshot = Snapshot.read(connection) if relink or similar or in_memory else None
             model = _stored_model(connection, snapshot) if snapshot and in_memory and not relink else None
         if snapshot and relink:
-            model = link(database, snapshot, spread, progress)
+            model = build_links(snapshot, spread, progress)
+        batches = _by_sql(database, due)
+        if snapshot and model and in_memory:
+            batches = _in_memory(snapshot, model, due, spread)
+            batches = chain([next(batches)], batches)  # the workers go on while the links are stored
+        if snapshot and model and relink:
+            store_links(database, snapshot, model, progress)
 
         stored = done = 0
         progress("Refreshing", 0, len(due))
-        batches = (
-            _in_memory(snapshot, model, due, spread) if snapshot and model and in_memory else _by_sql(database, due)
-        )
         with storing_many(database, len(due)):
             for lists, clock in batches:
                 with database.write_batch() as connection:

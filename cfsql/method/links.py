@@ -44,7 +44,7 @@ def fit_links(history: Ratings, scale: Scale, regularization: float, spread: Spr
     parts = [slice(start, min(start + _FITS_AT_ONCE, size)) for start in range(0, size, _FITS_AT_ONCE)]
     weights = np.concatenate(list(spread(_fit, (gram, regularization), parts)))
     target, place = np.nonzero(weights > 0)
-    return Rows.grouped(gram.nearest[target, place], target.astype(np.int32), weights[target, place], size)
+    return Rows.grouped(gram.nearest[target, place], target.astype(np.int32), weights[target, place].astype(float), size)
 
 
 def _gram(history: Ratings, scale: Scale, spread: Spread) -> Gram:

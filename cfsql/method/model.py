@@ -74,17 +74,17 @@ def _outgoing(shared: tuple[Floats, Floats, Ints | None], part: tuple[int, Rows,
     linked = fitted.owners * size + fitted.columns
     grid = Grid(count, size, linked)
     factor = (raters[grid.columns] + tuned.RATERS_DAMPING) ** -tuned.LINK_DISCOUNT * trend[grid.columns]
-    links = _kept(grid, grid.sums(grid.cells(linked), fitted.values) * factor, tuned.LINKS_KEPT)
+    links = _kept(grid, grid.sums((grid.cells(linked), fitted.values)) * factor, tuned.LINKS_KEPT)
     if sequence is None:
         return links, Rows.empty(count)
 
     around = sequence.take(places.columns[:, None] + _GAPS)
     followed = (around + (places.owners * size)[:, None])[around >= 0]
     grid = Grid(count, size, linked, followed)
-    weights = grid.sums(grid.cells(followed), np.broadcast_to(_NEARNESS, around.shape)[around >= 0])
+    weights = grid.sums((grid.cells(followed), np.broadcast_to(_NEARNESS, around.shape)[around >= 0]))
     weights *= (raters[first : first + count, None] + tuned.SEQUEL_DAMPING) ** -tuned.SEQUEL_SOURCE_POWER
     weights *= ((raters + tuned.SEQUEL_DAMPING) ** (tuned.SEQUEL_SOURCE_POWER - 1))[grid.columns]
-    weights += tuned.SEQUEL_LINKS * grid.sums(grid.cells(linked), fitted.values)
+    weights += grid.sums((grid.cells(linked), tuned.SEQUEL_LINKS * fitted.values))
     return links, _kept(grid, weights * trend[grid.columns], tuned.SEQUELS_KEPT)
 
 

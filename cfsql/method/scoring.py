@@ -9,8 +9,6 @@ predicted  x̄ + Σ sim(v) · (r(v) − v̄) / Σ |sim(v)|
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -66,14 +64,12 @@ class Scores:
         self.grid = Grid(len(history.users), width, *(kind.join.keys for kind in self.evidence.values()))
         self.cells = {name: self.grid.cells(kind.join.keys) for name, kind in self.evidence.items()}
 
-        self.table: Floats = reduce(
-            iadd, (self.grid.sums(self.cells[name], of.values) for name, of in self.evidence.items())
-        )
+        self.table = self.grid.sums(*((self.cells[name], kind.values) for name, kind in self.evidence.items()))
         self.offered: Bools = self.table > 0
         if not links:  # every movie that a neighbor rated is offered
             votes, cells = self.evidence["neighbors"], self.cells["neighbors"]
             if settings.scoring == "predicted" or votes.values.min(initial=1) <= 0:
-                backing = self.grid.sums(cells, votes.join.each(np.abs(self.neighbors.values)))
+                backing = self.grid.sums((cells, votes.join.each(np.abs(self.neighbors.values))))
                 self.offered = backing > 0
             if settings.scoring == "predicted":
                 self.table *= ratio(1, backing)

@@ -144,10 +144,12 @@ class Grid:
         """The same for any keys, with -1 for those that have no cell."""
         return keys if self._cells is None else np.where(self._present[keys], self._cells[keys], -1)
 
-    def sums(self, cells: Ints, values: Floats | None = None) -> Floats:
-        """For each cell the sum of its values, or their number."""
-        sums = np.bincount(cells, values, self.shape[0] * self.shape[1])
-        return sums.astype(float, copy=False).reshape(self.shape)
+    def sums(self, *parts: tuple[Ints, Floats | float]) -> Floats:
+        """For each cell the sum of its values. Each part has cells and their values."""
+        table = np.zeros(self.shape)
+        for cells, values in parts:
+            np.add.at(table.ravel(), cells, values)
+        return table
 
 
 def strongest(matrix: Any, count: int) -> Rows:

@@ -11,7 +11,7 @@ from cfsql.method.history import interest
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
 
-_DAY = 86_400
+_HOUR, _DAY = 3600, 86_400
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class Trends:
 
 
 def has_times(ratings: Ratings) -> bool:
-    """Whether most ratings have a time, and not all the same one."""
+    """Whether most ratings have a time, and they span more than the hour in which a table may have been filled."""
     known = ratings.times[~np.isnan(ratings.times)]
-    return 2 * len(known) > len(ratings.times) and known.min() < known.max()
+    return 2 * len(known) > len(ratings.times) and np.ptp(known) > _HOUR
 
 
 def trends(ratings: Ratings, scale: Scale, weight: float) -> Trends:

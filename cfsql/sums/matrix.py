@@ -1,7 +1,8 @@
 """The co-rated sums in memory: by the aggregate's own join or, where that would be long, as matrix products."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -52,8 +53,7 @@ class CoRated:
         cells, x, y = grid.cells(join.keys), join.each(mine.values), self._raters.values.take(join.places)
 
         def total(p: int, q: int) -> Floats:
-            factors = [x] * p + [y] * q
-            return grid.sums(cells, factors[0] * factors[1] if p + q == 2 else factors[0] if factors else None)
+            return grid.sums((cells, reduce(mul, [x] * p + [y] * q) if p or q else 1.0))
 
         return grid.columns, total
 
