@@ -3,6 +3,7 @@
 It is for small data, in which no limit on raters, histories or links is reached.
 """
 
+from collections import Counter
 from math import exp
 from statistics import fmean, median
 
@@ -17,9 +18,12 @@ class Fitted:
         self.interest = {user: {m: self._interest(r) for m, r in own.items()} for user, own in data.items()}
         self.timed = len({time for own in times.values() for time in own.values()}) > 1
         self.recent, self.factor = self._trends()
-        self.fitted = self._fit(regularization)
+        self.fitted = Counter(fitted := self._fit(regularization))
+        for (i, j), weight in fitted.items():
+            self.fitted[j, i] += 0.3 * weight * ((self.raters[i] + 5) / (self.raters[j] + 5)) ** 0.75
         self.links = {
-            (i, j): weight * (self.raters[j] + 5) ** -0.05 * self.factor[j] for (i, j), weight in self.fitted.items()
+            (i, j): 0.04 * (weight / 0.04) ** 1.15 * (self.raters[j] + 5) ** -0.05 * self.factor[j]
+            for (i, j), weight in self.fitted.items()
         }
 
     def line(self):
@@ -67,7 +71,7 @@ class Fitted:
             if i in own and j in own and 0 < abs(gap := order.index(j) - order.index(i)) <= 4:
                 count += exp(-abs(gap) / 2) * (1 if gap > 0 else 0.5)
         count /= (self.raters[i] + 20) ** 0.7 * (self.raters[j] + 20) ** 0.3
-        return (count + 0.3 * self.fitted.get((i, j), 0)) * self.factor[j] * self.timed
+        return (count + 0.25 * self.fitted.get((i, j), 0)) * self.factor[j] * self.timed
 
     def neighbors(self, user, similarity, k, **rules):
         found, line = naive.neighbors(self.data, user, similarity, 10**6, **rules), self.line()
@@ -85,8 +89,8 @@ class Fitted:
             next_up = sum(mine[i] * exp(-age(times[i], times.values()) / 3) * self.sequel(i, movie) for i in mine)
             votes = sum(similarity * abs(similarity) * self.interest[v].get(movie, 0) for v, similarity in near.items())
             votes *= self.factor[movie] / (self.raters[movie] + 5) ** 0.2 / (naive.dot(near, near) + 0.3)
-            hot = 50 * self.recent[movie] ** 1.5 * (self.recent[movie] >= 0.001) * (max(mine.values()) > 0)
-            weight = {"off": 0, "mild": 2.5, "strong": 6}[recency]
+            hot = 65 * self.recent[movie] ** 1.5 * (self.recent[movie] >= 0.001) * (max(mine.values()) > 0)
+            weight = {"off": 0, "mild": 3, "strong": 7}[recency]
             found[movie] = self.link_score(user, movie) + weight * next_up + blend * votes + self.trend * hot
         return found
 

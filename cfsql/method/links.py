@@ -39,12 +39,18 @@ class Gram:
 
 
 def fit_links(history: Ratings, scale: Scale, regularization: float, spread: Spread) -> Rows:
-    """For each movie, the weights above 0 that it has in other movies' regressions."""
+    """For each movie, the weights above 0 that it has in other movies' regressions, to be summed by column.
+
+    A weight from i to j is evidence for the way back too: 0.3 of it, times ((raters of i + 5) / (of j + 5))^0.75.
+    """
     gram, size = _gram(history, scale, spread), len(history.movies)
     parts = [slice(start, min(start + _FITS_AT_ONCE, size)) for start in range(0, size, _FITS_AT_ONCE)]
     weights = np.concatenate(list(spread(_fit, (gram, regularization), parts)))
-    target, place = np.nonzero(weights > 0)
-    return Rows.grouped(gram.nearest[target, place], target.astype(np.int32), weights[target, place].astype(float), size)
+    fitted = weights > 0
+    source, target, weights = gram.nearest[:-1][fitted], np.nonzero(fitted)[0].astype(np.int32), weights[fitted]
+    size_of = (history.movie_totals.count + tuned.RATERS_DAMPING) ** tuned.BACKWARDS_POWER
+    backwards = tuned.BACKWARDS * weights * size_of[source] / size_of[target]
+    return Rows.grouped(np.r_[source, target], np.r_[target, source], np.r_[weights, backwards], size)
 
 
 def _gram(history: Ratings, scale: Scale, spread: Spread) -> Gram:
@@ -66,7 +72,7 @@ def _gram(history: Ratings, scale: Scale, spread: Spread) -> Gram:
     by_movie = by_user.T.tocsr()
     work = np.bincount(history.columns, np.repeat(history.lengths, history.lengths), size)[most_rated]
     parts = [most_rated[part] for part in slices(np.maximum(work.clip(k, size), work / 20), _PRODUCTS_AT_ONCE)]
-    shared = by_user, np.sqrt(raters + tuned.RATERS_DAMPING, dtype=np.float32), place
+    shared = by_user, np.sqrt(raters + tuned.NEAREST_DAMPING, dtype=np.float32), place
     for movies, found in zip(parts, spread(_rows_of_g, shared, ((m, by_movie[m]) for m in parts)), strict=True):
         near, dense = found
         cells = movies[near.owners], steps(near.lengths)
@@ -76,7 +82,7 @@ def _gram(history: Ratings, scale: Scale, spread: Spread) -> Gram:
 
 
 def _rows_of_g(shared: Sequence[Any], part: Sequence[Any]) -> tuple[Rows, Floats]:
-    """These movies' nearest, by G(j, i) / √(raters of i + 5), with their products. And their part of `dense`."""
+    """These movies' nearest, by G(j, i) / √(raters of i + 20), with their products. And their part of `dense`."""
     (by_user, norms, place), (movies, their_raters) = shared, part
     rows, width = their_raters @ by_user, place[-1]
     dense = np.zeros((np.count_nonzero(place[movies] < width), width + 1), np.float32)  # those movies come first

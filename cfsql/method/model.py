@@ -67,14 +67,16 @@ def _outgoing(shared: tuple[Floats, Floats, Ints | None], part: tuple[int, Rows,
     """Some movies' links and sequels, with the factors that belong to their targets.
 
     Two ratings that are g places apart count e^(−g/2) for a sequel, and half of that backwards,
-    over (raters + 20)^0.7 · (the sequel's raters + 20)^0.3. To that comes 0.3 of the fitted weight.
+    over (raters + 20)^0.7 · (the sequel's raters + 20)^0.3. To that comes 0.25 of the fitted weight.
     """
     (raters, trend, sequence), (first, fitted, places) = shared, part
     count, size = len(fitted.lengths), len(raters)
     linked = fitted.owners * size + fitted.columns
     grid = Grid(count, size, linked)
-    factor = (raters[grid.columns] + tuned.RATERS_DAMPING) ** -tuned.LINK_DISCOUNT * trend[grid.columns]
-    links = _kept(grid, grid.sums((grid.cells(linked), fitted.values)) * factor, tuned.LINKS_KEPT)
+    weights = grid.sums((grid.cells(linked), fitted.values))
+    weights[weights > 0] *= (weights[weights > 0] / tuned.USUAL_LINK) ** (tuned.LINK_POWER - 1)
+    weights *= ((raters + tuned.RATERS_DAMPING) ** -tuned.LINK_DISCOUNT * trend)[grid.columns]
+    links = _kept(grid, weights, tuned.LINKS_KEPT)
     if sequence is None:
         return links, Rows.empty(count)
 
