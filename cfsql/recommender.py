@@ -18,7 +18,6 @@ from cfsql.keys import Key, key_of
 from cfsql.lists import answers
 from cfsql.lists.explaining import explain
 from cfsql.lists.freshness import read_status
-from cfsql.lists.similar import similar
 from cfsql.lists.storing import try_to_store
 from cfsql.method.settings import MAX_COUNT, Settings
 from cfsql.results import (
@@ -198,6 +197,8 @@ class Recommender:
         **options: object,
     ) -> list[RankedMovie]:
         """The movies that are rated most like this one, or like these."""
+        from cfsql.lists.similar import similar
+
         with self._database.read() as connection:
             settings = read_settings(connection).changed(options).for_similar_movies(_count(n, offset) + offset)
             movies, wanted = catalog.movie_ids(connection, _several(movie)), _wanted(connection, genre, only, exclude)

@@ -53,6 +53,9 @@ class _IdList(TypeDecorator[Any]):
         listed = json.dumps(np.asarray(value, np.int64).tolist())
         return listed if dialect.name == "sqlite" else f"{{{listed[1:-1]}}}"
 
+    def literal_processor(self, dialect: Dialect) -> Any:
+        return lambda value: f"'{self.process_bind_param(value, dialect)}'"
+
 
 class _Among(FunctionElement[bool]):
     inherit_cache = True

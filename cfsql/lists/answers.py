@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import ColumnElement, Connection
 
+from cfsql.db.types import among
 from cfsql.errors import InputError
 from cfsql.keys import Key, key_of
 from cfsql.lists.making import make_lists, predictions
@@ -17,7 +18,7 @@ from cfsql.method.ranking import Lists
 from cfsql.method.ratings import Ratings, entries
 from cfsql.method.scoring import Scores, Terms
 from cfsql.method.settings import MAX_COUNT, Settings
-from cfsql.models import User
+from cfsql.models import Movie, User
 from cfsql.results import Neighbor, Prediction, RankedMovie, Recommended
 from cfsql.store.catalog import describe_movies, find_id, movie_ids, user_id, user_keys
 from cfsql.store.charts import popular_movies, repeats
@@ -132,7 +133,8 @@ def unscored(
     """What to have again, with the user's own ratings, or else the trending movies, with their usual ones."""
     scale = read_scale(connection)
     if again:
-        movies, scores = repeats(connection, who.id, count, wanted)
+        in_cart = among(Movie.id, movie_ids(connection, who.rated or ()))
+        movies, scores = repeats(connection, who.id, count, ~in_cart if wanted is None else wanted & ~in_cart)
         own = read_ratings(connection, np.array([who.id]), scale)
         ratings = own["rating"][own["movie"].searchsorted(movies)]
     else:

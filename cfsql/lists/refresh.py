@@ -2,27 +2,28 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
-from sqlalchemy import Connection, delete, exists
+from sqlalchemy import Connection
 
 from cfsql.db.database import Database
 from cfsql.lists.freshness import due_users, links_are_due
 from cfsql.lists.linking import Snapshot, build_links, store_links
 from cfsql.lists.making import batch_lists
-from cfsql.lists.similar import all_similar, similar
-from cfsql.lists.storing import store_lists, store_popular, store_similar, storing_many
+from cfsql.lists.similar import refresh_similar
+from cfsql.lists.storing import store_lists, store_popular, storing_many
 from cfsql.lists.threads import in_threads
-from cfsql.method.arrays import Ints
+from cfsql.method.arrays import Ints, batches
 from cfsql.method.history import Targets
 from cfsql.method.links import Spread
 from cfsql.method.model import Model
 from cfsql.method.ranking import Lists
 from cfsql.method.ratings import Ratings
-from cfsql.method.sparse import Rows
-from cfsql.models import Rating, SimilarMovie, User
+from cfsql.models import User
 from cfsql.results import Progress, RefreshSummary
 from cfsql.store.changes import advance, read_clock, read_ids
 from cfsql.store.config import read_settings
@@ -32,12 +33,22 @@ from cfsql.store.links import read_model
 from cfsql.store.mending import check_and_mend
 from cfsql.store.packed import read_ratings
 from cfsql.store.statistics import read_scale
-from cfsql.store.unhiding import similar_is_due, similar_was_stored
+from cfsql.store.unhiding import similar_is_due
 from cfsql.sums.engine import EngineName
 from cfsql.sums.memory import MemoryEngine
-from cfsql.sums.sql import SqlEngine
+from cfsql.sums.sql import SQL_BATCH, SqlEngine
 
-_SQL_BATCH = 25
+
+@dataclass(frozen=True)
+class _Job:
+    """What is due. It has a `snapshot` if it needs all the ratings, and a `model` if it goes by the stored links."""
+
+    users: Ints
+    links: bool
+    similar: bool
+    engine: EngineName
+    snapshot: Snapshot | None
+    model: Model | None
 
 
 def refresh(
@@ -45,40 +56,23 @@ def refresh(
 ) -> RefreshSummary:
     started = time.perf_counter()
     with _workers(cluster, engine) as spread:
-        if everyone:
-            check_and_mend(database)
-        with database.write() as connection:
-            fold(connection)
-            if relink := everyone or links_are_due(connection):
-                advance(connection, 1, stale=True)  # marking the lists due first lets an interrupted run go on
-            store_popular(connection)
-            similar = similar or similar_is_due(connection)
+        with ThreadPoolExecutor(1) as beside:
+            mended = beside.submit(check_and_mend, database) if everyone else None
+            job = _plan(database, everyone, similar, "memory" if cluster else engine)
+        if mended and mended.result():
+            job = _plan(database, everyone, similar, job.engine)
 
-        with database.read() as connection:
-            due = read_ids(connection, due_users(connection).order_by(User.id))
-            if engine == "auto":
-                engine = "memory" if relink or similar or cluster or _are_many(connection, len(due)) else "sql"
-            in_memory = engine == "memory" and len(due) > 0
-            snapshot = Snapshot.read(connection) if relink or similar or in_memory else None
-            model = _stored_model(connection, snapshot) if snapshot and in_memory and not relink else None
-        if snapshot and relink:
+        snapshot, model, lists = job.snapshot, job.model, _by_sql(database, job.users)
+        if snapshot and job.links:
             model = build_links(snapshot, spread, progress)
-        batches = _by_sql(database, due)
-        if snapshot and model and in_memory:
-            batches = _in_memory(snapshot, model, due, spread)
-            batches = chain([next(batches)], batches)  # the workers go on while the links are stored
-        if snapshot and model and relink:
+        if snapshot and model and job.engine == "memory" and len(job.users):
+            lists = _in_memory(snapshot, model, job.users, spread)
+            lists = chain([next(lists)], lists)  # the workers go on while the links are stored
+        if snapshot and model and job.links:
             store_links(database, snapshot, model, progress)
-
-        stored = done = 0
-        progress("Refreshing", 0, len(due))
-        with storing_many(database, len(due)):
-            for lists, clock in batches:
-                with database.write_batch() as connection:
-                    stored += len(store_lists(connection, lists, clock))
-                progress("Refreshing", done := done + len(lists.targets), len(due))
-        movies = _refresh_similar(database, snapshot, engine, spread, progress) if snapshot and similar else 0
-    return RefreshSummary(stored, round(time.perf_counter() - started, 3), engine, movies)
+        stored = _store(database, lists, len(job.users), progress)
+        movies = refresh_similar(database, snapshot, job.engine, spread, progress) if snapshot and job.similar else 0
+    return RefreshSummary(stored, round(time.perf_counter() - started, 3), job.engine, movies)
 
 
 def _workers(cluster: str | None, engine: EngineName) -> AbstractContextManager[Spread]:
@@ -89,6 +83,25 @@ def _workers(cluster: str | None, engine: EngineName) -> AbstractContextManager[
     return connect(cluster, engine)
 
 
+def _plan(database: Database, everyone: bool, similar: bool, engine: EngineName) -> _Job:
+    with database.write() as connection:
+        fold(connection)
+        if links := everyone or links_are_due(connection):
+            advance(connection, 1, stale=True)  # marking the lists due first lets an interrupted run go on
+        store_popular(connection)
+        similar = similar or similar_is_due(connection)
+    with database.read() as connection:
+        users = read_ids(connection, due_users(connection).order_by(User.id))
+        if engine == "auto":
+            engine = "memory" if links or similar or _are_many(connection, len(users)) else "sql"
+        in_memory = engine == "memory" and len(users) > 0
+        snapshot, model = Snapshot.read(connection) if links or similar or in_memory else None, None
+        if snapshot and in_memory and not links:
+            rated = snapshot.everyone.ratings.movies
+            model = read_model(connection, rated) if snapshot.settings.fitted else Model.blank(rated)
+    return _Job(users, links, similar, engine, snapshot, model)
+
+
 def _are_many(connection: Connection, users: int) -> bool:
     """Whether reading all ratings and links is faster than asking for each user. The numbers are measured seconds."""
     scale, fitted = read_scale(connection), read_settings(connection).fitted
@@ -96,14 +109,8 @@ def _are_many(connection: Connection, users: int) -> bool:
     return users * each > 0.1 + 6e-7 * scale.count
 
 
-def _stored_model(connection: Connection, snapshot: Snapshot) -> Model:
-    rated = snapshot.everyone.ratings.movies
-    return read_model(connection, rated) if snapshot.settings.fitted else Model.blank(rated)
-
-
 def _by_sql(database: Database, users: Ints) -> Iterator[tuple[Lists, int]]:
-    for start in range(0, len(users), _SQL_BATCH):
-        batch = users[start : start + _SQL_BATCH]
+    for batch in batches(users, SQL_BATCH):
         with database.read() as connection:
             engine, clock = SqlEngine(connection, read_settings(connection)), read_clock(connection)
             ratings = Ratings.of(read_ratings(connection, batch, engine.scale), batch)
@@ -114,32 +121,16 @@ def _by_sql(database: Database, users: Ints) -> Iterator[tuple[Lists, int]]:
 def _in_memory(snapshot: Snapshot, model: Model, users: Ints, spread: Spread) -> Iterator[tuple[Lists, int]]:
     everyone = snapshot.everyone.over(model.movies)
     engine = MemoryEngine(everyone, model, snapshot.allowed, snapshot.scale, snapshot.settings)
-    size = int(np.clip(len(users) // 512, 4, 32)) * 32
-    batches = (everyone.of_users(users[start : start + size]) for start in range(0, len(users), size))
-    return ((lists, snapshot.clock) for lists in spread(batch_lists, engine, batches))
+    parts = map(everyone.of_users, batches(users, int(np.clip(len(users) // 768, 2, 32)) * 48))
+    return ((lists, snapshot.clock) for lists in spread(batch_lists, engine, parts))
 
 
-def _refresh_similar(
-    database: Database, snapshot: Snapshot, engine: EngineName, spread: Spread, progress: Progress
-) -> int:
-    ratings, settings = snapshot.everyone.ratings, snapshot.settings.for_similar_movies(snapshot.settings.list_length)
-
-    def by_sql(batch: Ints) -> tuple[Ints, Rows]:
-        with database.read() as connection:
-            found = [similar(connection, movie, settings) for movie in batch[:, None]]
-        return batch, Rows.stacked([Rows(np.array([0, len(others)]), others, values) for others, values in found])
-
-    batches: Iterator[tuple[Ints, Rows]]
-    if engine == "sql":
-        batches = map(by_sql, np.split(ratings.movies, range(_SQL_BATCH, len(ratings.movies), _SQL_BATCH)))
-    else:
-        batches = all_similar(ratings, snapshot.allowed, snapshot.scale, settings, spread)
-    done = 0
-    for movies, found in batches if len(ratings.movies) else ():
-        with database.write_batch() as connection:
-            store_similar(connection, movies, found)
-        progress("Similar movies", done := done + len(movies), len(ratings.movies))
-    with database.write() as connection:
-        connection.execute(delete(SimilarMovie).where(~exists().where(Rating.movie_id == SimilarMovie.movie_id)))
-        similar_was_stored(connection, snapshot.clock)
-    return done
+def _store(database: Database, computed: Iterator[tuple[Lists, int]], total: int, progress: Progress) -> int:
+    stored = done = 0
+    progress("Refreshing", 0, total)
+    with storing_many(database, total):
+        for lists, clock in computed:
+            with database.write_batch() as connection:
+                stored += len(store_lists(connection, lists, clock))
+            progress("Refreshing", done := done + len(lists.targets), total)
+    return stored

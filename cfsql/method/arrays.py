@@ -62,11 +62,16 @@ def find(ordered: Ints, wanted: Ints) -> Ints:
 
 def distinct(values: Ints) -> tuple[Ints, Ints]:
     """The distinct values in order, and where each value is among them: `np.unique`, faster for small values."""
-    if not len(values) or values.min() < 0 or values.max() >= max(2 * len(values), 2**18):
+    if not len(values) or values.min() < 0 or (largest := values.max()) >= 2**31:
         return np.unique(values, return_inverse=True)
-    present = np.zeros(values.max() + 1, bool)
-    present[values] = True
-    return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
+    if largest < 2 * len(values):
+        present = np.zeros(largest + 1, bool)
+        present[values] = True
+        return np.flatnonzero(present), (np.cumsum(present) - 1).take(values)
+    order, inverse = grouping(values), np.empty(len(values), np.int64)
+    found, lengths = runs(values.take(order))
+    inverse[order] = owners(lengths)
+    return found, inverse
 
 
 def grouping(groups: Ints) -> Ints:
@@ -108,3 +113,7 @@ def slices(sizes: Ints, budget: int) -> Iterator[slice]:
         stop = max(start + 1, int(np.searchsorted(ends, ends[start] - sizes[start] + budget, "right")))
         yield slice(start, stop)
         start = stop
+
+
+def batches(ids: Ints, size: int) -> Iterator[Ints]:
+    return (ids[start : start + size] for start in range(0, len(ids), size))

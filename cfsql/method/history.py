@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from cfsql.method.arrays import Floats, Ints, ranges, slices, steps
+from cfsql.method.arrays import Floats, Ints, batches, ranges, slices, steps
 from cfsql.method.constants import COUNT_RANGE, DISLIKE, DISLIKE_BELOW, LOWEST_STAR, USUAL_STAR
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
@@ -40,8 +40,7 @@ class Targets:
         return type(self)(self.ratings.over(movies), self.history.over(movies), self.dismissed)
 
     def parts(self, size: int) -> Iterator[Self]:
-        users = self.ratings.users
-        return (self.of_users(users[start : start + size]) for start in range(0, len(users), size))
+        return map(self.of_users, batches(self.ratings.users, size))
 
     def to_match(self, settings: Settings) -> Ratings:
         """The ratings by which their neighbors are found."""

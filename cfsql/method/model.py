@@ -73,7 +73,7 @@ def _outgoing(shared: tuple[Floats, Floats, Ints | None], part: tuple[int, Rows,
     count, size = len(fitted.lengths), len(raters)
     linked = fitted.owners * size + fitted.columns
     grid = Grid(count, size, linked)
-    weights = grid.sums((grid.cells(linked), fitted.values))
+    weights = grid.sums(grid.cells[0], fitted.values)
     weights[weights > 0] *= (weights[weights > 0] / tuned.USUAL_LINK) ** (tuned.LINK_POWER - 1)
     weights *= ((raters + tuned.RATERS_DAMPING) ** -tuned.LINK_DISCOUNT * trend)[grid.columns]
     links = _kept(grid, weights, tuned.LINKS_KEPT)
@@ -83,10 +83,10 @@ def _outgoing(shared: tuple[Floats, Floats, Ints | None], part: tuple[int, Rows,
     around = sequence.take(places.columns[:, None] + _GAPS)
     followed = (around + (places.owners * size)[:, None])[around >= 0]
     grid = Grid(count, size, linked, followed)
-    weights = grid.sums((grid.cells(followed), np.broadcast_to(_NEARNESS, around.shape)[around >= 0]))
+    weights = grid.sums(grid.cells[1], np.broadcast_to(_NEARNESS, around.shape)[around >= 0])
     weights *= (raters[first : first + count, None] + tuned.SEQUEL_DAMPING) ** -tuned.SEQUEL_SOURCE_POWER
     weights *= ((raters + tuned.SEQUEL_DAMPING) ** (tuned.SEQUEL_SOURCE_POWER - 1))[grid.columns]
-    weights += grid.sums((grid.cells(linked), tuned.SEQUEL_LINKS * fitted.values))
+    weights += grid.sums(grid.cells[0], tuned.SEQUEL_LINKS * fitted.values)
     return links, _kept(grid, weights * trend[grid.columns], tuned.SEQUELS_KEPT)
 
 

@@ -47,7 +47,7 @@ class Neighborhood:
     def hot(self) -> Rows:
         """One row, of what the movies that are rated most lately gain in everyone's list."""
         movies = np.flatnonzero(self.recent >= tuned.HOT_FROM)
-        return Rows(np.array([0, len(movies)]), movies, tuned.HOT_WEIGHT * self.recent[movies] ** tuned.HOT_POWER)
+        return Rows.single(movies, tuned.HOT_WEIGHT * self.recent[movies] ** tuned.HOT_POWER)
 
     @cached_property
     def surprises(self) -> Floats:

@@ -9,7 +9,7 @@ from cfsql.method.history import dislike_line
 from cfsql.method.ratings import Totals
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
-from cfsql.method.similarity import POWERS, SIMILARITIES, Sums
+from cfsql.method.similarity import POWERS, SIMILARITIES, Sums, covariance
 from cfsql.method.sparse import Rows
 
 ZERO = 1e-10
@@ -37,7 +37,7 @@ def sums_needed(settings: Settings) -> list[str]:
 
 
 def similarities(candidates: Candidates, scale: Scale, settings: Settings) -> Floats:
-    """For each candidate, and -inf for those who cannot be neighbors."""
+    """For each candidate, and 0 for those who cannot be neighbors."""
     sums, barred = candidates.sums, candidates.barred
     similarity = SIMILARITIES[settings.similarity].formula(sums, candidates.x, candidates.y, scale)
     if settings.shrinkage:
@@ -46,12 +46,15 @@ def similarities(candidates: Candidates, scale: Scale, settings: Settings) -> Fl
         barred = barred | (sums["n"] < settings.min_overlap)
     if settings.fitted and scale.low < (line := dislike_line(scale)):
         # Σco (x − line)(y − line) is negative where one likes what the other dislikes.
-        barred = barred | (sums["xy"] - line * (sums["x"] + sums["y"] - line * sums["n"]) < -ZERO)
-    barred = barred | ((np.abs(similarity) if settings.negative_neighbors else similarity) < ZERO)
-    return np.where(barred, -np.inf, similarity)
+        barred = barred | (covariance(sums, line, line) < -ZERO)
+    np.copyto(similarity, 0, where=barred)
+    return similarity
 
 
 def nearest(candidates: Candidates, scale: Scale, settings: Settings) -> Rows:
     """A row for each target, with its neighbors' ids as columns, the most similar first."""
     count = min(settings.k, settings.voters) if settings.fitted else settings.k
-    return Rows.best(candidates.others, similarities(candidates, scale, settings), count)
+    similarity = similarities(candidates, scale, settings)
+    if settings.negative_neighbors:
+        return Rows.best(candidates.others, np.where(np.abs(similarity) > ZERO, similarity, -np.inf), count)
+    return Rows.best(candidates.others, similarity, count, ZERO)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from cfsql.method import constants as tuned
-from cfsql.method.arrays import Floats, Ints, pick
+from cfsql.method.arrays import Floats, Ints
 from cfsql.method.neighborhood import baselines
 from cfsql.method.ratings import Totals
 from cfsql.method.scoring import Scores, Terms, interests
@@ -25,8 +25,8 @@ def predict(
     habits = around.habits(scores.history)
     ratings = baselines(totals, scale) + habits.bias[targets]
     if settings.scoring == "predicted":
-        offered = pick(scores.offered.ravel(), scores.find(targets, movies))
-        return np.clip(np.where(offered, scores.at(targets, movies), ratings), scale.low, scale.high)
+        support, score = (np.bincount(votes.movie, each, len(movies)) for each in (None, votes.value))
+        return np.clip(np.where(support > 0, score, ratings), scale.low, scale.high)
 
     trust = scores.neighbors.values + (0 if settings.fitted else _agreement(scores, habits.surprise))
     parts = [(votes.movie, np.maximum(trust, 0)[votes.source], around.surprises[votes.place])]

@@ -41,19 +41,21 @@ def rank(
 ) -> tuple[Ints, Ints, Floats]:
     """The target, the movie and the score of each place in the lists. A movie that only fills up scores 0.
 
-    `barred` are targets and the movies that they must not get. `popular(n)` gives the first n of the allowed movies.
+    `barred` are targets and the movies that they must not get, and are struck out in the table.
+    `popular(n)` gives the first n of the allowed movies.
     """
-    table = np.where(scores.offered & scores.around.allowed[scores.grid.columns], scores.table, -np.inf)
-    cells = scores.find(*barred)
+    table, cells, allowed = scores.table, scores.find(*barred), scores.around.allowed
     table.ravel()[cells[cells >= 0]] = -np.inf
-    best = Rows.best(scores.grid.columns, table, length)
+    if not allowed.all():
+        np.copyto(table, -np.inf, where=~allowed[scores.grid.columns])
+    best = Rows.best(scores.grid.columns, table, length, scores.floor)
     targets, counts = best.owners, best.lengths
     parts = [(targets, scores.movies[best.columns], best.values)]
 
     for target in np.flatnonzero(counts < length):
         taken = np.r_[barred[1][barred[0] == target], parts[0][1][targets == target]]
         own_columns = np.broadcast_to(scores.grid.columns, table.shape)[target]
-        disliked = scores.movies[own_columns[scores.table[target] < 0]]
+        disliked = scores.movies[own_columns[np.isfinite(table[target]) & (table[target] < 0)]]
         fill = popular(length + len(taken) + len(disliked))
         fill = fill[~np.isin(fill, taken)]
         fill = fill[np.argsort(np.isin(fill, disliked), kind="stable")[: length - counts[target]]]

@@ -9,12 +9,14 @@ predicted  x̄ + Σ sim(v) · (r(v) − v̄) / Σ |sim(v)|
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
 
 from cfsql.method import constants as tuned
-from cfsql.method.arrays import Bools, Floats, Ints, find, pick, ratio
+from cfsql.method.arrays import Floats, Ints, find, ratio
 from cfsql.method.history import ages, interest
 from cfsql.method.neighborhood import Neighborhood
 from cfsql.method.ratings import Ratings
@@ -62,18 +64,18 @@ class Scores:
         self.neighbors = replace(neighbors, columns=around.ratings.users.searchsorted(neighbors.columns))
         self.evidence = _fitted(self, links, settings) if links else {"neighbors": _plain(self, settings)}
         self.grid = Grid(len(history.users), width, *(kind.join.keys for kind in self.evidence.values()))
-        self.cells = {name: self.grid.cells(kind.join.keys) for name, kind in self.evidence.items()}
-
-        self.table = self.grid.sums(*((self.cells[name], kind.values) for name, kind in self.evidence.items()))
-        self.offered: Bools = self.table > 0
-        if not links:  # every movie that a neighbor rated is offered
-            votes, cells = self.evidence["neighbors"], self.cells["neighbors"]
-            if settings.scoring == "predicted" or votes.values.min(initial=1) <= 0:
-                backing = self.grid.sums((cells, votes.join.each(np.abs(self.neighbors.values))))
-                self.offered = backing > 0
+        self.cells = dict(zip(self.evidence, self.grid.cells, strict=True))
+        parts = (self.grid.sums(self.cells[name], kind.values) for name, kind in self.evidence.items())
+        self.table: Floats = reduce(iadd, parts)
+        self.floor = 0.0
+        """A movie is offered if its score is above this."""
+        votes, cells = self.evidence["neighbors"], self.cells["neighbors"]
+        if settings.scoring == "predicted" or (not links and votes.values.min(initial=1) <= 0):
+            backing, self.floor = self.grid.sums(cells, votes.join.each(np.abs(self.neighbors.values))), -np.inf
             if settings.scoring == "predicted":
                 self.table *= ratio(1, backing)
                 votes.values /= backing.take(cells)
+            self.table[backing == 0] = -np.inf  # every other movie has a neighbor's rating
 
     def find(self, targets: Ints, movies: Ints) -> Ints:
         """The cell of each of these targets' movies, which are ids, or -1."""
@@ -99,9 +101,6 @@ class Scores:
     def voters(self, votes: Terms) -> Ints:
         """The id of the neighbor behind each of these terms."""
         return self.around.ratings.users[self.neighbors.columns[votes.source]]
-
-    def at(self, targets: Ints, movies: Ints) -> Floats:
-        return pick(self.table.ravel(), self.find(targets, movies))
 
 
 def interests(history: Ratings, around: Neighborhood) -> Rows:

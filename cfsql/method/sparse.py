@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cfsql.method.arrays import Floats, Ints, grouping, owners, ranges, top
+from cfsql.method.arrays import Floats, Ints, distinct, find, grouping, owners, ranges, top
 
 LINK = np.dtype([("movie", "<i8"), ("linked", "<i8"), ("weight", "<f8")])
 
-_FULL_GRID = 3
+_FULL_GRID = 6
 """A grid has all its cells unless they are this many times those that are needed."""
 
 
@@ -51,6 +51,10 @@ class Rows:
     @staticmethod
     def empty(height: int) -> "Rows":
         return Rows(np.zeros(height + 1, int), np.empty(0, np.int32), np.empty(0))
+
+    @staticmethod
+    def single(columns: Ints, values: Floats) -> "Rows":
+        return Rows(np.array([0, len(columns)]), columns, values)
 
     @staticmethod
     def column(values: Floats) -> "Rows":
@@ -110,46 +114,36 @@ class Join:
         return products
 
     def terms(self, entries: Ints) -> tuple[Ints, Ints]:
-        """The pick and the place of each of these joined entries."""
-        return np.searchsorted(np.cumsum(self.lengths), entries, "right"), self.places[entries]
+        """The pick and the place of each of these joined entries, which are in order."""
+        return owners(np.diff(entries.searchsorted(np.cumsum(self.lengths)), prepend=0)), self.places[entries]
 
 
 class Grid:
-    """A table with a row for each target, and a cell for each of the keys. Its columns are in order.
+    """A table with a row for each target, in which each of the keys has its `cells`. Its columns are in order.
 
     Where the keys are few, each row holds only its own columns, and is filled up with cells of column 0.
     """
 
     def __init__(self, targets: int, width: int, *keys: Ints) -> None:
-        self._cells: Ints | None = None
-        self.columns: Ints = np.arange(width)[None]
+        self.cells, self.columns = list(keys), np.arange(width)[None]
+        self._found: Ints | None = None
         if targets * width > _FULL_GRID * sum(map(len, keys)):
-            self._present = np.zeros(targets * width, bool)
-            for some in keys:
-                self._present[some] = True
-            found = np.flatnonzero(self._present)
-            lengths = np.diff(np.searchsorted(found, np.arange(targets + 1) * width))
+            self._found, inverse = distinct(np.concatenate(keys) if keys[1:] else keys[0])
+            lengths = np.diff(self._found.searchsorted(np.arange(targets + 1) * width))
             self.columns = np.zeros((targets, lengths.max(initial=1)), np.int64)
-            cells = ranges(np.arange(targets) * self.columns.shape[1], lengths)
-            self.columns.ravel()[cells] = found - np.repeat(np.arange(targets) * width, lengths)
-            self._cells = np.empty(targets * width, np.int32)
-            self._cells[found] = cells
+            self._filled = ranges(np.arange(targets) * self.columns.shape[1], lengths)
+            self.columns.ravel()[self._filled] = self._found - np.repeat(np.arange(targets) * width, lengths)
+            self.cells = np.split(self._filled.take(inverse), np.cumsum([len(some) for some in keys[:-1]], dtype=int))
         self.shape = targets, self.columns.shape[1]
 
-    def cells(self, keys: Ints) -> Ints:
-        """Where the grid's own keys are in a flattened table."""
-        return keys if self._cells is None else self._cells.take(keys).astype(np.intp)
-
     def find(self, keys: Ints) -> Ints:
-        """The same for any keys, with -1 for those that have no cell."""
-        return keys if self._cells is None else np.where(self._present[keys], self._cells[keys], -1)
+        """Where any keys are in a flattened table, or -1."""
+        return keys if self._found is None else np.r_[self._filled, -1][find(self._found, keys)]
 
-    def sums(self, *parts: tuple[Ints, Floats | float]) -> Floats:
-        """For each cell the sum of its values. Each part has cells and their values."""
-        table = np.zeros(self.shape)
-        for cells, values in parts:
-            np.add.at(table.ravel(), cells, values)
-        return table
+    def sums(self, cells: Ints, values: Floats | None = None) -> Floats:
+        """For each cell the sum of its values, or their number."""
+        sums = np.bincount(cells, values, self.shape[0] * self.shape[1])
+        return sums.astype(float, copy=False).reshape(self.shape)
 
 
 def strongest(matrix: Any, count: int) -> Rows:

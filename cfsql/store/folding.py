@@ -7,13 +7,13 @@ from sqlalchemy import Connection, delete, select, update
 
 from cfsql.db.database import backend_of, fetch
 from cfsql.db.types import among
-from cfsql.method.arrays import Ints, distinct, owners, runs
+from cfsql.method.arrays import Ints, batches, distinct, owners, runs
 from cfsql.method.ratings import Entries, Totals
 from cfsql.method.scale import Scale, widened
 from cfsql.models import Change, Displaced, Movie, MovieStats, PackedRatings, State, UserStats
 from cfsql.store.changes import advance, read_ids
 from cfsql.store.dismissals import take_expired
-from cfsql.store.packed import in_parts, pack, read_folded, read_rows
+from cfsql.store.packed import USERS_AT_ONCE, pack, read_folded, read_rows
 from cfsql.store.scale import infer_scale, save_scale, stored_scale
 from cfsql.store.unhiding import wanting
 
@@ -76,7 +76,7 @@ def checksum(movie_bits: Any, rating: Any) -> Any:
 
 
 def _fold_ratings(connection: Connection, users: Ints, clock: int) -> None:
-    for some in in_parts(users):
+    for some in batches(users, USERS_AT_ONCE):
         before = read_folded(connection, some)
         _drop_users(connection, some)
         add_users(connection, read_rows(connection, some), clock, before)
@@ -86,7 +86,7 @@ def _sum_anew(connection: Connection) -> None:
     connection.execute(delete(MovieStats))
     connection.execute(update(State).values(sums_hold=True, any_clipped=False))
     clock = advance(connection, 1, stale=True)
-    for some in in_parts(read_ids(connection, select(PackedRatings.id))):
+    for some in batches(read_ids(connection, select(PackedRatings.id)), USERS_AT_ONCE):
         rated = read_folded(connection, some)
         _drop_users(connection, some)
         add_users(connection, rated, clock)

@@ -16,8 +16,11 @@ from cfsql.store.packed import PACKED
 from cfsql.store.shown import drop_barred
 
 
-def check_and_mend(database: Database) -> None:
-    """Fold the log, whose users the check would skip. The check is one pass over the ratings, and holds up nobody."""
+def check_and_mend(database: Database) -> bool:
+    """Return whether anything was wrong. The check is one pass over the ratings, and holds up nobody.
+
+    It would skip the users in the log, so that is folded first.
+    """
     with database.read() as connection:
         logged = read_ids(connection, changed("user_id").distinct())
     if len(logged):
@@ -25,9 +28,10 @@ def check_and_mend(database: Database) -> None:
             gives_way(_fold_and_drop)(connection, logged)
     with database.read() as connection:
         if not is_damaged(connection):
-            return
+            return False
     with database.write() as connection:
         gives_way(mend)(connection)
+    return True
 
 
 def _fold_and_drop(connection: Connection, users: Ints) -> None:

@@ -1,6 +1,5 @@
 """Each user's ratings as one value, which reads many times faster than rows."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,22 +7,22 @@ from sqlalchemy import Connection, select
 
 from cfsql.db.database import fetch
 from cfsql.db.types import Epoch, among
-from cfsql.method.arrays import Ints, runs
-from cfsql.method.ratings import ENTRY, Entries, entries
+from cfsql.method.arrays import Ints, batches, runs
+from cfsql.method.ratings import ENTRY, Entries
 from cfsql.method.scale import Scale
 from cfsql.models import PackedRatings, Rating
 from cfsql.store.changes import changed, read_ids
 
 PACKED = np.dtype([(name, ENTRY[name]) for name in ("movie", "rating", "time")])
 """The stored form of one rating, which is not clipped."""
-_USERS_AT_ONCE = 1000
+USERS_AT_ONCE = 1000
 
 
 def read_ratings(connection: Connection, users: Ints | None, scale: Scale) -> Entries:
     """The ratings of these users, or of all, as they are now: clipped to the scale, and sorted by user and movie."""
     outdated = read_ids(connection, changed("user_id").distinct())
     packed = _read_packed(connection, users)
-    for some in in_parts(outdated if users is None else np.intersect1d(outdated, users)):
+    for some in batches(outdated if users is None else np.intersect1d(outdated, users), USERS_AT_ONCE):
         packed |= dict.fromkeys(some.tolist(), b"") | pack(read_rows(connection, some))
     rated = _unpack(packed)
     rated["rating"] = scale.clip(rated["rating"])
@@ -42,10 +41,6 @@ def read_rows(connection: Connection, users: Ints) -> Entries:
     return np.array(fetch(connection, query), ENTRY)
 
 
-def in_parts(users: Ints) -> Iterator[Ints]:
-    return (users[start : start + _USERS_AT_ONCE] for start in range(0, len(users), _USERS_AT_ONCE))
-
-
 def pack(rated: Entries) -> dict[int, bytes]:
     users, lengths = runs(rated["user"])
     joined = rated[list(PACKED.names or ())].astype(PACKED).tobytes()
@@ -62,5 +57,10 @@ def _unpack(packed: dict[int, bytes]) -> Entries:
     """It empties `packed`, so that the ratings are not held three times."""
     users = sorted(packed)
     lengths = np.array([len(packed[user]) for user in users], np.int64) // PACKED.itemsize
-    joined = np.frombuffer(b"".join(packed.pop(user) for user in users), PACKED)
-    return entries(np.repeat(np.array(users, np.int64), lengths), joined["movie"], joined["rating"], joined["time"])
+    rated, start = np.empty(lengths.sum(), ENTRY), 0
+    rated["user"] = np.repeat(users, lengths)
+    rest = rated.view([("user", ENTRY["user"]), ("rest", f"V{PACKED.itemsize}")])["rest"]
+    for some in batches(np.array(users), USERS_AT_ONCE):
+        joined = np.frombuffer(b"".join(map(packed.pop, some.tolist())), rest.dtype)
+        rest[start : (start := start + len(joined))] = joined
+    return rated

@@ -50,10 +50,10 @@ class CoRated:
     def _joined(self, mine: Ratings) -> tuple[Ints, Callable[[int, int], Floats]]:
         join = Join(mine.holding(np.ones(len(mine.values))), self._raters, len(self.others))
         grid = Grid(len(mine.users), len(self.others), join.keys)
-        cells, x, y = grid.cells(join.keys), join.each(mine.values), self._raters.values.take(join.places)
+        cells, x, y = grid.cells[0], join.each(mine.values), self._raters.values.take(join.places)
 
         def total(p: int, q: int) -> Floats:
-            return grid.sums((cells, reduce(mul, [x] * p + [y] * q) if p or q else 1.0))
+            return grid.sums(cells, reduce(mul, [x] * p + [y] * q) if p or q else None)
 
         return grid.columns, total
 

@@ -14,7 +14,7 @@ from cfsql.method.settings import Settings
 from cfsql.method.sparse import Join, Rows
 from cfsql.sums.matrix import CoRated
 
-_CELLS_AT_ONCE, _USERS_AT_ONCE = 8_000_000, 32
+_CELLS_AT_ONCE, _RATINGS_AT_ONCE = 8_000_000, 1500
 
 
 class MemoryEngine:
@@ -30,8 +30,10 @@ class MemoryEngine:
         self._around = Neighborhood(self.scale, theirs, totals, listable, trends.recent, trends.factor, model.sequels)
         order = np.argsort(-self.scale.popularity(totals), kind="stable")
         self._popular = ratings.movies[order[(listable & (totals.count > 0))[order]]]
-        widest = max(len(others), len(listable), settings.list_length * everyone.history.lengths.max(initial=1))
-        self.at_once = int(np.clip(_CELLS_AT_ONCE // widest, 1, _USERS_AT_ONCE))
+        lengths = everyone.history.lengths
+        widest = max(len(listable), settings.list_length * lengths.max(initial=1), len(others) * (not settings.fitted))
+        enough = max(48, _RATINGS_AT_ONCE * len(lengths) // lengths.sum(initial=1))
+        self.at_once = int(np.clip(_CELLS_AT_ONCE // widest, 1, enough))
 
     def co_rated_sums(self, targets: Targets) -> Candidates:
         return self._co_rated.candidates(targets.to_match(self.settings), targets.ratings.totals)

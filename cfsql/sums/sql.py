@@ -22,6 +22,8 @@ from cfsql.store.statistics import MOVIES, USERS, Axis, read_scale, read_totals
 from cfsql.sums.aggregate import aggregate
 from cfsql.sums.links import cart_scores, links_between, live_scores
 
+SQL_BATCH = 25
+"""How many answers a refresh takes from one snapshot, and commits together."""
 _NONE = np.empty(0, np.int64)
 
 
@@ -79,7 +81,7 @@ class SqlEngine:
         def into(listed: Ints) -> Rows:
             return Rows.of_links(stored_links.read_links(connection, links_between(own, listed)), movies)
 
-        scores = Rows(np.array([0, len(linked)]), movies.searchsorted(linked["f0"]), linked["f1"])
+        scores = Rows.single(movies.searchsorted(linked["f0"]), linked["f1"])
         return around, Links(Join(Rows.column(np.ones(1)), scores, len(movies)), into)
 
     def _link_scores(self, history: Ratings) -> Select[Any]:
