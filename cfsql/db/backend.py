@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import URL, Connection, Engine, FromClause
 
 Mode = Literal["read", "write", "migrate"]
-Task = Literal["shared", "loaded"]
+Task = Literal["shared", "loaded", "linked"]
 
 WAIT_SECONDS = 600
 """How long cfsql keeps trying to write what another client holds."""
@@ -48,7 +48,7 @@ class Backend(Protocol):
         """Whether this driver error says that another transaction holds rows that this one needs."""
 
     def tidy(self, connection: Connection, task: Task, wait: bool) -> None:
-        """Upkeep outside any transaction: for sharing the database, or after a bulk load."""
+        """Upkeep outside any transaction: for sharing the database, or after many ratings or links were written."""
 
     def prefer_indexes(self, connection: Connection) -> None:
         """Keep this transaction's joins from reading whole tables."""

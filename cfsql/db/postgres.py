@@ -30,6 +30,10 @@ _WRONG_ADDRESS = re.compile(
     r"|pg_hba\.conf|not permitted to log in|permission denied for database|invalid \w+ value"
 )
 """libpq gives no SQLSTATE for a failure to connect."""
+_UPKEEP = {  # index-only scans need the visibility map, and the views' plans need the statistics
+    "loaded": ("VACUUM (ANALYZE)", "ratings", "users", "movies", "cfsql_user_stats", "cfsql_movie_stats"),
+    "linked": ("ANALYZE (SKIP_LOCKED)", "movie_links", "cfsql_trends"),
+}
 _MIGRATION_LOCK = int.from_bytes(b"cfsql")
 _YEAR_2000 = 946_684_800
 _COPY_HEAD, _COPY_TAIL = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
@@ -114,11 +118,11 @@ class Postgres:
         return isinstance(error, errors.LockNotAvailable | errors.DeadlockDetected)
 
     def tidy(self, connection: Connection, task: str, wait: bool) -> None:
-        if task == "loaded":  # index-only scans need the visibility map
-            _driver(connection).autocommit = True
-            names = ("ratings", "users", "movies", "cfsql_user_stats", "cfsql_movie_stats")
+        if task in _UPKEEP:
+            command, *names = _UPKEEP[task]
             tables = (sql.Identifier(*filter(None, [self._schema, name])) for name in names)
-            _driver(connection).execute(sql.SQL("VACUUM (ANALYZE) {}").format(sql.SQL(",").join(tables)))
+            _driver(connection).autocommit = True
+            _driver(connection).execute(sql.SQL("{} {}").format(sql.SQL(command), sql.SQL(",").join(tables)))
 
     def prefer_indexes(self, connection: Connection) -> None:
         psycopg.Cursor(_driver(connection)).execute("SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")

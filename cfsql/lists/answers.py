@@ -96,7 +96,7 @@ def recommend(
 def _contributors(scores: Scores, votes: Terms, lists: Lists) -> list[list[int]]:
     """For each listed movie, the neighbors who add most to its score."""
     order = np.argsort(-votes.value.astype(np.float32), kind="stable")
-    order = order[~lists.popular[votes.movie[order]] & ((votes.value[order] > 0) | ("links" not in scores.evidence))]
+    order = order[~lists.popular[votes.movie[order]] & ((votes.value[order] > 0) | ("links" not in scores.joins))]
     found: list[list[int]] = [[] for _ in lists.movies]
     for movie, user in zip(votes.movie[order].tolist(), scores.voters(votes)[order].tolist(), strict=True):
         found[movie].append(user)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from cfsql.db.database import Database
 from cfsql.lists.storing import store_popular
@@ -15,10 +15,10 @@ from cfsql.method.model import Model, build_model
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
-from cfsql.models import Movie
 from cfsql.results import Progress
 from cfsql.store import links
-from cfsql.store.changes import advance, read_clock, read_ids
+from cfsql.store.changes import advance, read_clock
+from cfsql.store.charts import listable_movies
 from cfsql.store.config import read_settings
 from cfsql.store.dismissals import read_dismissed
 from cfsql.store.folding import fold
@@ -28,7 +28,7 @@ from cfsql.store.scale import scale_in_force
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`allowed` are the movies that may be listed, in order."""
+    """`allowed` are the movies that may be listed."""
 
     clock: int
     settings: Settings
@@ -40,8 +40,7 @@ class Snapshot:
     def read(cls, connection: Connection) -> Self:
         settings, scale = read_settings(connection), scale_in_force(connection)
         everyone = Targets.of(Ratings.of(read_ratings(connection, None, scale)), settings, read_dismissed(connection))
-        allowed = read_ids(connection, select(Movie.id).where(~Movie.hidden).order_by(Movie.id))
-        return cls(read_clock(connection), settings, scale, everyone, allowed)
+        return cls(read_clock(connection), settings, scale, everyone, listable_movies(connection))
 
 
 def build_links(snapshot: Snapshot, spread: Spread, progress: Progress) -> Model:
@@ -63,6 +62,8 @@ def store_links(database: Database, snapshot: Snapshot, model: Model, progress: 
         holds = now == (snapshot.settings.link_settings(), snapshot.scale.limits)
         links.mark_linked(connection, model, snapshot.clock if holds else None, len(snapshot.everyone.ratings.values))
         store_popular(connection)
+    if len(writes) > 1:
+        database.tidy("linked")
 
 
 def first_links(database: Database, progress: Progress) -> None:

@@ -121,7 +121,7 @@ def _by_sql(database: Database, users: Ints) -> Iterator[tuple[Lists, int]]:
 def _in_memory(snapshot: Snapshot, model: Model, users: Ints, spread: Spread) -> Iterator[tuple[Lists, int]]:
     everyone = snapshot.everyone.over(model.movies)
     engine = MemoryEngine(everyone, model, snapshot.allowed, snapshot.scale, snapshot.settings)
-    parts = map(everyone.of_users, batches(users, int(np.clip(len(users) // 768, 2, 32)) * 48))
+    parts = map(everyone.of_users, batches(users, int(np.clip(len(users) // 512, 4, 48)) * 32))
     return ((lists, snapshot.clock) for lists in spread(batch_lists, engine, parts))
 
 

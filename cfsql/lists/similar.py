@@ -17,8 +17,7 @@ from cfsql.method.settings import Settings
 from cfsql.method.sparse import Rows
 from cfsql.models import Rating, SimilarMovie
 from cfsql.results import Progress
-from cfsql.store.charts import same_genres
-from cfsql.store.links import read_facts
+from cfsql.store.charts import listable_movies, same_genres
 from cfsql.store.statistics import MOVIES, read_scale, read_totals
 from cfsql.store.unhiding import similar_was_stored
 from cfsql.sums.aggregate import aggregate
@@ -45,7 +44,7 @@ def similar(
         others.append(candidates.others)
         values.append(similarities(candidates, scale, settings)[0].clip(0) / np.count_nonzero(totals.count))
     found, places = distinct(np.concatenate(others))
-    listable = read_facts(connection, wanted, found)[0] & ~np.isin(found, movies)
+    listable = np.isin(found, listable_movies(connection, wanted, found)) & ~np.isin(found, movies)
     means = np.bincount(places, np.concatenate(values)) * listable.astype(float)
     _, best = top(means[None], settings.k, ZERO)
     return found[best], means[best]

@@ -4,7 +4,7 @@ G = Xᵀ D X, where X holds the roots of the interests, and D weighs a user with
 With N the 100 movies nearest to j, the links into j are (G(N, N) + Λ)⁻¹ G(N, j), where Λ(i) = λ + 3 · G(i, i)^0.7.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,12 +15,12 @@ from cfsql.method.arrays import Floats, Ints, slices, steps
 from cfsql.method.history import interest
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
-from cfsql.method.sparse import Rows, strongest
+from cfsql.method.sparse import Grid, Join, Rows
 
 Spread = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
 """`spread(work, shared, items)` gives `work(shared, item)` for each item in order, from threads or from a cluster."""
 
-_PRODUCTS_AT_ONCE, _FITS_AT_ONCE = 500_000, 32
+_PRODUCTS_AT_ONCE, _FITS_AT_ONCE = 1_000_000, 32
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def _gram(history: Ratings, scale: Scale, spread: Spread) -> Gram:
     load = history.lengths + tuned.RATERS_DAMPING
     squares = np.maximum(interest(history.values, scale), 0)
     squares *= np.repeat((load / load.mean()) ** -tuned.HEAVY_USER_DISCOUNT, history.lengths)
-    by_user = history.scipy(np.sqrt(squares, dtype=np.float32), size)
+    by_user = history.holding(np.sqrt(squares, dtype=np.float32))
     diagonal = np.bincount(history.columns, squares, size + 1)
     del squares
 
@@ -69,30 +69,30 @@ def _gram(history: Ratings, scale: Scale, spread: Spread) -> Gram:
     nearest, products = np.full((size + 1, k), size, np.int32), np.zeros((size + 1, k), np.float32)
     gram = Gram(diagonal, nearest, products, place, np.zeros((width + 1, width + 1), np.float32))
 
-    by_movie = by_user.T.tocsr()
-    work = np.bincount(history.columns, np.repeat(history.lengths, history.lengths), size)[most_rated]
-    parts = [most_rated[part] for part in slices(np.maximum(work.clip(k, size), work / 20), _PRODUCTS_AT_ONCE)]
+    by_movie = by_user.scipy(size).T.tocsr()
+    work = np.maximum(by_movie.astype(bool) @ history.lengths.astype(np.float32), size / 500)
+    parts = [most_rated[part] for part in slices(work[most_rated], _PRODUCTS_AT_ONCE)]
     shared = by_user, np.sqrt(raters + tuned.NEAREST_DAMPING, dtype=np.float32), place
-    for movies, found in zip(parts, spread(_rows_of_g, shared, ((m, by_movie[m]) for m in parts)), strict=True):
-        near, dense = found
+    for movies, (near, dense) in zip(parts, spread(_rows_of_g, shared, ((m, by_movie[m]) for m in parts)), strict=True):
         cells = movies[near.owners], steps(near.lengths)
         nearest[cells], products[cells] = near.columns, near.values
         gram.dense[place[movies[: len(dense)]], :width] = dense
     return gram
 
 
-def _rows_of_g(shared: Sequence[Any], part: Sequence[Any]) -> tuple[Rows, Floats]:
+def _rows_of_g(shared: tuple[Rows, Floats, Ints], part: tuple[Ints, Any]) -> tuple[Rows, Floats]:
     """These movies' nearest, by G(j, i) / √(raters of i + 20), with their products. And their part of `dense`."""
-    (by_user, norms, place), (movies, their_raters) = shared, part
-    rows, width = their_raters @ by_user, place[-1]
-    dense = np.zeros((np.count_nonzero(place[movies] < width), width + 1), np.float32)  # those movies come first
-    head = slice(rows.indptr[len(dense)])
-    starts = np.repeat(np.arange(len(dense)) * (width + 1), np.diff(rows.indptr[: len(dense) + 1]))
-    dense.ravel()[starts + place[rows.indices[head]]] = rows.data[head]
+    (by_user, norms, place), (movies, raters) = shared, part
+    join = Join(Rows(raters.indptr, raters.indices, raters.data), by_user, len(norms))
+    grid, width = Grid(len(movies), len(norms), join.keys), place[-1]
+    table = join.total(grid, grid.cells[0])
 
-    rows.data /= norms[rows.indices]
-    rows.data[rows.indices == np.repeat(movies, np.diff(rows.indptr))] = 0
-    near = strongest(rows, tuned.NEAREST_MOVIES)
+    dense = np.zeros((np.count_nonzero(place[movies] < width), width + 1), np.float32)  # those movies come first
+    places = np.where(table[: len(dense)] > 0, place[grid.columns[: len(dense)]], width)
+    np.put_along_axis(dense, places, table[: len(dense)], axis=1)
+    table /= norms[grid.columns]
+    table[grid.columns == movies[:, None]] = 0
+    near = Rows.best(grid.columns, table, tuned.NEAREST_MOVIES, 0)
     return near.holding(near.values * norms[near.columns]), dense[:, :width]
 
 
@@ -113,9 +113,12 @@ def _among(gram: Gram, nearest: Ints) -> Floats:
     known = gram.dense.take(place[:, :, None] * width + place[:, None, :])
     if width == len(gram.place):
         return known
-    position = np.full((count, len(gram.place)), k, np.uint8)  # of each movie in each N
+    position = np.full((count, len(gram.place)), -1, np.int8)  # of each movie in each N
     position[np.arange(count)[:, None], nearest] = np.arange(k)
-    found = position.take(gram.nearest[nearest] + (np.arange(count) * len(gram.place))[:, None, None])
-    listed = np.zeros((count, k, k + 1), np.float32)
-    listed.ravel()[found + (np.arange(count * k) * (k + 1)).reshape(count, k, 1)] = gram.products[nearest]
-    return np.maximum(known, np.maximum(listed[:, :, :k], listed[:, :, :k].transpose(0, 2, 1)))
+    position[:, -1] = -1
+    found = np.stack([own.take(theirs) for own, theirs in zip(position, gram.nearest[nearest], strict=True)])
+    cells = np.flatnonzero(found >= 0)
+    rows, columns, products = cells // found.shape[2], found.take(cells), gram.products[nearest].take(cells)
+    known.ravel()[rows * k + columns] = products
+    known.ravel()[(rows - rows % k + columns) * k + rows % k] = products
+    return known

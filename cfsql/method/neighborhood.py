@@ -12,6 +12,7 @@ from cfsql.method.history import interest
 from cfsql.method.ratings import Ratings, Totals
 from cfsql.method.scale import Scale
 from cfsql.method.sparse import Rows
+from cfsql.method.trends import Trends
 
 
 class Habits(NamedTuple):
@@ -33,25 +34,24 @@ class Neighborhood:
     ratings: Ratings
     totals: Totals
     allowed: Bools
-    recent: Floats
-    trend: Floats
+    trends: Trends
     sequels: Rows
 
     @cached_property
-    def appeal(self) -> Floats:
-        """For each rating, interest · trend / (raters + 5)^0.2"""
-        factor = self.trend * (self.totals.count + tuned.RATERS_DAMPING) ** -tuned.VOTE_DISCOUNT
-        return interest(self.ratings.values, self.scale) * factor[self.ratings.columns]
+    def appeal(self) -> Rows:
+        """In place of each rating, interest · trend / (raters + 5)^0.2"""
+        factor = self.trends.factor * (self.totals.count + tuned.RATERS_DAMPING) ** -tuned.VOTE_DISCOUNT
+        return self.ratings.holding(interest(self.ratings.values, self.scale) * factor[self.ratings.columns])
 
     @cached_property
     def hot(self) -> Rows:
         """One row, of what the movies that are rated most lately gain in everyone's list."""
-        movies = np.flatnonzero(self.recent >= tuned.HOT_FROM)
-        return Rows.single(movies, tuned.HOT_WEIGHT * self.recent[movies] ** tuned.HOT_POWER)
+        movies = np.flatnonzero(self.trends.recent >= tuned.HOT_FROM)
+        return Rows.single(movies, tuned.HOT_WEIGHT * self.trends.recent[movies] ** tuned.HOT_POWER)
 
     @cached_property
-    def surprises(self) -> Floats:
-        return self.habits(self.ratings).surprise
+    def surprises(self) -> Rows:
+        return self.ratings.holding(self.habits(self.ratings).surprise)
 
     def habits(self, ratings: Ratings) -> Habits:
         residuals = ratings.values - self._baselines[ratings.columns]

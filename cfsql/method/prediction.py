@@ -29,7 +29,7 @@ def predict(
         return np.clip(np.where(support > 0, score, ratings), scale.low, scale.high)
 
     trust = scores.neighbors.values + (0 if settings.fitted else _agreement(scores, habits.surprise))
-    parts = [(votes.movie, np.maximum(trust, 0)[votes.source], around.surprises[votes.place])]
+    parts = [(votes.movie, np.maximum(trust, 0)[votes.source], around.surprises.values[votes.place])]
     if links := terms.get("links"):
         weights = links.value / interests(scores.history, around).values[links.source]
         parts.append((links.movie, tuned.LINK_TRUST * weights, habits.surprise[links.source]))
@@ -40,9 +40,8 @@ def predict(
 
 def _agreement(scores: Scores, surprise: Floats) -> Floats:
     """For each neighbor."""
-    history, join, mine = scores.history, scores.evidence["neighbors"].join, np.zeros(scores.table.size + 1)
+    history, join, mine = scores.history, scores.joins["neighbors"], np.zeros(scores.table.size + 1)
     mine[scores.find(history.owners, history.movies[history.columns])] = surprise  # the spare cell takes the -1s
     products = mine.take(scores.cells["neighbors"])
-    products *= scores.around.surprises.take(join.places)
-    sums = np.add.reduceat(products, np.cumsum(join.lengths) - join.lengths)
-    return sums / np.sqrt(join.lengths + tuned.AGREEMENT_DAMPING)
+    products *= scores.around.surprises.joined(join.picks.columns)[1]
+    return np.add.reduceat(products, join.starts[:-1]) / np.sqrt(join.lengths + tuned.AGREEMENT_DAMPING)

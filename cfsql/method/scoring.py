@@ -33,18 +33,6 @@ class Terms(NamedTuple):
     value: Floats
 
 
-@dataclass
-class Evidence:
-    """One kind of term. `values` has one for each joined entry."""
-
-    join: Join
-    values: Floats
-
-    @staticmethod
-    def of(join: Join, of_matrix: Floats | None = None) -> "Evidence":
-        return Evidence(join, join.products(of_matrix))
-
-
 @dataclass(frozen=True)
 class Links:
     """The targets' link scores. Where they come summed up, `into(movie ids)` gives the links behind them."""
@@ -62,16 +50,20 @@ class Scores:
         self.around, self.history, self._links = around, history, links
         self.movies, width = around.ratings.movies, len(around.ratings.movies)
         self.neighbors = replace(neighbors, columns=around.ratings.users.searchsorted(neighbors.columns))
-        self.evidence = _fitted(self, links, settings) if links else {"neighbors": _plain(self, settings)}
-        self.grid = Grid(len(history.users), width, *(kind.join.keys for kind in self.evidence.values()))
-        self.cells = dict(zip(self.evidence, self.grid.cells, strict=True))
-        parts = (self.grid.sums(self.cells[name], kind.values) for name, kind in self.evidence.items())
+        self.joins = _fitted(self, links, settings) if links else {"neighbors": _plain(self, settings)}
+        self.grid = grid = Grid(len(history.users), width, *(join.keys for join in self.joins.values()))
+        self.cells = dict(zip(self.joins, grid.cells, strict=True))
+        filled = [name for name, join in self.joins.items() if len(join.keys) or name == "neighbors"]
+        parts = (self.joins[name].total(grid, self.cells[name]) for name in filled)
         self.table: Floats = reduce(iadd, parts)
         self.floor = 0.0
         """A movie is offered if its score is above this."""
-        votes, cells = self.evidence["neighbors"], self.cells["neighbors"]
-        if settings.scoring == "predicted" or (not links and votes.values.min(initial=1) <= 0):
-            backing, self.floor = self.grid.sums(cells, votes.join.each(np.abs(self.neighbors.values))), -np.inf
+
+        votes, cells, similarity = self.joins["neighbors"], self.cells["neighbors"], neighbors.values
+        if not links and (
+            settings.scoring == "predicted" or min(votes.values.min(initial=1), similarity.min(initial=1)) <= 0
+        ):
+            backing, self.floor = votes.sums(grid, cells, np.abs(similarity), np.ones(len(cells))), -np.inf
             if settings.scoring == "predicted":
                 self.table *= ratio(1, backing)
                 votes.values /= backing.take(cells)
@@ -85,17 +77,18 @@ class Scores:
 
     def terms(self, targets: Ints, movies: Ints) -> dict[str, Terms]:
         """Of each kind, the terms of these targets' movies. No pair may be given twice."""
-        evidence, columns, width = self.evidence, find(self.movies, movies), len(self.movies)
+        joins, columns, width = self.joins, find(self.movies, movies), len(self.movies)
         if self._links and self._links.into:
-            own = interests(self.history, self.around)
-            evidence = evidence | {"links": Evidence.of(Join(own, self._links.into(movies), width))}
+            joins = joins | {"links": Join(interests(self.history, self.around), self._links.into(movies), width)}
         keys = (targets * width + columns)[columns >= 0]
         asked, position = np.zeros(len(self.table) * width, bool), np.empty(len(self.table) * width, np.int32)
         asked[keys], position[keys] = True, np.flatnonzero(columns >= 0)
         terms = {}
-        for name, kind in evidence.items():
-            entries = np.flatnonzero(asked.take(kind.join.keys))
-            terms[name] = Terms(position[kind.join.keys[entries]], *kind.join.terms(entries), kind.values[entries])
+        for name, join in joins.items():
+            entries = np.flatnonzero(asked.take(join.keys))
+            picks, places = join.origins(entries)
+            values = join.picks.values[picks] * join.values[entries]
+            terms[name] = Terms(position[join.keys[entries]], picks, places, values)
         return terms
 
     def voters(self, votes: Terms) -> Ints:
@@ -107,7 +100,7 @@ def interests(history: Ratings, around: Neighborhood) -> Rows:
     return history.holding(interest(history.values, around.scale))
 
 
-def _fitted(scores: Scores, links: Links, settings: Settings) -> dict[str, Evidence]:
+def _fitted(scores: Scores, links: Links, settings: Settings) -> dict[str, Join]:
     around, near, width = scores.around, scores.neighbors, len(scores.movies)
     say = near.values * np.abs(near.values)
     say *= np.repeat(settings.blend / (near.row_sums(np.abs(say)) + tuned.VOTE_DAMPING), near.lengths)
@@ -115,20 +108,19 @@ def _fitted(scores: Scores, links: Links, settings: Settings) -> dict[str, Evide
     latest = own.values * tuned.RECENCY[settings.recency] * np.exp(-age / tuned.LATEST_SPAN) * (age < tuned.LATEST)
     likes_any = own.row_sums(np.maximum(own.values, 0)) > 0  # or what is hot would outweigh their dislikes
     return {
-        "links": Evidence.of(links.scores),
-        "sequels": Evidence.of(Join(own.holding(latest), around.sequels, width)),
-        "neighbors": Evidence.of(Join(near.holding(say), around.ratings, width), around.appeal),
-        "hot": Evidence.of(Join(Rows.column(settings.trend * likes_any), around.hot, width)),
+        "links": links.scores,
+        "sequels": Join(own.holding(latest), around.sequels, width, skip_zeros=True),
+        "neighbors": Join(near.holding(say), around.appeal, width),
+        "hot": Join(Rows.column(settings.trend * likes_any), around.hot, width),
     }
 
 
-def _plain(scores: Scores, settings: Settings) -> Evidence:
+def _plain(scores: Scores, settings: Settings) -> Join:
     near, theirs = scores.neighbors, scores.around.ratings
     join = Join(near, theirs, len(scores.movies))
     if settings.scoring == "votes":
-        return Evidence(join, join.each(near.values))
-    if settings.scoring == "weighted":
-        return Evidence.of(join)
-    mine = np.repeat(scores.history.totals.mean, near.lengths)
-    offsets = np.abs(near.values) * mine - near.values * theirs.totals.mean[near.columns]
-    return Evidence(join, join.products() + join.each(offsets))
+        join.values[:] = 1
+    elif settings.scoring == "predicted":
+        mine = np.repeat(scores.history.totals.mean, near.lengths)
+        join.values += np.repeat(np.sign(near.values) * mine - theirs.totals.mean[near.columns], join.lengths)
+    return join

@@ -12,6 +12,8 @@ from cfsql.method.arrays import Floats, Ints, distinct, find, grouping, owners, 
 
 LINK = np.dtype([("movie", "<i8"), ("linked", "<i8"), ("weight", "<f8")])
 
+_FEW_ROWS = 500
+"""SciPy joins and sums twice as fast as NumPy, but takes longer to import than one user's answer takes."""
 _FULL_GRID = 6
 """A grid has all its cells unless they are this many times those that are needed."""
 
@@ -82,40 +84,56 @@ class Rows:
         sums[filled] = np.add.reduceat(values, self.starts[:-1][filled])
         return sums
 
-    def scipy(self, values: NDArray[Any], width: int) -> Any:
-        """A SciPy matrix with these values. One user's answer does without, because SciPy is slow to import."""
+    def scipy(self, width: int) -> Any:
         from scipy.sparse import csr_array
 
-        starts = self.starts.astype(np.int32 if len(values) < 2**31 else np.int64)
-        return csr_array((values, self.columns, starts), shape=(len(self.lengths), width))
+        kind = np.int32 if len(self.values) < 2**31 else np.int64
+        return csr_array((self.values, self.columns, self.starts.astype(kind)), (len(self.lengths), width))
+
+    def joined(self, rows: Ints) -> tuple[Ints, Floats]:
+        """The columns and the values of these rows, end to end."""
+        if len(rows) > _FEW_ROWS:
+            found = self._scipy[rows]
+            return found.indices, found.data
+        places = ranges(self.starts[rows], self.lengths[rows])
+        return self.columns[places], self.values[places]
+
+    @cached_property
+    def _scipy(self) -> Any:
+        return self.scipy(2**31 - 1)
 
 
 class Join:
-    """The rows of `matrix` that the nonzero entries of `picks` name, end to end. Each row of `picks` is a target's.
+    """The rows of `matrix` that the entries of `picks` name, end to end. Each row of `picks` is a target's.
 
-    A joined entry has a place in the matrix, and a key, which is target · width + column.
+    A joined entry has a value from the matrix, and a key, which is target · width + column.
     """
 
-    def __init__(self, picks: Rows, matrix: Rows, width: int) -> None:
-        self.picks, self.matrix = picks, matrix
-        self.lengths = matrix.lengths[picks.columns] * (picks.values != 0)
-        self.places = ranges(matrix.starts[picks.columns], self.lengths)
-        self.keys = self.each(picks.owners * width)
-        self.keys += matrix.columns.take(self.places)
+    def __init__(self, picks: Rows, matrix: Rows, width: int, *, skip_zeros: bool = False) -> None:
+        used = picks.values != 0 if skip_zeros else slice(None)
+        self.picks, self.matrix, self.lengths = picks, matrix, np.zeros(len(picks.columns), int)
+        self.lengths[used] = matrix.lengths[picks.columns[used]]
+        self.starts = np.r_[0, np.cumsum(self.lengths)].astype(np.int32)
+        self.keys, self.values = matrix.joined(picks.columns[used])
+        self.keys += np.repeat(
+            np.arange(len(picks.lengths), dtype=np.int32) * width, np.diff(self.starts[picks.starts])
+        )
 
-    def each(self, of_picks: NDArray[Any]) -> NDArray[Any]:
-        """For each joined entry, its pick's value."""
-        return np.repeat(of_picks, self.lengths)
+    def total(self, grid: "Grid", cells: Ints) -> Floats:
+        return self.sums(grid, cells, self.picks.values, self.values)
 
-    def products(self, of_matrix: Floats | None = None) -> Floats:
-        """For each joined entry, the pick's value times the matrix's, or times the one that stands for it."""
-        products = self.each(self.picks.values)
-        products *= (self.matrix.values if of_matrix is None else of_matrix).take(self.places)
-        return products
+    def sums(self, grid: "Grid", cells: Ints, weights: Floats, values: Floats) -> Floats:
+        """For each cell Σ weight · value, with a weight for each pick and a value for each joined entry."""
+        if len(weights) > _FEW_ROWS:
+            return (Rows(self.starts, cells, values).scipy(grid.shape[0] * grid.shape[1]).T @ weights).reshape(
+                grid.shape
+            )
+        return grid.sums(cells, np.repeat(weights, self.lengths) * values)
 
-    def terms(self, entries: Ints) -> tuple[Ints, Ints]:
-        """The pick and the place of each of these joined entries, which are in order."""
-        return owners(np.diff(entries.searchsorted(np.cumsum(self.lengths)), prepend=0)), self.places[entries]
+    def origins(self, entries: Ints) -> tuple[Ints, Ints]:
+        """The pick and the place in the matrix of each of these joined entries, which are in order."""
+        picks = owners(np.diff(entries.searchsorted(self.starts)))
+        return picks, self.matrix.starts[self.picks.columns[picks]] + entries - self.starts[picks]
 
 
 class Grid:
@@ -131,7 +149,7 @@ class Grid:
             self._found, inverse = distinct(np.concatenate(keys) if keys[1:] else keys[0])
             lengths = np.diff(self._found.searchsorted(np.arange(targets + 1) * width))
             self.columns = np.zeros((targets, lengths.max(initial=1)), np.int64)
-            self._filled = ranges(np.arange(targets) * self.columns.shape[1], lengths)
+            self._filled = ranges(np.arange(targets) * self.columns.shape[1], lengths).astype(np.int32)
             self.columns.ravel()[self._filled] = self._found - np.repeat(np.arange(targets) * width, lengths)
             self.cells = np.split(self._filled.take(inverse), np.cumsum([len(some) for some in keys[:-1]], dtype=int))
         self.shape = targets, self.columns.shape[1]
@@ -140,16 +158,6 @@ class Grid:
         """Where any keys are in a flattened table, or -1."""
         return keys if self._found is None else np.r_[self._filled, -1][find(self._found, keys)]
 
-    def sums(self, cells: Ints, values: Floats | None = None) -> Floats:
-        """For each cell the sum of its values, or their number."""
+    def sums(self, cells: Ints, values: Floats) -> Floats:
         sums = np.bincount(cells, values, self.shape[0] * self.shape[1])
         return sums.astype(float, copy=False).reshape(self.shape)
-
-
-def strongest(matrix: Any, count: int) -> Rows:
-    """The largest entries above 0 in each row of a SciPy matrix."""
-    lengths = np.diff(matrix.indptr)
-    filled = np.arange(lengths.max(initial=0)) < lengths[:, None]
-    columns, values = np.zeros(filled.shape, np.int32), np.zeros(filled.shape, np.float32)
-    columns[filled], values[filled] = matrix.indices, matrix.data
-    return Rows.best(columns, values, count, 0)

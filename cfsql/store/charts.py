@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Select, column, exists, func, select, table
+from sqlalchemy import ColumnElement, Connection, Select, column, exists, func, select, table, true
 
 from cfsql.db.database import fetch
 from cfsql.db.types import among
 from cfsql.method.arrays import Floats, Ints
 from cfsql.method.scale import Scale
 from cfsql.models import Movie, MovieGenre, MovieStats, Trend
+from cfsql.store.changes import read_ids
 from cfsql.store.statistics import MOVIES, current, read_scale
 
 _REPEATS = table("repeat_recommendations", column("user_id"), column("movie_id"), column("score"))
@@ -57,6 +58,11 @@ def repeats(connection: Connection, user: int, count: int, wanted: ColumnElement
     query = _listable(wanted).add_columns(_REPEATS.c.score).join(_REPEATS, _REPEATS.c.movie_id == Movie.id)
     query = query.where(_REPEATS.c.user_id == user).order_by(_REPEATS.c.score.desc(), Movie.id)
     return _columns(fetch(connection, query.limit(count)))
+
+
+def listable_movies(connection: Connection, wanted: ColumnElement[bool] | None = None, ids: Ints | None = None) -> Ints:
+    """Those of these, or of all, that are neither hidden, deleted nor unwanted."""
+    return read_ids(connection, _listable(wanted).where(true() if ids is None else among(Movie.id, ids)))
 
 
 def _listable(wanted: ColumnElement[bool] | None) -> Select[Any]:

@@ -7,16 +7,16 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Select, delete, exists, func, select, true, update
+from sqlalchemy import Connection, Select, delete, exists, func, select, true, update
 
 from cfsql.db.database import backend_of, fetch
 from cfsql.db.types import among
-from cfsql.method.arrays import Bools, Floats, Ints, distinct, slices
+from cfsql.method.arrays import Ints, distinct, slices
 from cfsql.method.constants import HOT_FROM
 from cfsql.method.model import Model
 from cfsql.method.sparse import LINK, Rows
 from cfsql.method.trends import Trends
-from cfsql.models import Change, Movie, MovieLink, Sequels, State, Trend
+from cfsql.models import Change, MovieLink, Sequels, State, Trend
 from cfsql.store.changes import OF_A_RATING, read_ids
 
 _SEQUEL = np.dtype([(name, LINK[name]) for name in ("linked", "weight")])
@@ -53,17 +53,13 @@ def hot_movies(connection: Connection) -> Ints:
     return read_ids(connection, select(Trend.id).where(Trend.recent >= HOT_FROM))
 
 
-def read_facts(
-    connection: Connection, wanted: ColumnElement[bool] | None, movies: Ints
-) -> tuple[Bools, Floats, Floats]:
-    """For each of these sorted ids: whether it may be listed, its recent share, and its trend factor."""
-    listable = ~Movie.hidden if wanted is None else ~Movie.hidden & wanted
-    query = select(Movie.id, listable, func.coalesce(Trend.recent, 0), func.coalesce(Trend.factor, 1))
-    query = query.outerjoin(Trend, Trend.id == Movie.id).where(among(Movie.id, movies))
-    rows = np.array([*fetch(connection, query), (0, False, 0, 1)], "i8,?,f8,f8")
-    places = np.full(len(movies), -1)  # a deleted movie gets the last row
-    places[movies.searchsorted(rows["f0"][:-1])] = np.arange(len(rows) - 1)
-    return rows["f1"][places], rows["f2"][places], rows["f3"][places]
+def read_trends(connection: Connection, movies: Ints, needed: Ints) -> Trends:
+    """With an element for each of these sorted ids, though only the `needed` ones are read, and not their demand."""
+    query, trends = select(Trend.id, Trend.recent, Trend.factor), Trends.none(len(movies))
+    rows = np.array(fetch(connection, query.where(among(Trend.id, needed))), "i8,f8,f8")
+    places = movies.searchsorted(rows["f0"])
+    trends.recent[places], trends.factor[places] = rows["f1"], rows["f2"]
+    return trends
 
 
 def read_model(connection: Connection, rated: Ints) -> Model:
@@ -71,9 +67,10 @@ def read_model(connection: Connection, rated: Ints) -> Model:
     links, sequels = read_links(connection, select(MovieLink)), read_sequels(connection)
     named = [some[name] for some in (links, sequels) for name in ("movie", "linked")]
     movies = distinct(np.concatenate([rated, hot_movies(connection), *named]))[0]
-    _, recent, factor = read_facts(connection, None, movies)
-    typical = connection.execute(select(State.scale_typical)).scalar_one()
-    trends = Trends(recent, factor, np.ones(len(movies)))
+    trends, typical = (
+        read_trends(connection, movies, movies),
+        connection.execute(select(State.scale_typical)).scalar_one(),
+    )
     return Model(movies, Rows.of_links(links, movies), Rows.of_links(sequels, movies), trends, typical)
 
 

@@ -1,8 +1,7 @@
 """The co-rated sums in memory: by the aggregate's own join or, where that would be long, as matrix products."""
 
 from collections.abc import Callable
-from functools import cached_property, reduce
-from operator import mul
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,12 +47,11 @@ class CoRated:
         return Candidates(others, barred, _OnDemand(total), totals[:, None], self._totals[columns])
 
     def _joined(self, mine: Ratings) -> tuple[Ints, Callable[[int, int], Floats]]:
-        join = Join(mine.holding(np.ones(len(mine.values))), self._raters, len(self.others))
-        grid = Grid(len(mine.users), len(self.others), join.keys)
-        cells, x, y = grid.cells[0], join.each(mine.values), self._raters.values.take(join.places)
+        join = Join(mine, self._raters, len(self.others))
+        grid, powers = Grid(len(mine.users), len(self.others), join.keys), {0: np.ones(len(join.keys)), 1: join.values}
 
         def total(p: int, q: int) -> Floats:
-            return grid.sums(cells, reduce(mul, [x] * p + [y] * q) if p or q else None)
+            return join.sums(grid, grid.cells[0], mine.values**p, powers[q] if q in powers else join.values**q)
 
         return grid.columns, total
 
@@ -64,7 +62,7 @@ class CoRated:
             kind = self._exact_types[p + q]
             if (q, kind) not in self._matrices:
                 powers: Floats = (self._raters.values**q).astype(kind)
-                self._matrices[q, kind] = self._raters.scipy(powers, len(self.others)).T.tocsr()
+                self._matrices[q, kind] = self._raters.holding(powers).scipy(len(self.others)).T.tocsr()
             dense: Any = np.zeros((len(mine.movies), len(mine.users)), kind)
             dense[mine.columns, mine.owners] = mine.values**p
             return np.asarray((self._matrices[q, kind] @ dense).T, float, order="C")

@@ -26,13 +26,13 @@ class MemoryEngine:
         self._co_rated = CoRated(ratings, settings.max_raters if settings.fitted else None)
         others, totals, listable = self._co_rated.others, ratings.movie_totals, np.isin(ratings.movies, allowed)
         theirs = everyone.history if len(others) == len(ratings.users) else everyone.history.of_users(others)
-        trends = model.trends
-        self._around = Neighborhood(self.scale, theirs, totals, listable, trends.recent, trends.factor, model.sequels)
+        self._around = Neighborhood(self.scale, theirs, totals, listable, model.trends, model.sequels)
         order = np.argsort(-self.scale.popularity(totals), kind="stable")
         self._popular = ratings.movies[order[(listable & (totals.count > 0))[order]]]
         lengths = everyone.history.lengths
-        widest = max(len(listable), settings.list_length * lengths.max(initial=1), len(others) * (not settings.fitted))
-        enough = max(48, _RATINGS_AT_ONCE * len(lengths) // lengths.sum(initial=1))
+        cells_each = 250 if settings.fitted else 1  # bounded sums fill few of their cells
+        widest = max(len(listable), settings.list_length * lengths.max(initial=1), len(others) // cells_each)
+        enough = max(32, _RATINGS_AT_ONCE * len(lengths) // lengths.sum(initial=1))
         self.at_once = int(np.clip(_CELLS_AT_ONCE // widest, 1, enough))
 
     def co_rated_sums(self, targets: Targets) -> Candidates:

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Select
 
 from cfsql.db.database import backend_of, fetch
 from cfsql.db.types import given_ratings
-from cfsql.method.arrays import Ints, distinct
+from cfsql.method.arrays import Ints, distinct, find
 from cfsql.method.history import Targets, interest
 from cfsql.method.neighborhood import Neighborhood
 from cfsql.method.neighbors import Candidates, sums_needed
@@ -16,7 +16,7 @@ from cfsql.method.scoring import Links
 from cfsql.method.settings import Settings
 from cfsql.method.sparse import Join, Rows
 from cfsql.store import links as stored_links
-from cfsql.store.charts import popular_movies
+from cfsql.store.charts import listable_movies, popular_movies
 from cfsql.store.packed import read_ratings
 from cfsql.store.statistics import MOVIES, USERS, Axis, read_scale, read_totals
 from cfsql.sums.aggregate import aggregate
@@ -68,12 +68,16 @@ class SqlEngine:
         linked = np.array(fetch(connection, self._link_scores(history)) if fitted else [], "i8,f8")
         sequels = stored_links.read_sequels(connection, own if fitted else _NONE)
         hot = stored_links.hot_movies(connection) if fitted else _NONE
-        named = own, theirs.movies[theirs.columns], linked["f0"], sequels["linked"], hot, self._asked
-        movies = distinct(np.concatenate(named))[0]
+        needed = distinct(np.r_[own, theirs.movies[theirs.columns], hot, self._asked])[0]
+        movies = distinct(np.r_[needed, linked["f0"], sequels["linked"]])[0]
 
-        facts = stored_links.read_facts(connection, self._wanted, movies)
         around = Neighborhood(
-            self.scale, theirs.over(movies), self.movie_totals(movies), *facts, Rows.of_links(sequels, movies)
+            self.scale,
+            theirs.over(movies),
+            self.movie_totals(needed).picked(find(needed, movies)),
+            np.isin(movies, listable_movies(connection, self._wanted, movies)),
+            stored_links.read_trends(connection, movies, needed if fitted else _NONE),
+            Rows.of_links(sequels, movies),
         )
         if not fitted:
             return around, None

@@ -17,8 +17,8 @@ FROM (
     END AS strength
     FROM (SELECT *, CASE WHEN scale_counts THEN 0 ELSE scale_high - (1 - $DISLIKE_BELOW) * width END AS line FROM (
         SELECT *, coalesce(nullif(scale_high - CASE WHEN scale_low < 1 THEN scale_low ELSE 1 END, 0), 1) AS width
-        FROM cfsql_state WHERE id = 1
-    ) s) s CROSS JOIN ratings r
+        FROM cfsql_state
+    ) s LIMIT 1) s CROSS JOIN ratings r
 ) r
 
 -- Only sqlite. A condition on user_id reaches the joins because the groups are by users.id.
