@@ -17,7 +17,6 @@ from cfsql.errors import InputError, ReadOnlyError, UnavailableError
 from cfsql.keys import Key, key_of
 from cfsql.lists import answers
 from cfsql.lists.explaining import explain
-from cfsql.lists.freshness import read_status
 from cfsql.lists.storing import try_to_store
 from cfsql.method.settings import MAX_COUNT, Settings
 from cfsql.results import (
@@ -294,8 +293,9 @@ class Recommender:
 
     def status(self) -> Status:
         """Counts, and how fresh the lists are."""
-        with self._database.read() as connection:
-            return read_status(connection, self._database.name)
+        from cfsql.lists.status import read_status
+
+        return read_status(self._database)
 
     def evaluate(
         self,

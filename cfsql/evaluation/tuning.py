@@ -23,7 +23,7 @@ _SEARCHED = {
     "recency": tuple(RECENCY),
     "regularization": [_USUAL.regularization * factor for factor in (1 / 8, 1, 4, 16)],
     "blend": [_USUAL.blend * factor for factor in (0, 0.5, 1, 2, 5)],
-    "voters": (25, 50, 100, 200),
+    "voters": (20, 40, 100, 200),
     "similarity": tuple(SIMILARITIES),
     "k": (25, 50, 100, 200, 500),
 }
@@ -48,8 +48,8 @@ def tune(study: Study, test: object) -> Tuning:
         for step, (name, values) in enumerate(_SEARCHED.items()):
             study.progress("Tuning", step, len(_SEARCHED))
             if _matters(name, best, timed):
-                trials = [best.changed({name: value}) for value in values]
-                better = [trial for trial in trials if _surely_better(outcomes(trial), outcomes(best))]
+                trials = {best.changed({name: value}): value == getattr(_USUAL, name) for value in values}
+                better = [one for one, usual in trials.items() if _wins(outcomes(one), outcomes(best), usual)]
                 best = max(better, key=tried.__getitem__, default=best)
     measured = {settings: study.measure(settings, kind, [outer]) for settings in {best, study.saved}}
     ranked = sorted((Trial(*scored) for scored in tried.items()), key=lambda trial: -trial.ndcg)
@@ -70,7 +70,8 @@ def _matters(name: str, settings: Settings, timed: bool) -> bool:
     return name != "k" and (timed or name not in ("trend", "recency"))
 
 
-def _surely_better(folds: list[Outcome], others: list[Outcome]) -> bool:
-    """In every period, and beyond the 95% interval."""
+def _wins(folds: list[Outcome], others: list[Outcome], is_default: bool) -> bool:
+    """In every period. Any value but the default must win by three standard errors: one of many would reach two."""
     everywhere = all(ours.ndcg.mean() > theirs.ndcg.mean() for ours, theirs in zip(folds, others, strict=True))
-    return everywhere and (gain(folds, others)[1] or 0) > 0
+    mean, low, _ = gain(folds, others)
+    return everywhere and (is_default or (low is not None and mean > (mean - low) * 3 / 1.96))

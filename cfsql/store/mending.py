@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Select, Text, cast, delete, exists, func, select, update
+from sqlalchemy import Connection, Select, Text, cast, delete, exists, func, select, union_all, update
 
 from cfsql.db import definitions
-from cfsql.db.database import Database, backend_of, fetch, gives_way
+from cfsql.db.database import Database, backend_of, gives_way
 from cfsql.db.types import among
-from cfsql.method.arrays import Ints, find, pick
+from cfsql.method.arrays import Ints
 from cfsql.models import Movie, MovieStats, PackedRatings, Rating, Recommendation, State, User, UserStats
 from cfsql.store.changes import advance, changed, read_ids
 from cfsql.store.folding import CHECKED_BITS, checksum, fold
@@ -69,18 +69,18 @@ def mend(connection: Connection) -> None:
 def _wrong_users(connection: Connection) -> Ints:
     """Those whose ratings are not the ones that were summed and packed, although the log does not name them."""
     term = checksum(Rating.movie_id.bitwise_and(CHECKED_BITS), Rating.rating)
-    size = func.length(PackedRatings.packed) / PACKED.itemsize
-    queries: list[Select[Any]] = [
-        select(Rating.user_id, func.sum(term)).group_by(Rating.user_id),
-        select(UserStats.id, UserStats.checksum),
-        select(UserStats.id, UserStats.count),
-        select(PackedRatings.id, size),
-    ]
-    found = [np.array(fetch(connection, query.order_by(query.selected_columns[0])), "i8,f8") for query in queries]
-    users = np.unique(np.concatenate([rows["f0"] for rows in found]))
-    actual, summed, count, packed = (pick(rows["f1"], find(rows["f0"], users)) for rows in found)
-    wrong = ~np.isclose(actual, summed, rtol=1e-12, atol=1e-5) | (count != packed)
-    return np.setdiff1d(users[wrong], read_ids(connection, changed("user_id").distinct()))
+    actual = select(Rating.user_id, func.sum(term).label("checksum"), func.count().label("count"))
+    now = actual.group_by(Rating.user_id).subquery().c
+    found = exists().where(
+        UserStats.id == now.user_id,
+        UserStats.count == now["count"],
+        func.abs(UserStats.checksum - now.checksum) <= 1e-5 + 1e-12 * func.abs(now.checksum),
+        PackedRatings.id == now.user_id,
+        func.length(PackedRatings.packed) == now["count"] * PACKED.itemsize,
+    )
+    ghosts = (select(kept.id).where(~exists().where(Rating.user_id == kept.id)) for kept in (UserStats, PackedRatings))
+    wrong = read_ids(connection, union_all(select(now.user_id).where(~found), *ghosts))
+    return np.setdiff1d(wrong, read_ids(connection, changed("user_id").distinct()))
 
 
 def _movies_disagree(connection: Connection) -> bool:
