@@ -52,19 +52,23 @@ def cold(command: list[object], repeat: int = 1) -> str:
     return "{:.2f} s, {:.0f} MB".format(*best(costs))
 
 
-def plain(database: Database, query: str, repeat: int) -> str:
+def plain(database: Database, query: str, values: dict[str, object], repeat: int) -> str:
     with database.connect() as connection:
+        if connection.dialect.name == "postgresql":  # SQLite's driver reads :name itself
+            query = str(sa.text(query).compile(connection))
         driver = connection.connection.driver_connection
-        return warm(lambda: driver.execute(query).fetchall(), repeat)
+        return warm(lambda: driver.execute(query, values).fetchall(), repeat)
 
 
 def documented() -> Iterator[tuple[str, str]]:
-    """The SELECTs of the docs that read only cfsql's tables, each under the comment above it."""
+    """The SELECTs of the docs that read only cfsql's tables, each under the comment or else the heading above it."""
     for page in sorted(DOCS.glob("*.md")):
-        for block in re.findall(r"```sql\n(.*?)```", page.read_text(), re.S):
-            for comment, query in re.findall(r"(?:\A|(?<=;\n))\n*((?:--.*\n)*)((?:SELECT|WITH)[^;]*);", block):
+        text = page.read_text()
+        for block in re.finditer(r"```sql\n(.*?)```", text, re.S):
+            heading = re.findall(r"^#+ (.*)", text[: block.start()], re.M)[-1]
+            for comment, query in re.findall(r"(?:\A|(?<=;\n))\n*((?:--.*\n)*)((?:SELECT|WITH)[^;]*);", block[1]):
                 if not re.search(r"\bproducts\b|\bcfsql\.", query):
-                    yield f"{page.name}: {' '.join((comment or query).strip('- ').split())[:50]}", query
+                    yield f"{page.name}: {' '.join((comment or heading).strip('- ').split())[:50]}", query
 
 
 def steps(args: argparse.Namespace, database: Database, api: cfsql.Recommender) -> Iterator[Step]:
@@ -78,7 +82,7 @@ def steps(args: argparse.Namespace, database: Database, api: cfsql.Recommender) 
     mean = sum(count for _, count in users) / len(users)
     user, heaviest = min(users, key=lambda row: abs(row[1] - mean))[0], users[0][0]
     movie, other, cart = movies[0][0], movies[1][0], (movies[5][0], movies[50][0], movies[len(movies) // 4][0])
-    api.import_data({"movie": number, "title": f"Film {number}"} for number, _ in movies)
+    api.import_data({"movie": m, "title": f"Film {m}", "genres": f"Genre {m % 10}"} for m, _ in movies)
     more = args.work / "more.data"
     pairs = product(users[-10:], movies[:10])
     more.write_text("".join(f"{u}\t{m}\t{next(values)}\t{int(time.time())}\n" for (u, _), (m, _) in pairs))
@@ -99,8 +103,9 @@ def steps(args: argparse.Namespace, database: Database, api: cfsql.Recommender) 
         queries[f"the unbounded aggregate, {name}"] = UNBOUNDED.format(who)
         for view in ("live_recommendations", "repeat_recommendations"):
             queries[f"`{view}`, {name}"] = VIEW.format(view, who)
+    bound = {"user": user, "key": str(user), "movie": movie, "other": other, "genre": "Genre 1", "skipped": 10}
     for name, query in queries.items():
-        yield f"SQL: {name}", partial(plain, database, query, args.repeat)
+        yield f"SQL: {name}", partial(plain, database, query, bound, args.repeat)
 
     calls = {
         "`recommend` for a cart of three": lambda: api.recommend(rated=dict.fromkeys(cart, 5)),

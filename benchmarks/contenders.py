@@ -64,4 +64,9 @@ def run_cfsql(contender: Contender, ratings: Path, database: Database) -> dict[s
         measure([*command, "config", "set", name, value])
     refresh = measure([*command, "refresh", "--all"])
     both = Cost(load.seconds + refresh.seconds, max(load.megabytes, refresh.megabytes))
-    return {"import": load, "refresh": refresh, "import + refresh": both}
+    costs = {"import": load, "refresh": refresh, "import + refresh": both}
+    if contender.settings == COSINE:  # `--all` also builds the links, which this scoring does not use
+        for k in ("1", COSINE["k"]):  # a change makes every list due
+            measure([*command, "config", "set", "k", k])
+        costs["refresh, lists alone"] = measure([*command, "refresh"])
+    return costs
