@@ -65,8 +65,8 @@ def test_the_aggregate_runs_on_the_covering_indexes(place):
         assert "Index Only Scan using ratings_pkey" in plan
         assert "Index Only Scan using cfsql_ratings_by_movie" in plan
     else:
-        assert "SEARCH mine USING PRIMARY KEY (user_id=?)" in plan
-        assert "SEARCH theirs USING COVERING INDEX cfsql_ratings_by_movie (movie_id=? AND user_id>?)" in plan
+        assert "mine USING PRIMARY KEY (user_id=?)" in plan
+        assert "theirs USING COVERING INDEX cfsql_ratings_by_movie (movie_id=? AND user_id>?)" in plan
     assert "SCAN" not in plan and "Seq Scan" not in plan
 
 
