@@ -53,6 +53,13 @@ def test_pairs_are_counted(place):
     assert stored(place) == [("1", "1", 2, None), ("1", "2", 1, None)]
 
 
+@pytest.mark.parametrize(("other", "rating"), [("note", 2), ("rating", 4)])
+def test_quantities_can_be_left_out(place, other, rating):
+    cell = "gift" if other == "note" else 4
+    load(place, f"user,item,quantity,{other}\n1,1,12,{cell}\n1,1,24,{cell}\n", "--columns", "count=-")
+    assert stored(place) == [("1", "1", rating, None)]
+
+
 def test_nothing_but_returns(place):
     assert load(place, "user,item,quantity\n1,1,-1\n").exit_code == 0
     assert stored(place) == []

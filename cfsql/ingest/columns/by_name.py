@@ -82,7 +82,8 @@ class ByName:
         self._drop(self._called("name"))  # it may be anybody's
         has_other_key = self._called("id") and not self._called(*NAMES["movie"])
         self._take("movie", self._called(*NAMES["movie"], *NAMES["title"][:-1], "(item|product)description"))
-        if "count" not in self.roles and self.roles.get("event") is None:
+        self._drop(n for n in self._free if "count" in self.roles and is_count(self._names[n]))
+        if self.roles.get("count") is None and self.roles.get("event") is None:
             self._take("rating", self._called(*NAMES["rating"][: 2 if is_order else None]))
         rating, user = self.roles.get("rating"), self.roles["user"] or 0
         is_log = rating is None or is_count(self._names[rating])
