@@ -69,6 +69,14 @@ def test_a_test_set_that_the_database_holds_too_is_held_out(api):
     assert (apart.split, apart.new_users) == ("given", 1)
 
 
+def test_a_random_test_set_is_judged_without_times_and_a_later_one_with_them(api):
+    later = [(*row, 1_900_000_000) for row in TEST]
+    with Recommender(":memory:") as untimed:
+        untimed.import_data([row[:3] for row in TRAIN])
+        assert api.evaluate(test=ROWS[::5]) == untimed.evaluate(test=ROWS[::5])
+        assert api.evaluate(test=later).cfsql.ndcg != untimed.evaluate(test=later).cfsql.ndcg
+
+
 def test_a_movie_that_is_rated_again_stays_in_training_and_is_no_hit(api):
     again = [(user, movie, rating, time + 86400) for user, movie, rating, time in TRAIN[::3]]
     timed = [(*row, 1_700_000_000) for row in TEST]

@@ -46,9 +46,8 @@ def test_refresh_stores_what_recommend_gives(place, movielens):
 
 
 def test_default_quality_on_the_first_fold(movielens, tmp_path):
-    """Without times, because the fold is random."""
     with Recommender(tmp_path / "u1.db") as api:
-        api.import_data(line.split()[:3] for line in (movielens / "ml-100k/u1.base").read_text().splitlines())
+        api.import_data(movielens / "ml-100k/u1.base")
         result = api.evaluate(test=movielens / "ml-100k/u1.test")
     assert result.cfsql.ndcg >= 0.46
     assert result.cfsql.rmse <= 0.93

@@ -92,7 +92,7 @@ class Study:
                 errors.append(server.predictions(judge.test, settings) - judge.test["rating"])
             popular.append(judge.ranking(bestsellers(judge.train)))
             plain_errors.append(biases(judge.train, judge.test) - judge.test["rating"])
-            if kind != "random" and has_order(self._rated):
+            if has_order(self._rated) and not np.isnan(judge.train["time"]).all():
                 recent.append(judge.ranking(bestsellers(judge.train, RECENT)))
             new_users.update(judge.new_users.tolist())
             barred += judge.barred

@@ -73,11 +73,14 @@ def at_random(rated: Entries, folds: int, seed: int) -> Iterator[Split]:
 
 
 def against(rated: Entries, test: Entries) -> Split:
-    """A given test set. If it is a copy of some of the ratings, those are held out."""
+    """A given test set. If it is a copy of some of the ratings, those are held out. If it is random, the times go."""
     codes = pair_codes(np.r_[rated["user"], test["user"]], np.r_[rated["movie"], test["movie"]])
     places = find(codes[: len(rated)], codes[len(rated) :])
     copied = (places >= 0) & (test["rating"] == rated["rating"][places]) & ~(test["time"] > rated["time"][places] + 1)
-    return Split(np.delete(rated, places[copied]) if copied.mean() > 0.95 else rated, test)
+    split = Split(np.delete(rated, places[copied]) if copied.mean() > 0.95 else rated.copy(), test)
+    if has_order(split.train) and kind_of(split) == "random":
+        split.train["time"] = np.nan
+    return split
 
 
 def with_repeats(split: Split) -> Split:
