@@ -103,16 +103,18 @@ def test_the_grants_suffice(own_server):
 
 
 def test_the_shop_recipe(own_server):
-    (recipe,) = (block for block in blocks("operating.md", "sh") if "CFSQL_SCHEMA" in block)
+    (recipe,) = (block.replace("\\\n", "") for block in blocks("operating.md", "sh") if "CFSQL_SCHEMA" in block)
     with psycopg.connect(own_server.url, autocommit=True) as shop:
         shop.execute("""
             CREATE TABLE users AS SELECT n, lpad(n::text, 32, '0')::uuid AS id FROM generate_series(1, 9) n;
             CREATE TABLE products AS SELECT n, gen_random_uuid() AS id, '茶' || n AS name, n != 4 AS in_stock
                 FROM users;
             CREATE TABLE orders AS SELECT u.id AS user_id, p.id AS product_id, now() AS created_at
-                FROM users u JOIN products p ON p.n BETWEEN u.n AND u.n + 1
+                FROM users u JOIN products p ON p.n BETWEEN u.n AND u.n + 1;
+            DELETE FROM products WHERE n = 9
         """)
         for command in re.findall(r"^cfsql (.*)", recipe.replace("$CFSQL_DB", own_server.url), re.M):
             assert run("--db", own_server.url, "--schema", "cfsql", *shlex.split(command)).exit_code == 0
         names = [name for _, name in shop.execute(blocks("operating.md", "sql")[0])]
-    assert (names[0], sorted(names)) == ("茶3", [f"茶{n}" for n in (3, 5, 6, 7, 8, 9)])
+        assert shop.execute("SELECT count(*) FROM cfsql.movies WHERE hidden").fetchall() == [(2,)]
+    assert (names[0], sorted(names)) == ("茶3", [f"茶{n}" for n in (3, 5, 6, 7, 8)])
