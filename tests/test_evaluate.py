@@ -178,7 +178,7 @@ def test_what_cannot_be_evaluated_is_said(place):
 
 
 def test_tune_chooses_without_the_test_split_and_saves_on_request(api, tmp_path):
-    bad = api.configure(scoring="predicted")
+    bad = api.configure(scoring="predicted", similarity="euclidean")
     tuning = api.tune(test=TEST)
     assert api.settings() == bad != tuning.settings
     assert tuning.tuned.cfsql.ndcg > tuning.current.cfsql.ndcg == api.evaluate(test=TEST).cfsql.ndcg
