@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from sqlalchemy import ColumnElement, Connection
 
 from cfsql.db.database import Database, Target
-from cfsql.db.erasing import erase
 from cfsql.errors import InputError, ReadOnlyError, UnavailableError
 from cfsql.keys import Key, key_of
 from cfsql.lists import answers
@@ -38,6 +37,7 @@ from cfsql.store import catalog, edits
 from cfsql.store.changes import has_changes, read_clock
 from cfsql.store.charts import popular_movies
 from cfsql.store.config import read_settings, save_settings
+from cfsql.store.erasing import erase
 from cfsql.store.folding import fold
 from cfsql.store.links import links_behind
 from cfsql.store.mending import check_and_mend, restore

@@ -12,9 +12,9 @@ from cfsql.method.arrays import Floats, Ints, batches, distinct, top
 from cfsql.method.links import Spread
 from cfsql.method.neighbors import ZERO, nearest, similarities, sums_needed
 from cfsql.method.ratings import Ratings
+from cfsql.method.rows import Rows
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
-from cfsql.method.sparse import Rows
 from cfsql.models import Rating, SimilarMovie
 from cfsql.results import Progress
 from cfsql.store.charts import listable_movies, same_genres

@@ -13,7 +13,7 @@ from cfsql.db.types import among
 from cfsql.errors import ReadOnlyError, UnavailableError
 from cfsql.method.arrays import Ints, steps
 from cfsql.method.ranking import Lists
-from cfsql.method.sparse import Rows
+from cfsql.method.rows import Rows
 from cfsql.models import PopularMovie, Rating, Recommendation, SimilarMovie, TrendingMovie, User
 from cfsql.store.changes import has_changes, read_clock, read_ids
 from cfsql.store.charts import popular_movies

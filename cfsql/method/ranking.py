@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from cfsql.method.arrays import Bools, Floats, Ints, steps
+from cfsql.method.rows import Rows
 from cfsql.method.scoring import Scores, Terms
-from cfsql.method.sparse import Rows
 
 
 @dataclass(frozen=True)

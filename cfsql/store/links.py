@@ -14,7 +14,7 @@ from cfsql.db.types import among
 from cfsql.method.arrays import Ints, distinct, slices
 from cfsql.method.constants import HOT_FROM
 from cfsql.method.model import Model
-from cfsql.method.sparse import LINK, Rows
+from cfsql.method.rows import LINK, Rows
 from cfsql.method.trends import Trends
 from cfsql.models import Change, MovieLink, Sequels, State, Trend
 from cfsql.store.changes import OF_A_RATING, read_ids

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from cfsql.method.arrays import Floats, Ints
+from cfsql.method.joins import Grid, Join
 from cfsql.method.neighbors import Candidates
 from cfsql.method.ratings import Ratings, Totals
 from cfsql.method.similarity import POWERS
-from cfsql.method.sparse import Grid, Join
 
 _JOIN_COST = 40
 """A joined pair of ratings takes about as long as this many cells of a product."""

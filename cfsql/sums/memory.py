@@ -4,14 +4,15 @@ import numpy as np
 
 from cfsql.method.arrays import Ints, find
 from cfsql.method.history import Targets
+from cfsql.method.joins import Join
 from cfsql.method.model import Model
 from cfsql.method.neighborhood import Neighborhood
 from cfsql.method.neighbors import Candidates
 from cfsql.method.ratings import Ratings, Totals
+from cfsql.method.rows import Rows
 from cfsql.method.scale import Scale
 from cfsql.method.scoring import Links, interests
 from cfsql.method.settings import Settings
-from cfsql.method.sparse import Join, Rows
 from cfsql.sums.matrix import CoRated
 
 _CELLS_AT_ONCE, _RATINGS_AT_ONCE = 8_000_000, 1500
