@@ -4,7 +4,6 @@ The modules of the larger jobs are imported when they are first used, so that sm
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -12,10 +11,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from sqlalchemy import ColumnElement, Connection
 
 from cfsql.db.database import Database, Target
-from cfsql.errors import InputError, ReadOnlyError, UnavailableError
+from cfsql.errors import InputError, UnavailableError
 from cfsql.keys import Key, key_of
 from cfsql.lists import answers
 from cfsql.lists.explaining import explain
+from cfsql.lists.freshness import catch_up
 from cfsql.lists.storing import try_to_store
 from cfsql.method.settings import MAX_COUNT, Settings
 from cfsql.results import (
@@ -34,12 +34,10 @@ from cfsql.results import (
     Tuning,
 )
 from cfsql.store import catalog, edits
-from cfsql.store.changes import has_changes, read_clock
+from cfsql.store.changes import read_clock
 from cfsql.store.charts import popular_movies
 from cfsql.store.config import read_settings, save_settings
 from cfsql.store.erasing import erase
-from cfsql.store.folding import fold
-from cfsql.store.links import links_behind
 from cfsql.store.mending import check_and_mend, restore
 from cfsql.store.scale import scale_in_force
 from cfsql.sums.engine import EngineName, check_engine
@@ -125,7 +123,7 @@ class Recommender:
         if save and (rated is not None or again):
             raise InputError("only a user's own list can be saved, not one with --rated or --again")
         if save is not False:
-            self._catch_up(options)
+            catch_up(self._database, options, self._progress)
         with self._database.read() as connection:
             saved, clock = read_settings(connection), read_clock(connection)
             settings, who = saved.one_off(options), answers.identify(connection, user, rated, or_trending)
@@ -146,20 +144,6 @@ class Recommender:
             reason = try_to_store(self._database, lists.first(settings.list_length), clock)
         return RecommendedList(items[shown], reason)
 
-    def _catch_up(self, options: Mapping[str, object]) -> None:
-        """Fold the log, and build the links if there are none. Where that cannot be done now, answers do without."""
-        with self._database.read() as connection:
-            logged = has_changes(connection)
-            unlinked = links_behind(connection) >= 1 and read_settings(connection).one_off(options).fitted
-        with suppress(UnavailableError, ReadOnlyError):
-            if unlinked:
-                from cfsql.lists.linking import first_links
-
-                first_links(self._database, self._progress)
-            elif logged:
-                with self._database.write(wait=False) as connection:
-                    fold(connection)
-
     def neighbors(self, user: Key, n: int | None = None, **options: object) -> list[Neighbor]:
         """The user's neighbors, the most similar first: all k of them, or `n`."""
         with self._database.read() as connection:
@@ -170,7 +154,7 @@ class Recommender:
 
     def predict(self, user: Key, *movies: Key | Iterable[Key], **options: object) -> list[Prediction]:
         """The ratings that the user would give these movies."""
-        self._catch_up(options)
+        catch_up(self._database, options, self._progress)
         with self._database.read() as connection:
             settings = read_settings(connection).one_off(options)
             return answers.predict(connection, catalog.user_id(connection, user), _flat(movies), settings)
@@ -179,7 +163,7 @@ class Recommender:
         self, user: Key | None, movie: Key, *, rated: Mapping[Key, float] | None = None, **options: object
     ) -> Explanation:
         """The shares that the user's own movies and their neighbors have in the movie's score."""
-        self._catch_up(options)
+        catch_up(self._database, options, self._progress)
         with self._database.read() as connection:
             who = answers.identify(connection, user, rated)
             return explain(connection, who, movie, read_settings(connection).one_off(options))
@@ -206,7 +190,7 @@ class Recommender:
     def popular(self, n: int = 20, *, genre: str | Iterable[str] = (), trending: bool = False) -> list[RankedMovie]:
         """The movies with the most ratings, where a high rating counts for more. With `trending`, lately."""
         if trending:
-            self._catch_up({"scoring": "fitted"})
+            catch_up(self._database, {"scoring": "fitted"}, self._progress)
         with self._database.read() as connection:
             found = popular_movies(connection, _count(n), _wanted(connection, genre, None, ()), trending=trending)
             return answers.ranked(connection, *found)

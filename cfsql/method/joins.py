@@ -32,6 +32,7 @@ class Grid:
         return keys if self._found is None else np.r_[self._filled, -1][find(self._found, keys)]
 
     def sums(self, cells: Ints, values: Floats) -> Floats:
+        """For each cell the sum of its values."""
         sums = np.bincount(cells, values, self.shape[0] * self.shape[1])
         return sums.astype(float, copy=False).reshape(self.shape)
 
@@ -40,6 +41,7 @@ class Join:
     """The rows of `matrix` that the entries of `picks` name, end to end. Each row of `picks` is a target's.
 
     A joined entry has a value from the matrix, and a key, which is target · width + column.
+    With `skip_zeros`, a pick whose value is 0 joins nothing.
     """
 
     def __init__(self, picks: Rows, matrix: Rows, width: int, *, skip_zeros: bool = False) -> None:
@@ -48,20 +50,19 @@ class Join:
         self.lengths[used] = matrix.lengths[picks.columns[used]]
         self.starts = np.r_[0, np.cumsum(self.lengths)].astype(np.int32)
         self.keys, self.values = matrix.joined(picks.columns[used])
-        self.keys += np.repeat(
-            np.arange(len(picks.lengths), dtype=np.int32) * width, np.diff(self.starts[picks.starts])
-        )
+        offsets = np.arange(len(picks.lengths), dtype=np.int32) * width
+        self.keys += np.repeat(offsets, np.diff(self.starts[picks.starts]))
 
     def total(self, grid: Grid, cells: Ints) -> Floats:
+        """For each cell Σ the pick's value · the matrix's value."""
         return self.sums(grid, cells, self.picks.values, self.values)
 
     def sums(self, grid: Grid, cells: Ints, weights: Floats, values: Floats) -> Floats:
         """For each cell Σ weight · value, with a weight for each pick and a value for each joined entry."""
-        if len(weights) > FEW_ROWS:
-            return (Rows(self.starts, cells, values).scipy(grid.shape[0] * grid.shape[1]).T @ weights).reshape(
-                grid.shape
-            )
-        return grid.sums(cells, np.repeat(weights, self.lengths) * values)
+        if len(weights) <= FEW_ROWS:
+            return grid.sums(cells, np.repeat(weights, self.lengths) * values)
+        by_pick = Rows(self.starts, cells, values).scipy(grid.shape[0] * grid.shape[1])
+        return (by_pick.T @ weights).reshape(grid.shape)
 
     def origins(self, entries: Ints) -> tuple[Ints, Ints]:
         """The pick and the place in the matrix of each of these joined entries, which are in order."""

@@ -1,14 +1,14 @@
 """From scores to lists, filled up with popular movies."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from cfsql.method.arrays import Bools, Floats, Ints, steps
+from cfsql.method.arrays import Bools, Floats, Ints
 from cfsql.method.rows import Rows
-from cfsql.method.scoring import Scores, Terms
+from cfsql.method.scoring import Scores
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,16 @@ class Lists:
         return type(self)(self.targets, *(getattr(self, column.name)[kept] for column in fields(self)[1:]))
 
 
-def rank(
-    scores: Scores, barred: tuple[Ints, Ints], length: int, popular: Callable[[int], Ints]
-) -> tuple[Ints, Ints, Floats]:
-    """The target, the movie and the score of each place in the lists. A movie that only fills up scores 0.
+class Listed(NamedTuple):
+    """For each place in some lists, in order: the row of its target, its movie, and its score."""
+
+    targets: Ints
+    movies: Ints
+    scores: Floats
+
+
+def rank(scores: Scores, barred: tuple[Ints, Ints], length: int, popular: Callable[[int], Ints]) -> Listed:
+    """The best offered movies, and then popular ones. Those score 0, and the disliked ones come last.
 
     `barred` are targets and the movies that they must not get, and are struck out in the table.
     `popular(n)` gives the first n of the allowed movies.
@@ -62,34 +68,4 @@ def rank(
         parts.append((np.full(len(fill), target), fill, np.zeros(len(fill))))
     targets, movies, values = (np.concatenate(column) for column in zip(*parts, strict=True))
     order = np.argsort(targets, kind="stable")
-    return targets[order], movies[order], values[order]
-
-
-def own_shares(scores: Scores, terms: Mapping[str, Terms], count: int) -> Floats:
-    """For each of the `count` movies of these terms, what each movie in its target's history adds to the score."""
-    position, width = steps(scores.history.lengths), scores.history.lengths.max(initial=1)
-    own = [terms[name] for name in ("links", "sequels")]
-    cells = np.concatenate([kind.movie.astype(np.intp) * width + position[kind.source] for kind in own])
-    return np.bincount(cells, np.concatenate([kind.value for kind in own]), count * width).reshape(count, width)
-
-
-def reasons(scores: Scores, terms: Mapping[str, Terms], targets: Ints, movies: Ints) -> Ints:
-    """The target's own movie that adds most to each score, or else the movie itself."""
-    because, history = movies.copy(), scores.history
-    if "links" in terms:
-        shares = own_shares(scores, terms, len(movies))
-        best = shares.argmax(axis=1)
-        found = shares[np.arange(len(movies)), best] > 0
-        because[found] = history.movies[history.columns[(history.starts[targets] + best)[found]]]
-    return because
-
-
-def is_personal(terms: Mapping[str, Terms], scores: Floats) -> Bools:
-    """Whether a listed movie is there for more than its popularity."""
-    personal = np.zeros(len(scores), bool)
-    if "links" not in terms:
-        personal[terms["neighbors"].movie] = True
-        return personal
-    for kind in (terms[name] for name in ("links", "sequels", "neighbors")):
-        personal[kind.movie[kind.value > 0]] = True
-    return personal & (scores > 0)
+    return Listed(targets[order], movies[order], values[order])

@@ -43,32 +43,35 @@ class Links:
 
 
 class Scores:
-    """A table of scores for some targets. `history` is the part of their `ratings` that the scoring goes by."""
+    """A table of some targets' scores, summed up from one join for each kind of term.
+
+    `history` is the part of their ratings that the scoring goes by. A movie is offered if it scores above `floor`.
+    """
 
     def __init__(
         self, around: Neighborhood, history: Ratings, neighbors: Rows, links: Links | None, settings: Settings
     ) -> None:
-        self.around, self.history, self._links = around, history, links
-        self.movies, width = around.ratings.movies, len(around.ratings.movies)
+        self.around, self.history, self.movies, self._links = around, history, around.ratings.movies, links
         self.neighbors = replace(neighbors, columns=around.ratings.users.searchsorted(neighbors.columns))
         self.joins = _fitted(self, links, settings) if links else {"neighbors": _plain(self, settings)}
-        self.grid = grid = Grid(len(history.users), width, *(join.keys for join in self.joins.values()))
-        self.cells = dict(zip(self.joins, grid.cells, strict=True))
+        self.grid = Grid(len(history.users), len(self.movies), *(join.keys for join in self.joins.values()))
+        self.cells = dict(zip(self.joins, self.grid.cells, strict=True))
         filled = [name for name, join in self.joins.items() if len(join.keys) or name == "neighbors"]
-        parts = (self.joins[name].total(grid, self.cells[name]) for name in filled)
-        self.table: Floats = reduce(iadd, parts)
+        self.table: Floats = reduce(iadd, (self.joins[name].total(self.grid, self.cells[name]) for name in filled))
         self.floor = 0.0
-        """A movie is offered if its score is above this."""
+        if not links:
+            self._offer_all_rated(as_means=settings.scoring == "predicted")
 
-        votes, cells, similarity = self.joins["neighbors"], self.cells["neighbors"], neighbors.values
-        if not links and (
-            settings.scoring == "predicted" or min(votes.values.min(initial=1), similarity.min(initial=1)) <= 0
-        ):
-            backing, self.floor = votes.sums(grid, cells, np.abs(similarity), np.ones(len(cells))), -np.inf
-            if settings.scoring == "predicted":
-                self.table *= ratio(1, backing)
-                votes.values /= backing.take(cells)
-            self.table[backing == 0] = -np.inf  # every other movie has a neighbor's rating
+    def _offer_all_rated(self, as_means: bool) -> None:
+        """Plain scorings offer whatever a neighbor rated. If all terms are positive, the sums already tell which."""
+        votes, cells, similarity = self.joins["neighbors"], self.cells["neighbors"], self.neighbors.values
+        if not as_means and min(votes.values.min(initial=1), similarity.min(initial=1)) > 0:
+            return
+        backing = votes.sums(self.grid, cells, np.abs(similarity), np.ones(len(cells)))
+        if as_means:
+            self.table *= ratio(1, backing)
+            votes.values /= backing.take(cells)
+        self.table[backing == 0] = self.floor = -np.inf
 
     def find(self, targets: Ints, movies: Ints) -> Ints:
         """The cell of each of these targets' movies, which are ids, or -1."""

@@ -14,6 +14,7 @@ from typing import Any
 from sqlalchemy import BigInteger, FromClause, Select, func, literal, select
 
 from cfsql.db.types import among
+from cfsql.method.arrays import Ints
 from cfsql.method.scale import Scale
 from cfsql.method.similarity import POWERS
 from cfsql.models import Rating
@@ -29,15 +30,16 @@ def aggregate(
     sums: Sequence[str],
     scale: Scale,
     *,
-    mine: FromClause = _MINE,
-    only: Any = None,
+    given: FromClause | None = None,
+    only: Ints | None = None,
     max_raters: int | None = None,
 ) -> Select[Any]:
     """The sums between one user and all others or, with the axes swapped, one movie and all others.
 
-    `mine` may be ratings that are not in the table. `only` narrows them to some movies.
+    `given` stands for the target's ratings in the table, and `only` narrows those to some movies.
     With `max_raters`, each movie offers only so many of its raters, those with the highest ids.
     """
+    mine = _MINE if given is None else given
     other, shared = _THEIRS.c[axis.own], mine.c[axis.shared]
     x, y = clipped(mine.c.rating, scale), clipped(_THEIRS.c.rating, scale)
 
@@ -47,7 +49,7 @@ def aggregate(
 
     reverse_lookup = mine.join(_THEIRS, _THEIRS.c[axis.shared] == shared)
     query = select(other, *map(total, sums)).select_from(reverse_lookup).where(other != target).group_by(other)
-    if mine is _MINE:
+    if given is None:
         query = query.where(mine.c[axis.own] == target)
     if only is not None:
         query = query.where(among(shared, only))

@@ -50,14 +50,17 @@ class SqlEngine:
         self._connection, self._wanted, self._asked, self._stored = connection, wanted, asked, stored
 
     def query(self, targets: Targets) -> Select[Any]:
-        history, settings = targets.to_match(self.settings), self.settings
-        movies = history.movies[history.columns]
-        how: dict[str, Any] = {"max_raters": settings.max_raters if settings.fitted else None}
-        if not self._stored:
-            how["mine"] = given_ratings(movies, history.values)
-        elif len(movies) < len(targets.ratings.values):
-            how["only"] = movies
-        return aggregate(USERS, int(history.users[0]), sums_needed(settings), self.scale, **how)
+        mine, settings = targets.to_match(self.settings), self.settings
+        movies = mine.movies[mine.columns]
+        return aggregate(
+            USERS,
+            int(mine.users[0]),
+            sums_needed(settings),
+            self.scale,
+            given=None if self._stored else given_ratings(movies, mine.values),
+            only=movies if self._stored and len(movies) < len(targets.ratings.values) else None,
+            max_raters=settings.max_raters if settings.fitted else None,
+        )
 
     def co_rated_sums(self, targets: Targets) -> Candidates:
         return read_candidates(self._connection, self.query(targets), USERS, targets.ratings.totals)
@@ -107,6 +110,5 @@ def read_candidates(connection: Connection, query: Select[Any], axis: Axis, mine
     found = np.array(fetch(connection, query), [("other", "i8"), *((name, "f8") for name in names)])
     found = found.take(np.argsort(found["other"]))
     sums, others = {name: found[name][None] for name in names}, found["other"]
-    return Candidates(
-        others, np.zeros((1, len(others)), bool), sums, mine[:, None], read_totals(connection, axis, others)
-    )
+    nobody = np.zeros((1, len(others)), bool)
+    return Candidates(others, nobody, sums, mine[:, None], read_totals(connection, axis, others))
