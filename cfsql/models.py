@@ -197,11 +197,12 @@ class Trend(Base):
     """Only where the ratings have times. See `method.trends.Trends`."""
 
     __tablename__ = "cfsql_trends"
-    __table_args__ = (Index("cfsql_trends_by_recent", "recent"),)
+    __table_args__ = (Index("cfsql_trends_by_hot", "hot"),)
 
     id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
     recent: Mapped[float]
     factor: Mapped[float]
+    hot: Mapped[float]
     demand: Mapped[float]
 
 

@@ -4,7 +4,7 @@ It is for small data, in which no limit on raters, histories or links is reached
 """
 
 from collections import Counter
-from math import exp
+from math import ceil, exp
 from statistics import fmean, median
 
 import naive
@@ -50,8 +50,19 @@ class Fitted:
         for (movie, liking, _), weight in zip(rated, fresh, strict=True):
             recent[movie] += liking * weight / fmean(fresh)
             ever[movie] += liking
+        self.trend *= self._trust()
         factor = {m: ((recent[m] + 50) / (ever[m] + 50)) ** (0.65 * self.trend) for m in self.movies}
         return {movie: value / max(sum(recent.values()), 1) for movie, value in recent.items()}, factor
+
+    def _trust(self):
+        rated = sorted((-time, user, movie) for user, own in self.times.items() for movie, time in own.items())
+        rated = [row for row in rated if row[0] <= rated[len(rated) - 1 - int(len(rated) * 0.8)][0]]
+        total = sum(self.raters.values())
+        size, excess = ceil(0.02 * total), []
+        for window in (rated[:size], rated[size : 2 * size]):
+            counts, usual = Counter(row[2] for row in window), {m: n * size / total for m, n in self.raters.items()}
+            excess.append({m: (counts[m] - usual[m]) / (usual[m] + 1) ** 0.5 for m in self.movies})
+        return min(max(naive.cosine(*excess) / 0.2, 0), 1)
 
     def _fit(self, regularization):
         loads = np.array([len(own) + 5 for own in self.data.values()])

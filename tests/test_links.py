@@ -1,5 +1,6 @@
 """When the links are built and due, and what is answered without them."""
 
+import random
 from contextlib import closing
 
 import pytest
@@ -166,3 +167,20 @@ def test_a_movie_first_rated_since_the_last_refresh_comes_through_the_neighbors(
         assert_same_list(stored, [(int(one.movie), one.score) for one in sample.api.recommend(user, save=False)])
     sample.api.refresh(all=True)
     assert 900 in stored_links(sample)
+
+
+@pytest.mark.parametrize("lasting", [True, False])
+def test_a_trend_counts_only_where_trends_last(place, lasting):
+    """Movies 0 to 9 are picked often at the end, or else everything is picked at random."""
+    chance = random.Random(0)
+    picks = [chance.randrange(10 if lasting and step > 5600 and step % 2 else 200) for step in range(6000)]
+    rows = [(chance.randrange(600), movie, 10**9 + 600 * step) for step, movie in enumerate(picks)]
+    place.api.import_data(rows, columns="user,movie,time")
+    lists = []
+    for trend in (0, 1):
+        place.api.configure(trend=trend)
+        lists.append([int(item.movie) for item in place.api.recommend(rated={150: 1}, n=10)])
+    if lasting:
+        assert sum(movie < 10 for movie in lists[1]) >= 8 > sum(movie < 10 for movie in lists[0])
+    else:
+        assert lists[0] == lists[1]

@@ -45,9 +45,7 @@ class Neighborhood:
 
     @cached_property
     def hot(self) -> Rows:
-        """One row, of what the movies that are rated most lately gain in everyone's list."""
-        movies = np.flatnonzero(self.trends.recent >= tuned.HOT_FROM)
-        return Rows.single(movies, tuned.HOT_WEIGHT * self.trends.recent[movies] ** tuned.HOT_POWER)
+        return Rows.single(np.flatnonzero(self.trends.hot), self.trends.hot[self.trends.hot > 0])
 
     @cached_property
     def surprises(self) -> Rows:

@@ -1,7 +1,7 @@
 """Scores, and the terms that they are the sums of. Sums over v are over the neighbors who rated the movie.
 
 fitted     Σ interest(i) · link(i) + recency · Σ interest(i) · e^(−age/3) · sequel(i), over the user's own movies i,
-           + blend · Σ sim(v)² · appeal(v) / (Σall sim² + 0.3) + trend · hot
+           + blend · Σ sim(v)² · appeal(v) / (Σall sim² + 0.3) + hot
 votes      Σ sim(v)
 weighted   Σ sim(v) · r(v)
 predicted  x̄ + Σ sim(v) · (r(v) − v̄) / Σ |sim(v)|
@@ -115,7 +115,7 @@ def _fitted(scores: Scores, links: Links, settings: Settings) -> dict[str, Join]
         "links": links.scores,
         "sequels": Join(own.holding(latest), around.sequels, width, skip_zeros=True),
         "neighbors": Join(near.holding(say), around.appeal, width),
-        "hot": Join(Rows.column(settings.trend * likes_any), around.hot, width),
+        "hot": Join(Rows.column(likes_any * 1.0), around.hot, width),
     }
 
 

@@ -1,12 +1,13 @@
 """What the times of the ratings tell about the movies."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import Self
 
 import numpy as np
 
 from cfsql.method import constants as tuned
-from cfsql.method.arrays import Floats
+from cfsql.method.arrays import Floats, Ints, ratio
 from cfsql.method.history import interest
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
@@ -16,17 +17,22 @@ _HOUR, _DAY = 3600, 86_400
 
 @dataclass(frozen=True)
 class Trends:
-    """For each movie: its share of the recent interest, the factor that this gives its scores, and its demand."""
+    """Each array has an element for each movie."""
 
     recent: Floats
+    """Its share of the recent interest."""
     factor: Floats
+    """What its scores are multiplied by."""
+    hot: Floats
+    """What it gains in everyone's list."""
     demand: Floats
+    """What its score for buying again is multiplied by."""
     latest: float | None = None
     """The time up to which the demand is counted."""
 
     @classmethod
     def none(cls, size: int) -> Self:
-        return cls(np.zeros(size), np.ones(size), np.ones(size))
+        return cls(np.zeros(size), np.ones(size), np.zeros(size), np.ones(size))
 
 
 def has_times(ratings: Ratings) -> bool:
@@ -39,6 +45,7 @@ def trends(ratings: Ratings, scale: Scale, weight: float) -> Trends:
     """A rating counts e^(−s / 0.02), s being the share of all ratings that are later, scaled to a mean of 1.
 
     With r a movie's interest counted so and n its plain interest, factor = ((r + 50) / (n + 50))^(0.65 · weight).
+    The weight counts only as far as trends last in these ratings.
     """
     size = len(ratings.movies)
     if not has_times(ratings):
@@ -51,7 +58,23 @@ def trends(ratings: Ratings, scale: Scale, weight: float) -> Trends:
     freshness = np.exp(-(later - later[-1]) / tuned.RECENT_SHARE)[moment]
     recent = np.bincount(ratings.columns[late], freshness * liking[late], size) * len(times) / freshness.sum()
     ever = np.bincount(ratings.columns, liking, size)
+    weight *= _trust(ratings, late[np.argsort(-moment, kind="stable")])
     factor = ((recent + tuned.TREND_DAMPING) / (ever + tuned.TREND_DAMPING)) ** (tuned.TREND_POWER * weight)
+    share = recent / max(recent.sum(), 1)
+    hot = weight * tuned.HOT_WEIGHT * share**tuned.HOT_POWER * (share >= tuned.HOT_FROM)
     now = ordered[len(times) - 1 - len(times) // 1000]  # a few slips do not set the date
     sales = np.bincount(ratings.columns[times > now - tuned.DEMAND_DAYS * _DAY], minlength=size)
-    return Trends(recent / max(recent.sum(), 1), factor, (sales + 1) ** tuned.DEMAND_POWER, float(now))
+    return Trends(share, factor, hot, (sales + 1) ** tuned.DEMAND_POWER, float(now))
+
+
+def _trust(ratings: Ratings, latest_first: Ints) -> float:
+    """From 0 where the movies that are rated unusually often in the latest 2% are not so in the 2% before, up to 1."""
+    window = ceil(tuned.RECENT_SHARE * len(ratings.values))
+    usual = ratings.movie_totals.count * window / len(ratings.values)
+    last, before = (
+        (np.bincount(ratings.columns[latest_first[start : start + window]], minlength=len(usual)) - usual)
+        / np.sqrt(usual + 1)
+        for start in (0, window)
+    )
+    persistence = ratio(last @ before, np.sqrt((last @ last) * (before @ before)))
+    return float(np.clip(persistence / tuned.LASTING_TREND, 0, 1))

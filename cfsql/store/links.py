@@ -12,7 +12,6 @@ from sqlalchemy import Connection, Select, delete, exists, func, select, true, u
 from cfsql.db.database import backend_of, fetch
 from cfsql.db.types import among
 from cfsql.method.arrays import Ints, distinct, slices
-from cfsql.method.constants import HOT_FROM
 from cfsql.method.model import Model
 from cfsql.method.rows import LINK, Rows
 from cfsql.method.trends import Trends
@@ -50,15 +49,15 @@ def read_sequels(connection: Connection, movies: Ints | None = None) -> NDArray[
 
 
 def hot_movies(connection: Connection) -> Ints:
-    return read_ids(connection, select(Trend.id).where(Trend.recent >= HOT_FROM))
+    return read_ids(connection, select(Trend.id).where(Trend.hot > 0))
 
 
 def read_trends(connection: Connection, movies: Ints, needed: Ints) -> Trends:
-    """With an element for each of these sorted ids, though only the `needed` ones are read, and not their demand."""
-    query, trends = select(Trend.id, Trend.recent, Trend.factor), Trends.none(len(movies))
+    """With an element for each of these sorted ids. Only `factor` and `hot` are read, and only for the `needed`."""
+    query, trends = select(Trend.id, Trend.hot, Trend.factor), Trends.none(len(movies))
     rows = np.array(fetch(connection, query.where(among(Trend.id, needed))), "i8,f8,f8")
     places = movies.searchsorted(rows["f0"])
-    trends.recent[places], trends.factor[places] = rows["f1"], rows["f2"]
+    trends.hot[places], trends.factor[places] = rows["f1"], rows["f2"]
     return trends
 
 
@@ -95,7 +94,7 @@ def _write(model: Model, part: slice, connection: Connection) -> None:
         packed["linked"], packed["weight"] = ids[sequels.columns], sequels.values
         blobs = (own.tobytes() for own in np.split(packed, sequels.starts[1:-1]))
         backend.insert_rows(connection, Sequels.__table__, zip(movies.tolist(), blobs, strict=True))
-        trends = {name: getattr(model.trends, name)[part] for name in ("recent", "factor", "demand")}
+        trends = {name: getattr(model.trends, name)[part] for name in ("recent", "factor", "hot", "demand")}
         backend.insert_arrays(connection, Trend.__table__, {"id": movies, **trends})
 
 

@@ -46,8 +46,8 @@ def new_tables() -> dict[str, list[Any]]:
         ],
         "cfsql_trends": [
             *required(ID, "id", primary_key=True),
-            *required(sa.Double, "recent", "factor", "demand"),
-            sa.Index("cfsql_trends_by_recent", "recent"),
+            *required(sa.Double, "recent", "factor", "hot", "demand"),
+            sa.Index("cfsql_trends_by_hot", "hot"),
         ],
         "cfsql_sequels": [*required(ID, "id", primary_key=True), *required(sa.LargeBinary, "packed")],
         "cfsql_displaced": required(sa.BigInteger, "user_id", "movie_id", primary_key=True),
