@@ -76,7 +76,7 @@ def test_only_a_setting_that_shapes_the_links_makes_them_due(sample):
         before = stored_links(sample)
         sample.api.configure(**{name: value})
         assert sample.api.refresh().users == 200
-        assert (stored_links(sample) == before) == (name == "blend"), name
+        assert (stored_links(sample) == before) == (name in ("blend", "trend")), name  # the sample has no trends
 
 
 def test_after_refresh_all_a_database_with_a_history_equals_a_fresh_one(sample, new_place):
@@ -184,3 +184,23 @@ def test_a_trend_counts_only_where_trends_last(place, lasting):
         assert sum(movie < 10 for movie in lists[1]) >= 8 > sum(movie < 10 for movie in lists[0])
     else:
         assert lists[0] == lists[1]
+
+
+def test_one_answer_builds_many_links_and_the_others_do_without(sample, monkeypatch):
+    monkeypatch.setattr("cfsql.store.links._QUICKLY_LINKED", 1000)
+    meanwhile = []
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    def answer(step, done, total):
+        if total is None:
+            meanwhile.extend(sample.api.recommend(2))
+            assert not stored_links(sample)
+
+    with Recommender(sample.target, schema=sample.schema, progress=interrupt) as api, pytest.raises(KeyboardInterrupt):
+        api.recommend(1)
+    with Recommender(sample.target, schema=sample.schema, progress=answer) as api:
+        assert api.recommend(1)[0].because
+    assert len(meanwhile) == 20 and not any(item.because for item in meanwhile)
+    assert sample.api.status().due == 199

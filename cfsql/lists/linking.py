@@ -1,11 +1,13 @@
 """One read of all the ratings, and building the links from it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
 from sqlalchemy import Connection
 
 from cfsql.db.database import Database
+from cfsql.errors import CfsqlError
 from cfsql.lists.storing import store_popular
 from cfsql.lists.threads import in_threads
 from cfsql.method.arrays import Ints
@@ -67,10 +69,21 @@ def store_links(database: Database, snapshot: Snapshot, model: Model, progress: 
 
 
 def first_links(database: Database, progress: Progress) -> None:
-    """For an answer that found none. It gives up at once if the database is busy."""
+    """For an answer that found none. It gives up at once if the database is busy, or if another has begun."""
     with database.write(wait=False) as connection:
+        if links.links_behind(connection) < 1:
+            return
         fold(connection)
         advance(connection, 1, stale=True)
-    with database.read() as connection:
-        snapshot = Snapshot.read(connection)
-    store_links(database, snapshot, build_links(snapshot, in_threads, progress), progress)
+        claimed = links.claim_missing_links(connection)
+    try:
+        with database.read() as connection:
+            snapshot = Snapshot.read(connection)
+        store_links(database, snapshot, build_links(snapshot, in_threads, progress), progress)
+    except BaseException:
+        with suppress(CfsqlError), database.write(wait=False) as connection:
+            links.mark_missing(connection)
+        raise
+    if claimed:
+        with database.write() as connection:
+            advance(connection, 1, stale=True)  # other answers did without the links meanwhile

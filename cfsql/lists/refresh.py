@@ -29,7 +29,7 @@ from cfsql.store.changes import advance, read_clock, read_ids
 from cfsql.store.config import read_settings
 from cfsql.store.dismissals import read_dismissed
 from cfsql.store.folding import fold
-from cfsql.store.links import read_model
+from cfsql.store.links import claim_missing_links, read_model
 from cfsql.store.mending import check_and_mend
 from cfsql.store.packed import read_ratings
 from cfsql.store.statistics import read_scale
@@ -88,6 +88,7 @@ def _plan(database: Database, everyone: bool, similar: bool, engine: EngineName)
         fold(connection)
         if links := everyone or links_are_due(connection):
             advance(connection, 1, stale=True)  # marking the lists due first lets an interrupted run go on
+            claim_missing_links(connection)
         store_popular(connection)
         similar = similar or similar_is_due(connection)
     with database.read() as connection:

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select
 
 from cfsql.db.database import fetch
 from cfsql.method.settings import Settings, field_name
-from cfsql.models import Setting, State
+from cfsql.models import Setting
 from cfsql.store.changes import advance
 from cfsql.store.folding import fold
+from cfsql.store.links import mark_missing
 from cfsql.store.scale import choose_scale
 
 
@@ -31,5 +32,5 @@ def save_settings(connection: Connection, changes: Mapping[str, object]) -> Sett
     if after != before:
         advance(connection, 1, stale=True)
     if after.link_settings() != before.link_settings():
-        connection.execute(update(State).values(linked_clock=None))
+        mark_missing(connection)
     return after

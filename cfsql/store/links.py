@@ -17,9 +17,11 @@ from cfsql.method.rows import LINK, Rows
 from cfsql.method.trends import Trends
 from cfsql.models import Change, MovieLink, Sequels, State, Trend
 from cfsql.store.changes import OF_A_RATING, read_ids
+from cfsql.store.statistics import read_scale
 
 _SEQUEL = np.dtype([(name, LINK[name]) for name in ("linked", "weight")])
 _ROWS_AT_ONCE = 100_000
+_QUICKLY_LINKED = 200_000
 _BEHIND = select(
     State.clock + select(func.count()).select_from(Change).where(OF_A_RATING).scalar_subquery() - State.linked_clock,
     State.linked_ratings,
@@ -103,3 +105,20 @@ def mark_linked(connection: Connection, model: Model, clock: int | None, ratings
     values = {"linked_clock": clock, "linked_ratings": ratings, "scale_typical": model.typical}
     values["latest_time"] = model.trends.latest
     connection.execute(update(State).values(**values, has_links=exists(MovieLink.weight.label("any"))))
+
+
+def claim_missing_links(connection: Connection) -> bool:
+    """If missing links take long to build, keep other answers from building them too, and return True.
+
+    They are marked as behind by half of the ratings, so they stay due for a refresh.
+    """
+    ratings = int(read_scale(connection).count)
+    if ratings < _QUICKLY_LINKED or links_behind(connection) < 1:
+        return False
+    values = {"linked_clock": State.clock - ratings // 2, "linked_ratings": ratings, "has_links": False}
+    connection.execute(update(State).values(values))
+    return True
+
+
+def mark_missing(connection: Connection) -> None:
+    connection.execute(update(State).values(linked_clock=None))

@@ -12,6 +12,7 @@ from cfsql.method.arrays import Ints
 from cfsql.models import Movie, MovieStats, PackedRatings, Rating, Recommendation, State, User, UserStats
 from cfsql.store.changes import advance, changed, read_ids
 from cfsql.store.folding import CHECKED_BITS, checksum, fold
+from cfsql.store.links import mark_missing
 from cfsql.store.packed import PACKED
 from cfsql.store.shown import drop_barred
 
@@ -63,7 +64,7 @@ def mend(connection: Connection) -> None:
     connection.execute(delete(Recommendation).where(~exists().where(UserStats.id == Recommendation.user_id)))
     shortened = drop_barred(connection)
     connection.execute(update(User).where(among(User.id, shortened)).values(listed_clock=None))
-    connection.execute(update(State).values(linked_clock=None))
+    mark_missing(connection)
 
 
 def _wrong_users(connection: Connection) -> Ints:
