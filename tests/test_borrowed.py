@@ -53,6 +53,8 @@ def state(engine):
 def test_cfsql_works_and_changes_no_setting(place, options):
     if not place.is_postgres and "connect_args" in options and sys.version_info < (3, 12):
         pytest.skip("sqlite3 has autocommit from Python 3.12")
+    if "skip_autocommit_rollback" in options:
+        pytest.importorskip("sqlalchemy", "2.0.43")
     with engine_of(place, **options) as engine, Recommender(engine, schema=place.schema) as api:
         if not place.is_postgres:
             sa.event.listen(engine, "connect", lambda driver, _: driver.execute("PRAGMA secure_delete = FAST"))

@@ -156,7 +156,7 @@ class Edits(RuleBasedStateMachine):
             assert_same_list(stored, [(int(item.movie), item.score) for item in fresh])
 
     @precondition(lambda self: self.ratings)
-    @rule(data=st.data(), save=st.booleans(), scoring=st.sampled_from(["fitted", "weighted"]))
+    @rule(data=st.data(), save=st.sampled_from([False, None]), scoring=st.sampled_from(["fitted", "weighted"]))
     def recommend_equals_a_fresh_database(self, data, save, scoring):
         user, _ = data.draw(st.sampled_from(sorted(self.ratings)))
         rows = self.place.sql("SELECT user_id, movie_id, rating, rated_at FROM ratings")

@@ -32,8 +32,10 @@ def test_a_file_opened_for_reading(sample, journal):
 def test_roles_and_a_replica_that_may_only_read(own_server, tmp_path):
     with closing(Place(tmp_path, own_server.url)) as place:
         place.api.import_data(SAMPLE)
-        for role, rights in ("careful", "SUPERUSER"), ("reader", "IN ROLE pg_read_all_data"):
+        for role, rights in ("careful", "SUPERUSER"), ("reader", ""):
             place.sql(f"CREATE ROLE {role} LOGIN PASSWORD '{own_server.password}' {rights}")
+        place.sql(f'GRANT USAGE ON SCHEMA "{place.schema}" TO reader')
+        place.sql(f'GRANT SELECT ON ALL TABLES IN SCHEMA "{place.schema}" TO reader')
         place.sql("ALTER ROLE careful SET default_transaction_read_only = on")
         for role in ("careful", "reader"):
             place.sql("DELETE FROM ratings WHERE user_id = 9999")
