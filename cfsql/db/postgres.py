@@ -32,7 +32,7 @@ _WRONG_ADDRESS = re.compile(
 """libpq gives no SQLSTATE for a failure to connect."""
 _UPKEEP = {  # index-only scans need the visibility map, and the views' plans need the statistics
     "loaded": ("VACUUM (ANALYZE)", "ratings", "users", "movies", "cfsql_user_stats", "cfsql_movie_stats"),
-    "linked": ("ANALYZE (SKIP_LOCKED)", "movie_links", "cfsql_trends"),
+    "linked": ("VACUUM (ANALYZE, SKIP_LOCKED)", "movie_links", "cfsql_trends"),
 }
 _MIGRATION_LOCK = int.from_bytes(b"cfsql")
 _YEAR_2000 = 946_684_800

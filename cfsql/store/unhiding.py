@@ -8,7 +8,7 @@ from cfsql.method.arrays import Ints
 from cfsql.models import Change, Displaced, Movie, MovieLink, MovieStats, Rating, SimilarMovie, State
 from cfsql.store.changes import read_ids
 
-_FEWEST_FANS = 20
+_FEWEST_FANS, _LINKS_EACH = 20, 10
 
 
 def unhidden(connection: Connection) -> Ints:
@@ -26,12 +26,14 @@ def wanting(connection: Connection, movies: Ints) -> Ints:
         return movies
     lost = read_ids(connection, select(Displaced.user_id).where(among(Displaced.movie_id, movies)))
     raters = connection.scalar(select(func.sum(MovieStats.count)).where(among(MovieStats.id, movies)))
+    strongest = select(MovieLink).where(among(MovieLink.linked_movie_id, movies))
+    links = (
+        strongest.order_by(MovieLink.weight.desc(), MovieLink.movie_id).limit(_LINKS_EACH * len(movies)).subquery().c
+    )
     own = Rating.__table__.alias("own").c
-    has_rated = exists().where(own.user_id == Rating.user_id, own.movie_id == MovieLink.linked_movie_id)
-    weight = func.sum(MovieLink.weight)
-    fans = select(Rating.user_id).join(MovieLink, MovieLink.movie_id == Rating.movie_id).group_by(Rating.user_id)
-    fans = fans.where(among(MovieLink.linked_movie_id, movies), MovieLink.weight > 0, ~has_rated)
-    fans = fans.order_by(weight.desc(), Rating.user_id).limit(max(int(raters or 0), _FEWEST_FANS))
+    has_rated = exists().where(own.user_id == Rating.user_id, own.movie_id == links.linked_movie_id)
+    fans = select(Rating.user_id).where(Rating.movie_id == links.movie_id, ~has_rated).group_by(Rating.user_id)
+    fans = fans.order_by(func.sum(links.weight).desc(), Rating.user_id).limit(max(int(raters or 0), _FEWEST_FANS))
     return np.union1d(lost, read_ids(connection, fans))
 
 
