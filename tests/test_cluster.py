@@ -155,6 +155,22 @@ def test_two_workers_share_the_job_and_one_may_be_killed(cluster, job, refreshed
         assert_done(process, refreshed)
 
 
+def test_links_and_similar_movies_are_those_of_one_machine_though_a_worker_is_killed(cluster, tmp_path):
+    first, _ = cluster.add_workers("first", "second")
+    with closing(Place(tmp_path)) as place:
+        rows = [(*row, 10**9 + 600 * n) for n, row in enumerate(random_ratings(600, 1500, 20))]
+        place.api.import_data(rows, columns="user,movie,rating,time")
+        with running(place.start("refresh", "--similar", "--cluster", cluster.address)) as process:
+            wait_for(lambda: len(cluster.tasks("first")) > 2, process)
+            first.kill()
+            assert finish(process)[::2] == (0, "")
+        tables = ["movie_links", "cfsql_sequels", "similar_movies"]
+        spread, lists = [place.sql(f"SELECT * FROM {table}") for table in tables], stored_lists(place)
+        place.api.refresh(all=True, similar=True)
+        assert all(spread) and spread == [place.sql(f"SELECT * FROM {table}") for table in tables]
+        assert_same_lists(place, lists)
+
+
 def test_a_new_worker_takes_over_from_the_only_one(cluster, job, refreshed):
     (first,) = cluster.add_workers("first")
     with half_way(job, cluster.address) as (process, release):

@@ -204,3 +204,12 @@ def test_one_answer_builds_many_links_and_the_others_do_without(sample, monkeypa
         assert api.recommend(1)[0].because
     assert len(meanwhile) == 20 and not any(item.because for item in meanwhile)
     assert sample.api.status().due == 199
+
+
+def test_movies_beyond_the_dense_ones_get_their_products_from_the_nearest_lists(sample, monkeypatch):
+    """The sample has no more movies than a list of the nearest holds, so nothing is lost."""
+    sample.api.refresh()
+    dense = stored_links(sample)
+    monkeypatch.setattr("cfsql.method.constants.DENSE_MOVIES", 7)
+    sample.api.refresh(all=True)
+    assert stored_links(sample) == {movie: pytest.approx(links, abs=1e-5) for movie, links in dense.items()}
