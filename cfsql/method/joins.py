@@ -6,7 +6,7 @@ from cfsql.method.arrays import Floats, Ints, distinct, find, owners, ranges
 from cfsql.method.rows import FEW_ROWS, Rows
 
 _FULL_GRID = 6
-"""A grid has all its cells unless they are this many times those that are needed."""
+"""A grid has all its cells unless, with a table for each set of keys, they are this many times the keys."""
 
 
 class Grid:
@@ -18,7 +18,7 @@ class Grid:
     def __init__(self, targets: int, width: int, *keys: Ints) -> None:
         self.cells, self.columns = list(keys), np.arange(width)[None]
         self._found: Ints | None = None
-        if targets * width > _FULL_GRID * sum(map(len, keys)):
+        if targets * width * sum(len(some) > 0 for some in keys) >= _FULL_GRID * sum(map(len, keys)):
             self._found, inverse = distinct(np.concatenate(keys) if keys[1:] else keys[0])
             lengths = np.diff(self._found.searchsorted(np.arange(targets + 1) * width))
             self.columns = np.zeros((targets, lengths.max(initial=1)), np.int64)
