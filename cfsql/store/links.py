@@ -68,10 +68,8 @@ def read_model(connection: Connection, rated: Ints) -> Model:
     links, sequels = read_links(connection, select(MovieLink)), read_sequels(connection)
     named = [some[name] for some in (links, sequels) for name in ("movie", "linked")]
     movies = distinct(np.concatenate([rated, hot_movies(connection), *named]))[0]
-    trends, typical = (
-        read_trends(connection, movies, movies),
-        connection.execute(select(State.scale_typical)).scalar_one(),
-    )
+    trends = read_trends(connection, movies, movies)
+    typical = connection.execute(select(State.scale_typical)).scalar_one()
     return Model(movies, Rows.of_links(links, movies), Rows.of_links(sequels, movies), trends, typical)
 
 

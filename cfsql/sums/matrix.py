@@ -48,7 +48,8 @@ class CoRated:
 
     def _joined(self, mine: Ratings) -> tuple[Ints, Callable[[int, int], Floats]]:
         join = Join(mine, self._raters, len(self.others))
-        grid, powers = Grid(len(mine.users), len(self.others), join.keys), {0: np.ones(len(join.keys)), 1: join.values}
+        grid = Grid(len(mine.users), len(self.others), join.keys)
+        powers = {0: np.ones(len(join.keys)), 1: join.values}
 
         def total(p: int, q: int) -> Floats:
             return join.sums(grid, grid.cells[0], mine.values**p, powers[q] if q in powers else join.values**q)
