@@ -15,7 +15,7 @@ from cfsql.errors import InputError, UnavailableError
 from cfsql.keys import Key, key_of
 from cfsql.lists import answers
 from cfsql.lists.explaining import explain
-from cfsql.lists.freshness import catch_up
+from cfsql.lists.linking import catch_up
 from cfsql.lists.storing import try_to_store
 from cfsql.method.settings import MAX_COUNT, Settings
 from cfsql.results import (
@@ -34,12 +34,12 @@ from cfsql.results import (
     Tuning,
 )
 from cfsql.store import catalog, edits
-from cfsql.store.changes import read_clock
 from cfsql.store.charts import popular_movies
-from cfsql.store.config import read_settings, save_settings
+from cfsql.store.edits import save_settings
 from cfsql.store.erasing import erase
 from cfsql.store.mending import check_and_mend, restore
 from cfsql.store.scale import scale_in_force
+from cfsql.store.state import read_clock, read_settings
 from cfsql.sums.engine import EngineName, check_engine
 
 if TYPE_CHECKING:
@@ -255,7 +255,7 @@ class Recommender:
         self, interval: float = 2.0, stop: Event | None = None, *, all: bool = False, **how: Any
     ) -> Iterator[RefreshSummary | UnavailableError]:
         """Refresh whenever lists are due, until `stop` is set. Yields each summary, and each outage once."""
-        from cfsql.lists.watch import watch
+        from cfsql.lists.refresh import watch
 
         return watch(self._database, lambda first: self.refresh(all=all and first, **how), interval, stop or Event())
 

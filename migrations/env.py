@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from cfsql.db import definitions
 from cfsql.db.database import Database
-from cfsql.db.revision import REVISION, VERSION_TABLE
+from cfsql.db.migrate import REVISION, VERSION_TABLE
 from cfsql.errors import CfsqlError
 from cfsql.models import Base
 from cfsql.store.mending import restore

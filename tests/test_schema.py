@@ -11,8 +11,7 @@ from sqlalchemy.orm import Session
 from support import ROOT, SAMPLE, assert_fails
 
 from cfsql import Recommender, models
-from cfsql.db.migrate import configuration
-from cfsql.db.revision import REVISION
+from cfsql.db.migrate import REVISION, configuration
 from cfsql.keys import id_of
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from cfsql.cli.progress import progress_bar
+from cfsql.cli.output import progress_bar
 from cfsql.cli.signals import cleaning_up
 from cfsql.db.urls import without_passwords
 from cfsql.errors import CfsqlError

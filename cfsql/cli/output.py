@@ -3,7 +3,8 @@
 import csv
 import json
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple, fields
 from datetime import date, datetime
 from io import TextIOWrapper
@@ -11,11 +12,14 @@ from typing import IO, Any, cast
 
 import click
 
-from cfsql.cli.progress import clear_progress
+from cfsql.results import Progress
 from cfsql.text import guard_cell, printable
 
 _UNLIMITED = 100_000
 _KEYS, _UUID = ("user", "movie"), 36  # keys up to a UUID's length stay on one line, to be copied
+
+_shown: dict[str, Any] = {}
+"""The bar that is on the screen, under the name of its step."""
 
 
 def say(message: str) -> None:
@@ -119,3 +123,29 @@ def _spelled(value: object) -> str:
         case list():
             return " ".join(_spelled(key if len(key) <= 10 else f"{key[:8]}…") for key in value)
     return printable(str(value))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    try:
+        yield _show if sys.stderr.isatty() else None
+    finally:
+        clear_progress()
+
+
+def _show(step: str, done: int, total: int | None) -> None:
+    if step not in _shown:
+        from rich.console import Console
+        from rich.progress import Progress as Bar
+
+        clear_progress()
+        _shown[step] = bar = Bar(console=Console(stderr=True), transient=True, redirect_stdout=False)
+        bar.add_task(step, total=total)
+        bar.start()
+    _shown[step].update(_shown[step].task_ids[0], completed=done, total=total)
+
+
+def clear_progress() -> None:
+    """Call this before printing."""
+    while _shown:
+        _shown.popitem()[1].stop()

@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import numpy as np
 from sqlalchemy import Connection, Executable, column, inspect, select, table
 from sqlalchemy.exc import SQLAlchemyError
 
 from cfsql.db.backend import WAIT_SECONDS, Backend, Task
 from cfsql.db.connections import Connections
 from cfsql.db.connections import Target as Target
-from cfsql.db.revision import REVISION, VERSION_TABLE
+from cfsql.db.migrate import REVISION, VERSION_TABLE, upgrade
 from cfsql.errors import DatabaseError
+from cfsql.method.arrays import Ints
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -98,8 +100,6 @@ class Database:
 
     @contextmanager
     def _upgraded(self) -> Iterator[Connection]:
-        from cfsql.db.migrate import upgrade  # Alembic is slow to import
-
         with self.migrating() as connection:
             upgrade(connection)
             yield connection
@@ -169,3 +169,7 @@ def fetch(connection: Connection, query: Executable) -> list[Any]:
     """A query's rows as plain tuples, which is faster for many rows of numbers."""
     with connection.execute(query) as result:
         return list(result.cursor.fetchall())
+
+
+def read_ids(connection: Connection, query: Executable) -> Ints:
+    return np.array([row[0] for row in fetch(connection, query)], np.int64)

@@ -9,20 +9,18 @@ import numpy as np
 from cfsql import ingest
 from cfsql.db.database import Database
 from cfsql.errors import InputError
-from cfsql.evaluation.baselines import bestsellers, biases
-from cfsql.evaluation.metrics import Judge, Outcome, gain
+from cfsql.evaluation.metrics import Judge, Outcome, bestsellers, biases, gain
 from cfsql.evaluation.serving import served
 from cfsql.evaluation.splits import SPLITS, Split, against, best_kind, has_order, with_repeats
-from cfsql.measures import Evaluation, Quality
 from cfsql.method.arrays import Floats, runs
 from cfsql.method.ratings import Entries
 from cfsql.method.settings import Settings
-from cfsql.results import Progress
+from cfsql.results import Evaluation, Progress, Quality
+from cfsql.store.barred import read_dismissed
 from cfsql.store.catalog import hidden_movies
-from cfsql.store.config import read_settings
-from cfsql.store.dismissals import read_dismissed
 from cfsql.store.packed import read_ratings
 from cfsql.store.scale import scale_in_force
+from cfsql.store.state import read_settings
 from cfsql.sums.engine import EngineName, check_engine
 
 MAX_FOLDS = 20

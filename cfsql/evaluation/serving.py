@@ -12,8 +12,7 @@ from sqlalchemy import update
 
 from cfsql.db.database import Database
 from cfsql.db.types import among
-from cfsql.ingest.catalog import write_keys
-from cfsql.ingest.ratings import Rules, write_ratings
+from cfsql.ingest.writing import Rules, write_keys, write_ratings
 from cfsql.lists.linking import first_links
 from cfsql.lists.making import batch_lists, predictions
 from cfsql.lists.threads import in_threads
@@ -25,9 +24,9 @@ from cfsql.method.ratings import Entries, Ratings
 from cfsql.method.scale import Histogram, Scale
 from cfsql.method.settings import LINK_SETTINGS, Settings
 from cfsql.models import Movie, User
-from cfsql.store.config import save_settings
-from cfsql.store.links import links_behind
+from cfsql.store.edits import save_settings
 from cfsql.store.scale import save_scale
+from cfsql.store.state import links_behind
 from cfsql.sums.engine import Engine, EngineName
 from cfsql.sums.memory import MemoryEngine
 from cfsql.sums.sql import SqlEngine

@@ -10,11 +10,11 @@ import numpy as np
 from cfsql.evaluation.metrics import Judge, Outcome, gain
 from cfsql.evaluation.run import Study
 from cfsql.evaluation.splits import ENOUGH_USERS, Split, has_order, kind_of
-from cfsql.measures import Trial, Tuning
 from cfsql.method.constants import RECENCY
 from cfsql.method.ratings import Entries
 from cfsql.method.settings import SCORINGS, Settings
 from cfsql.method.similarity import SIMILARITIES
+from cfsql.results import Trial, Tuning
 
 _USUAL = Settings()
 _SEARCHED = {

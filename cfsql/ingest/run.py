@@ -8,11 +8,10 @@ from sqlalchemy import Connection
 
 from cfsql.db.database import Database, gives_way
 from cfsql.errors import InputError
-from cfsql.ingest.catalog import write_details, write_keys
 from cfsql.ingest.options import ReadOptions
-from cfsql.ingest.ratings import Rules, Written, write_ratings
 from cfsql.ingest.reader import Reader
 from cfsql.ingest.spool import Spool
+from cfsql.ingest.writing import Rules, Written, write_details, write_keys, write_ratings
 from cfsql.lists.storing import store_popular
 from cfsql.method.arrays import distinct
 from cfsql.method.ratings import Entries

@@ -20,9 +20,9 @@ from cfsql.method.scoring import Scores, Terms
 from cfsql.method.settings import MAX_COUNT, Settings
 from cfsql.models import Movie, User
 from cfsql.results import Neighbor, Prediction, RankedMovie, Recommended
+from cfsql.store.barred import read_dismissed
 from cfsql.store.catalog import describe_movies, find_id, movie_ids, user_id, user_keys
 from cfsql.store.charts import popular_movies, repeats
-from cfsql.store.dismissals import read_dismissed
 from cfsql.store.edits import checked_rating
 from cfsql.store.packed import read_ratings
 from cfsql.store.statistics import MOVIES, read_scale, read_totals

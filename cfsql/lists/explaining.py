@@ -10,7 +10,7 @@ from cfsql.keys import Key
 from cfsql.lists.answers import Who, target
 from cfsql.lists.making import predictions
 from cfsql.method.arrays import find
-from cfsql.method.reasons import own_shares
+from cfsql.method.ranking import own_shares
 from cfsql.method.scoring import Scores, Terms
 from cfsql.method.settings import Settings
 from cfsql.results import Explanation, Share

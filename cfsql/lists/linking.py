@@ -1,5 +1,6 @@
 """One read of all the ratings, and building the links from it."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 from sqlalchemy import Connection
 
 from cfsql.db.database import Database
-from cfsql.errors import CfsqlError
+from cfsql.errors import CfsqlError, ReadOnlyError, UnavailableError
 from cfsql.lists.storing import store_popular
 from cfsql.lists.threads import in_threads
 from cfsql.method.arrays import Ints
@@ -19,13 +20,12 @@ from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
 from cfsql.results import Progress
 from cfsql.store import links
-from cfsql.store.changes import advance, read_clock
+from cfsql.store.barred import read_dismissed
 from cfsql.store.charts import listable_movies
-from cfsql.store.config import read_settings
-from cfsql.store.dismissals import read_dismissed
 from cfsql.store.folding import fold
 from cfsql.store.packed import read_ratings
 from cfsql.store.scale import scale_in_force
+from cfsql.store.state import advance, has_changes, links_behind, mark_missing, read_clock, read_settings
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def store_links(database: Database, snapshot: Snapshot, model: Model, progress: 
 def first_links(database: Database, progress: Progress) -> None:
     """For an answer that found none. It gives up at once if the database is busy, or if another has begun."""
     with database.write(wait=False) as connection:
-        if links.links_behind(connection) < 1:
+        if links_behind(connection) < 1:
             return
         fold(connection)
         advance(connection, 1, stale=True)
@@ -82,8 +82,26 @@ def first_links(database: Database, progress: Progress) -> None:
         store_links(database, snapshot, build_links(snapshot, in_threads, progress), progress)
     except BaseException:
         with suppress(CfsqlError), database.write(wait=False) as connection:
-            links.mark_missing(connection)
+            mark_missing(connection)
         raise
     if claimed:
         with database.write() as connection:
             advance(connection, 1, stale=True)  # other answers did without the links meanwhile
+
+
+def catch_up(database: Database, options: Mapping[str, object], progress: Progress) -> None:
+    """Before an answer, fold the log, and build the links if they are missing or have seen under half of what is there.
+
+    Where that cannot be written now, the answer does without.
+    """
+    with database.read() as connection:
+        logged = has_changes(connection)
+        unlinked = links_behind(connection) >= 1 and read_settings(connection).one_off(options).fitted
+    with suppress(UnavailableError, ReadOnlyError):
+        if unlinked:
+            from cfsql.lists.linking import first_links
+
+            first_links(database, progress)
+        elif logged:
+            with database.write(wait=False) as connection:
+                fold(connection)

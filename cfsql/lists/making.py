@@ -6,8 +6,7 @@ from cfsql.method.arrays import Floats, Ints, steps
 from cfsql.method.history import Targets
 from cfsql.method.neighbors import nearest
 from cfsql.method.prediction import predict
-from cfsql.method.ranking import Lists, rank
-from cfsql.method.reasons import reasons
+from cfsql.method.ranking import Lists, rank, reasons
 from cfsql.method.scoring import Scores, Terms
 from cfsql.sums.engine import Engine
 

@@ -1,17 +1,18 @@
 """Recomputing the links and the lists that are due, and committing them a batch at a time."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
+from threading import Event
 
 import numpy as np
 from sqlalchemy import Connection
 
-from cfsql.db.database import Database
-from cfsql.lists.freshness import due_users, links_are_due
+from cfsql.db.database import Database, read_ids
+from cfsql.errors import UnavailableError
 from cfsql.lists.linking import Snapshot, build_links, store_links
 from cfsql.lists.making import batch_lists
 from cfsql.lists.similar import refresh_similar
@@ -25,15 +26,14 @@ from cfsql.method.ranking import Lists
 from cfsql.method.ratings import Ratings
 from cfsql.models import User
 from cfsql.results import Progress, RefreshSummary
-from cfsql.store.changes import advance, read_clock, read_ids
-from cfsql.store.config import read_settings
-from cfsql.store.dismissals import read_dismissed
+from cfsql.store.barred import read_dismissed
+from cfsql.store.due import due_users, links_are_due, similar_is_due
 from cfsql.store.folding import fold
 from cfsql.store.links import claim_missing_links, read_model
 from cfsql.store.mending import check_and_mend
 from cfsql.store.packed import read_ratings
+from cfsql.store.state import advance, has_changes, read_clock, read_settings
 from cfsql.store.statistics import read_scale
-from cfsql.store.unhiding import similar_is_due
 from cfsql.sums.engine import EngineName
 from cfsql.sums.memory import MemoryEngine
 from cfsql.sums.sql import SQL_BATCH, SqlEngine
@@ -135,3 +135,25 @@ def _store(database: Database, computed: Iterator[tuple[Lists, int]], total: int
                 stored += len(store_lists(connection, lists, clock))
             progress("Refreshing", done := done + len(lists.targets), total)
     return stored
+
+
+def watch(
+    database: Database, refresh: Callable[[bool], RefreshSummary], interval: float, stop: Event
+) -> Iterator[RefreshSummary | UnavailableError]:
+    """Call `refresh(first)` whenever there is work. An outage is reported once, and then waited out."""
+    first, down = True, False
+    while not stop.is_set():
+        try:
+            if first or _has_work(database):
+                yield refresh(first)
+            first = down = False
+        except UnavailableError as error:
+            if not down:
+                yield error
+            down = True
+        stop.wait(interval)
+
+
+def _has_work(database: Database) -> bool:
+    with database.read() as connection:
+        return has_changes(connection) or connection.scalar(due_users(connection).limit(1)) is not None

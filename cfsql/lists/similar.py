@@ -12,17 +12,17 @@ from cfsql.method.arrays import Floats, Ints, batches, distinct, top
 from cfsql.method.links import Spread
 from cfsql.method.neighbors import ZERO, nearest, similarities, sums_needed
 from cfsql.method.ratings import Ratings
-from cfsql.method.rows import Rows
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
+from cfsql.method.sparse import Rows
 from cfsql.models import Rating, SimilarMovie
 from cfsql.results import Progress
 from cfsql.store.charts import listable_movies, same_genres
+from cfsql.store.due import similar_was_stored
 from cfsql.store.statistics import MOVIES, read_scale, read_totals
-from cfsql.store.unhiding import similar_was_stored
 from cfsql.sums.aggregate import aggregate
 from cfsql.sums.engine import EngineName
-from cfsql.sums.matrix import CoRated
+from cfsql.sums.memory import CoRated
 from cfsql.sums.sql import SQL_BATCH, read_candidates
 
 _MOVIES_AT_ONCE, _MOVIES_IN_A_BATCH = 64, 512

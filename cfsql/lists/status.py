@@ -8,11 +8,11 @@ from sqlalchemy import Connection, Select, func, select, union_all
 
 from cfsql.db import definitions
 from cfsql.db.database import Database
-from cfsql.lists.freshness import due_users
 from cfsql.models import Movie, Rating, Recommendation, User, UserStats
 from cfsql.results import Status
-from cfsql.store.changes import changed
+from cfsql.store.due import due_users
 from cfsql.store.mending import is_damaged
+from cfsql.store.state import changed
 from cfsql.store.statistics import read_scale
 
 

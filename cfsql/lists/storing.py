@@ -7,17 +7,17 @@ from contextlib import contextmanager
 import numpy as np
 from sqlalchemy import Connection, delete, exists, func, select, update
 
-from cfsql.db.database import Database, backend_of, fetch
+from cfsql.db.database import Database, backend_of, fetch, read_ids
 from cfsql.db.definitions import LISTS_INDEX
 from cfsql.db.types import among
 from cfsql.errors import ReadOnlyError, UnavailableError
 from cfsql.method.arrays import Ints, steps
 from cfsql.method.ranking import Lists
-from cfsql.method.rows import Rows
+from cfsql.method.sparse import Rows
 from cfsql.models import PopularMovie, Rating, Recommendation, SimilarMovie, TrendingMovie, User
-from cfsql.store.changes import has_changes, read_clock, read_ids
+from cfsql.store.barred import drop_barred, is_gone
 from cfsql.store.charts import popular_movies
-from cfsql.store.shown import drop_barred, is_gone
+from cfsql.store.state import has_changes, read_clock
 
 POPULAR_LENGTH = 100
 

@@ -13,10 +13,9 @@ import numpy as np
 from cfsql.method import constants as tuned
 from cfsql.method.arrays import Floats, Ints, slices, steps
 from cfsql.method.history import interest
-from cfsql.method.joins import Grid, Join
 from cfsql.method.ratings import Ratings
-from cfsql.method.rows import Rows
 from cfsql.method.scale import Scale
+from cfsql.method.sparse import Grid, Join, Rows
 
 Spread = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
 """`spread(work, shared, items)` gives `work(shared, item)` for each item in order, from threads or from a cluster."""

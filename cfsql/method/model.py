@@ -8,12 +8,11 @@ import numpy as np
 
 from cfsql.method import constants as tuned
 from cfsql.method.arrays import Floats, Ints, grouping, slices
-from cfsql.method.joins import Grid
 from cfsql.method.links import Spread, fit_links
 from cfsql.method.ratings import Ratings
-from cfsql.method.rows import Rows
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
+from cfsql.method.sparse import Grid, Rows
 from cfsql.method.trends import Trends, has_times, trends
 
 _CELLS_AT_ONCE = 4_000_000

@@ -10,8 +10,8 @@ from cfsql.method import constants as tuned
 from cfsql.method.arrays import Bools, Floats, ratio
 from cfsql.method.history import interest
 from cfsql.method.ratings import Ratings, Totals
-from cfsql.method.rows import Rows
 from cfsql.method.scale import Scale
+from cfsql.method.sparse import Rows
 from cfsql.method.trends import Trends
 
 

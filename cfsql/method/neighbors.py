@@ -7,10 +7,10 @@ import numpy as np
 from cfsql.method.arrays import Bools, Floats, Ints
 from cfsql.method.history import dislike_line
 from cfsql.method.ratings import Totals
-from cfsql.method.rows import Rows
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
 from cfsql.method.similarity import POWERS, SIMILARITIES, Sums, covariance
+from cfsql.method.sparse import Rows
 
 ZERO = 1e-10
 """A similarity below this is a zero with rounding noise."""

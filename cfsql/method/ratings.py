@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cfsql.method.arrays import Floats, Ints, distinct, find, grouping, pick, ranges, ratio, runs
-from cfsql.method.rows import Rows
+from cfsql.method.sparse import Rows
 
 ENTRY = np.dtype([("user", "<i8"), ("movie", "<i8"), ("rating", "<f8"), ("time", "<f8")])
 """One rating. The time is in epoch seconds, and NaN where it is unknown."""

@@ -18,11 +18,10 @@ import numpy as np
 from cfsql.method import constants as tuned
 from cfsql.method.arrays import Floats, Ints, find, ratio
 from cfsql.method.history import ages, interest
-from cfsql.method.joins import Grid, Join
 from cfsql.method.neighborhood import Neighborhood
 from cfsql.method.ratings import Ratings
-from cfsql.method.rows import Rows
 from cfsql.method.settings import Settings
+from cfsql.method.sparse import Grid, Join, Rows
 
 
 class Terms(NamedTuple):

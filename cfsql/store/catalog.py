@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Row, and_, exists, select
 
-from cfsql.db.database import fetch
+from cfsql.db.database import fetch, read_ids
 from cfsql.db.types import among
 from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import Key, id_of, key_of
 from cfsql.method.arrays import Ints
 from cfsql.models import Movie, MovieGenre, User
-from cfsql.store.changes import read_ids
 from cfsql.store.statistics import MOVIES, read_totals
 
 _FOR_VISITORS = ": import or rate first, or for a visitor use cfsql popular, --or-trending or --rated MOVIE=5"

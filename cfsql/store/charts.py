@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Select, column, exists, func, select, table, true
 
-from cfsql.db.database import fetch
+from cfsql.db.database import fetch, read_ids
 from cfsql.db.types import among
 from cfsql.method.arrays import Floats, Ints
 from cfsql.method.scale import Scale
 from cfsql.models import Movie, MovieGenre, MovieStats, Trend
-from cfsql.store.changes import read_ids
 from cfsql.store.statistics import MOVIES, current, read_scale
 
 _REPEATS = table("repeat_recommendations", column("user_id"), column("movie_id"), column("score"))

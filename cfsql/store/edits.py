@@ -1,20 +1,23 @@
-"""Single changes to ratings, dismissals, users and movies. The triggers do the rest."""
+"""Single changes to ratings, dismissals, users, movies and settings. The triggers do the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Text, cast, delete, exists, select, update
+from sqlalchemy import ColumnElement, Connection, Text, cast, delete, exists, insert, select, update
 
 from cfsql.db.database import backend_of, gives_way
 from cfsql.db.types import among
 from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import Key, id_of, key_of
-from cfsql.models import MAX_RATING, Dismissal, Movie, Rating, User
+from cfsql.method.settings import Settings, field_name
+from cfsql.models import MAX_RATING, Dismissal, Movie, Rating, Setting, User
 from cfsql.results import Rated
 from cfsql.store.catalog import find_id, movie_ids, titled, user_id
 from cfsql.store.folding import fold
-from cfsql.store.scale import admit_adding, admit_rating
+from cfsql.store.scale import admit_adding, admit_rating, choose_scale
+from cfsql.store.state import advance, mark_missing, read_settings
 
 _MOST_DAYS = 100_000
 
@@ -122,3 +125,21 @@ def dismiss(connection: Connection, user: Key, movies: Sequence[Key], days: floa
 def undismiss(connection: Connection, user: Key, movies: Sequence[Key]) -> None:
     theirs = Dismissal.user_id == user_id(connection, user, advice="")
     connection.execute(delete(Dismissal).where(theirs, among(Dismissal.movie_id, movie_ids(connection, movies))))
+
+
+def save_settings(connection: Connection, changes: Mapping[str, object]) -> Settings:
+    """Save these values, where None stands for the default. If that alters anything, every list becomes due."""
+    if "scale" in (changes := dict(changes)):
+        choose_scale(connection, changes.pop("scale"))
+        fold(connection)
+    before, values = read_settings(connection), asdict(Settings().changed(changes))
+    for name, value in changes.items():
+        connection.execute(delete(Setting).where(Setting.name == field_name(name)))
+        if value is not None:
+            connection.execute(insert(Setting).values(name=field_name(name), value=str(values[field_name(name)])))
+    after = read_settings(connection)
+    if after != before:
+        advance(connection, 1, stale=True)
+    if after.link_settings() != before.link_settings():
+        mark_missing(connection)
+    return after

@@ -5,17 +5,16 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, delete, select, update
 
-from cfsql.db.database import backend_of, fetch
+from cfsql.db.database import backend_of, fetch, read_ids
 from cfsql.db.types import among
 from cfsql.method.arrays import Ints, batches, distinct, owners, runs
 from cfsql.method.ratings import Entries, Totals
 from cfsql.method.scale import Scale, widened
 from cfsql.models import Change, Displaced, Movie, MovieStats, PackedRatings, State, UserStats
-from cfsql.store.changes import advance, read_ids
-from cfsql.store.dismissals import take_expired
+from cfsql.store.due import take_expired, wanting
 from cfsql.store.packed import USERS_AT_ONCE, pack, read_folded, read_rows
 from cfsql.store.scale import infer_scale, save_scale, stored_scale
-from cfsql.store.unhiding import wanting
+from cfsql.store.state import advance
 
 CHECKED_BITS = 0xFFFF
 _PRECISION = 1e9

@@ -2,37 +2,25 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from math import inf
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Select, delete, exists, func, select, true, update
+from sqlalchemy import Connection, Select, delete, exists, select, true, update
 
-from cfsql.db.database import backend_of, fetch
+from cfsql.db.database import backend_of, fetch, read_ids
 from cfsql.db.types import among
 from cfsql.method.arrays import Ints, distinct, slices
 from cfsql.method.model import Model
-from cfsql.method.rows import LINK, Rows
+from cfsql.method.sparse import LINK, Rows
 from cfsql.method.trends import Trends
-from cfsql.models import Change, MovieLink, Sequels, State, Trend
-from cfsql.store.changes import OF_A_RATING, read_ids
+from cfsql.models import MovieLink, Sequels, State, Trend
+from cfsql.store.state import links_behind
 from cfsql.store.statistics import read_scale
 
 _SEQUEL = np.dtype([(name, LINK[name]) for name in ("linked", "weight")])
 _ROWS_AT_ONCE = 100_000
 _QUICKLY_LINKED = 200_000
-_BEHIND = select(
-    State.clock + select(func.count()).select_from(Change).where(OF_A_RATING).scalar_subquery() - State.linked_clock,
-    State.linked_ratings,
-    State.has_links & ~exists(MovieLink.weight.label("any")),
-)
-
-
-def links_behind(connection: Connection) -> float:
-    """How many changes there were since the links were made, for each rating of then. Infinite if they are missing."""
-    changes, ratings, deleted = connection.execute(_BEHIND).one()
-    return inf if changes is None or deleted else changes / max(ratings, 1)
 
 
 def read_links(connection: Connection, query: Select[Any]) -> NDArray[np.void]:
@@ -116,7 +104,3 @@ def claim_missing_links(connection: Connection) -> bool:
     values = {"linked_clock": State.clock - ratings // 2, "linked_ratings": ratings, "has_links": False}
     connection.execute(update(State).values(values))
     return True
-
-
-def mark_missing(connection: Connection) -> None:
-    connection.execute(update(State).values(linked_clock=None))

@@ -6,15 +6,14 @@ import numpy as np
 from sqlalchemy import Connection, Select, Text, cast, delete, exists, func, select, union_all, update
 
 from cfsql.db import definitions
-from cfsql.db.database import Database, backend_of, gives_way
+from cfsql.db.database import Database, backend_of, gives_way, read_ids
 from cfsql.db.types import among
 from cfsql.method.arrays import Ints
 from cfsql.models import Movie, MovieStats, PackedRatings, Rating, Recommendation, State, User, UserStats
-from cfsql.store.changes import advance, changed, read_ids
+from cfsql.store.barred import drop_barred
 from cfsql.store.folding import CHECKED_BITS, checksum, fold
-from cfsql.store.links import mark_missing
 from cfsql.store.packed import PACKED
-from cfsql.store.shown import drop_barred
+from cfsql.store.state import advance, changed, mark_missing
 
 
 def check_and_mend(database: Database) -> bool:

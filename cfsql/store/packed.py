@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, select
 
-from cfsql.db.database import fetch
+from cfsql.db.database import fetch, read_ids
 from cfsql.db.types import Epoch, among
 from cfsql.method.arrays import Ints, batches, runs
 from cfsql.method.ratings import ENTRY, Entries
 from cfsql.method.scale import Scale
 from cfsql.models import PackedRatings, Rating
-from cfsql.store.changes import changed, read_ids
+from cfsql.store.state import changed
 
 PACKED = np.dtype([(name, ENTRY[name]) for name in ("movie", "rating", "time")])
 """The stored form of one rating, which is not clipped."""

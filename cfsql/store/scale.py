@@ -12,7 +12,7 @@ from sqlalchemy import Connection, SQLColumnExpression, case, exists, func, sele
 from cfsql.errors import InputError
 from cfsql.method.scale import Histogram, Scale
 from cfsql.models import MovieStats, Rating, State
-from cfsql.store.changes import advance, changed
+from cfsql.store.state import advance, changed
 
 ENOUGH_TO_JUDGE = 20
 """Fewer ratings than this say too little about their scale to refuse anything for it."""

@@ -11,8 +11,8 @@ from cfsql.method.arrays import Ints, find, pick
 from cfsql.method.ratings import Totals
 from cfsql.method.scale import Scale
 from cfsql.models import Change, MovieStats, Rating, State, UserStats
-from cfsql.store.changes import changed
 from cfsql.store.scale import clipped, scale_in_force
+from cfsql.store.state import changed
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The definition of the co-rated sums: one aggregate query.
+"""The aggregates behind an answer: the link scores, and the co-rated sums, of which this is the definition.
 
 SELECT theirs.user_id, count(*), sum(mine.rating * theirs.rating), ...
 FROM ratings AS mine JOIN ratings AS theirs ON theirs.movie_id = mine.movie_id
@@ -11,17 +11,19 @@ from functools import reduce
 from operator import mul
 from typing import Any
 
-from sqlalchemy import BigInteger, FromClause, Select, func, literal, select
+from sqlalchemy import BigInteger, FromClause, Select, column, func, literal, select, table
 
-from cfsql.db.types import among
-from cfsql.method.arrays import Ints
+from cfsql.db.types import among, given_ratings
+from cfsql.method.arrays import Floats, Ints
 from cfsql.method.scale import Scale
 from cfsql.method.similarity import POWERS
-from cfsql.models import Rating
+from cfsql.models import MovieLink, Rating
 from cfsql.store.scale import clipped
 from cfsql.store.statistics import Axis
 
 _MINE, _THEIRS, _LAST = (Rating.__table__.alias(name) for name in ("mine", "theirs", "last"))
+
+_LIVE = table("cfsql_link_scores", column("user_id"), column("movie_id"), column("score"))
 
 
 def aggregate(
@@ -58,3 +60,19 @@ def aggregate(
         lowest = func.coalesce(last.limit(1).offset(max_raters - 1).scalar_subquery(), literal(-(2**63), BigInteger))
         query = query.where(other >= lowest)
     return query
+
+
+def live_scores(user: int) -> Select[Any]:
+    """The sums of `live_recommendations`, before it leaves out what cannot be listed."""
+    return select(_LIVE.c.movie_id, _LIVE.c.score).where(_LIVE.c.user_id == user)
+
+
+def cart_scores(movies: Ints, interests: Floats) -> Select[Any, Any]:
+    """The same sum for ratings that are not in the table."""
+    mine = given_ratings(movies, interests)
+    query = select(MovieLink.linked_movie_id, func.sum(mine.c.rating * MovieLink.weight))
+    return query.join_from(mine, MovieLink, MovieLink.movie_id == mine.c.movie_id).group_by(MovieLink.linked_movie_id)
+
+
+def links_between(movies: Ints, linked: Ints) -> Select[Any]:
+    return select(MovieLink).where(among(MovieLink.movie_id, movies), among(MovieLink.linked_movie_id, linked))

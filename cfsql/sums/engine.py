@@ -8,10 +8,10 @@ from cfsql.method.history import Targets
 from cfsql.method.neighborhood import Neighborhood
 from cfsql.method.neighbors import Candidates
 from cfsql.method.ratings import Ratings, Totals
-from cfsql.method.rows import Rows
 from cfsql.method.scale import Scale
 from cfsql.method.scoring import Links
 from cfsql.method.settings import Settings
+from cfsql.method.sparse import Rows
 
 EngineName = Literal["auto", "sql", "memory"]
 ENGINES: tuple[EngineName, ...] = get_args(EngineName)

@@ -9,19 +9,17 @@ from cfsql.db.database import backend_of, fetch
 from cfsql.db.types import given_ratings
 from cfsql.method.arrays import Ints, distinct, find
 from cfsql.method.history import Targets, interest
-from cfsql.method.joins import Join
 from cfsql.method.neighborhood import Neighborhood
 from cfsql.method.neighbors import Candidates, sums_needed
 from cfsql.method.ratings import Ratings, Totals
-from cfsql.method.rows import Rows
 from cfsql.method.scoring import Links
 from cfsql.method.settings import Settings
+from cfsql.method.sparse import Join, Rows
 from cfsql.store import links as stored_links
 from cfsql.store.charts import listable_movies, popular_movies
 from cfsql.store.packed import read_ratings
 from cfsql.store.statistics import MOVIES, USERS, Axis, read_scale, read_totals
-from cfsql.sums.aggregate import aggregate
-from cfsql.sums.links import cart_scores, links_between, live_scores
+from cfsql.sums.aggregate import aggregate, cart_scores, links_between, live_scores
 
 SQL_BATCH = 25
 """How many answers a refresh takes from one snapshot, and commits together."""

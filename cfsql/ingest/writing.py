@@ -1,21 +1,82 @@
-"""Writing imported ratings."""
+"""Writing what an import has read: keys, titles, genres and ratings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, FromClause, case, delete, exists, func, or_, select, true, tuple_
+from sqlalchemy import (
+    Column,
+    Connection,
+    FromClause,
+    MetaData,
+    Table,
+    case,
+    delete,
+    exists,
+    func,
+    or_,
+    select,
+    true,
+    tuple_,
+    update,
+)
 
 from cfsql.db.database import backend_of, fetch
-from cfsql.db.staging import temporary_copy
-from cfsql.db.types import Epoch
+from cfsql.db.types import Epoch, among
 from cfsql.errors import InputError
+from cfsql.ingest.columns.convert import MovieRow
 from cfsql.method.ratings import Entries
 from cfsql.method.scale import Histogram
-from cfsql.models import Rating, Recommendation
-from cfsql.store.changes import advance
+from cfsql.models import Movie, MovieGenre, Rating, Recommendation, User
+from cfsql.store.barred import IS_RATED
+from cfsql.store.edits import add_keys, collision
 from cfsql.store.folding import add_users, fold
 from cfsql.store.scale import admit_ratings
-from cfsql.store.shown import IS_RATED
+from cfsql.store.state import advance
+
+
+@contextmanager
+def temporary_copy(connection: Connection, table: FromClause, names: list[str]) -> Iterator[Table]:
+    """An empty temporary table with these of the table's columns. After a failure, the rollback removes it."""
+    columns = (Column(n, table.c[n].type, primary_key=table.c[n].primary_key, autoincrement=False) for n in names)
+    copy = Table("cfsql_incoming", MetaData(), *columns, prefixes=["TEMPORARY"], sqlite_with_rowid=False)
+    copy.create(connection)
+    yield copy
+    copy.drop(connection)
+
+
+def write_keys(connection: Connection, table: type[User | Movie], keys: Mapping[int, str]) -> None:
+    stored = select(table.id, table.key)
+    known = dict(fetch(connection, stored.where(among(table.id, list(keys)))))
+    if missing := {id_: key for id_, key in keys.items() if known.get(id_) != key}:
+        with temporary_copy(connection, table.__table__, ["id", "key"]) as incoming:
+            backend_of(connection).insert_rows(connection, incoming, missing.items())
+            ordered = select(incoming).where(true()).order_by(incoming.c.id)
+            connection.execute(add_keys(connection, table).from_select(["id", "key"], ordered))
+        for id_, key in fetch(connection, stored.where(among(table.id, list(missing)))):
+            if key != missing[id_]:
+                raise collision(table, missing[id_])
+
+
+def write_details(connection: Connection, movies: Mapping[int, MovieRow]) -> None:
+    """What a source leaves out keeps its stored value."""
+    if not movies:
+        return
+    backend, details = backend_of(connection), ["title", "release_date", "year", "hidden"]
+    with temporary_copy(connection, Movie.__table__, ["id", *details]) as incoming:
+        rows = ((id_, m.title, m.release_date and str(m.release_date), m.year, m.hidden) for id_, m in movies.items())
+        backend.insert_rows(connection, incoming, rows)
+        values = {name: func.coalesce(incoming.c[name], getattr(Movie, name)) for name in details}
+        differs = or_(*(value.is_distinct_from(getattr(Movie, name)) for name, value in values.items()))
+        connection.execute(update(Movie).where(Movie.id == incoming.c.id, differs).values(values))
+
+    given = {id_: set(movie.genres) for id_, movie in movies.items() if movie.genres is not None}
+    stored: dict[int, set[str]] = {}
+    for id_, genre in fetch(connection, select(MovieGenre).where(among(MovieGenre.movie_id, list(given)))):
+        stored.setdefault(id_, set()).add(genre)
+    changed = [id_ for id_, genres in given.items() if genres != stored.get(id_, set())]
+    connection.execute(delete(MovieGenre).where(among(MovieGenre.movie_id, changed)))
+    backend.insert_rows(connection, MovieGenre.__table__, ((id_, genre) for id_ in changed for genre in given[id_]))
 
 
 class Rules(NamedTuple):

@@ -1,17 +1,28 @@
-"""What a stored list must not show. The triggers see to it for each write, and this for lists that they missed."""
+"""What a list must not show. The triggers see to it for each write, and this for lists that they missed."""
 
-from sqlalchemy import ColumnElement, Connection, SQLColumnExpression, delete, exists, true, update
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, SQLColumnExpression, delete, exists, select, true, update
 
-from cfsql.db.types import among
+from cfsql.db.database import fetch, read_ids
+from cfsql.db.types import Now, among
 from cfsql.method.arrays import Ints
 from cfsql.models import Dismissal, Movie, Rating, Recommendation
-from cfsql.store.changes import read_ids
-from cfsql.store.dismissals import IN_FORCE
+
+IN_FORCE = Dismissal.until.is_(None) | (Dismissal.until > Now())
 
 IS_RATED = exists().where(Rating.user_id == Recommendation.user_id, Rating.movie_id == Recommendation.movie_id)
 IS_DISMISSED = exists().where(
     Dismissal.user_id == Recommendation.user_id, Dismissal.movie_id == Recommendation.movie_id, IN_FORCE
 )
+
+
+def read_dismissed(connection: Connection, users: Ints | None = None) -> tuple[Ints, Ints]:
+    """The user and the movie of each dismissal in force, of these users or of all, sorted by both."""
+    query = select(Dismissal.user_id, Dismissal.movie_id).where(IN_FORCE)
+    if users is not None:
+        query = query.where(among(Dismissal.user_id, users))
+    pairs = np.array(fetch(connection, query.order_by(Dismissal.user_id, Dismissal.movie_id)), "i8,i8")
+    return pairs["f0"], pairs["f1"]
 
 
 def is_gone(movie: SQLColumnExpression[int]) -> ColumnElement[bool]:
