@@ -2,8 +2,10 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
+from typing import Any
 from uuid import UUID
 
 from cfsql.errors import InputError
@@ -40,6 +42,13 @@ def _spell_number(number: Real | Decimal) -> str:
     except (ValueError, OverflowError):
         return ""
     return str(whole if whole == number else number)
+
+
+def several(given: object) -> list[Any]:
+    """One value, or any nesting of lists of them, as a flat list."""
+    if isinstance(given, Iterable) and not isinstance(given, str | bytes):
+        return [one for some in given for one in several(some)]
+    return [given]
 
 
 def id_of(key: str) -> int:

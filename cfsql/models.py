@@ -8,17 +8,7 @@ that they need are in migrations/current. How each database lays the rows out is
 from datetime import date, datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import (
-    BigInteger,
-    CheckConstraint,
-    Double,
-    Index,
-    Integer,
-    LargeBinary,
-    Text,
-    false,
-    func,
-)
+from sqlalchemy import BigInteger, CheckConstraint, Double, Index, Integer, LargeBinary, Text, false, func
 from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
@@ -46,11 +36,23 @@ def _linked(child: str, parent: str, **options: Any) -> Any:
     return relationship(primaryjoin=f"foreign({child}) == {parent}.id", **options)
 
 
-class User(Base):
+class _Keyed:
+    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False, default=_id_from_key, sort_order=-1)
+    key: Mapped[str] = mapped_column(unique=True, sort_order=-1)
+
+
+class _ById:
+    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False, sort_order=-1)
+
+
+class _ByPair:
+    user_id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+    movie_id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+
+
+class User(_Keyed, Base):
     __tablename__ = "users"
 
-    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False, default=_id_from_key)
-    key: Mapped[str] = mapped_column(unique=True)
     listed_clock: Mapped[int | None]
     """`State.clock` of the ratings that the stored list was computed from."""
     listed_rank: Mapped[int | None] = mapped_column(Integer)
@@ -64,11 +66,9 @@ class User(Base):
     )
 
 
-class Movie(Base):
+class Movie(_Keyed, Base):
     __tablename__ = "movies"
 
-    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False, default=_id_from_key)
-    key: Mapped[str] = mapped_column(unique=True)
     title: Mapped[str | None]
     release_date: Mapped[date | None]
     year: Mapped[int | None] = mapped_column(Integer)
@@ -85,14 +85,12 @@ class MovieGenre(Base):
     genre: Mapped[str] = mapped_column(primary_key=True)
 
 
-class Rating(Base):
+class Rating(_ByPair, Base):
     __tablename__ = "ratings"
     __table_args__ = (
         CheckConstraint(f"rating BETWEEN -{MAX_RATING} AND {MAX_RATING}", name="rating_is_a_finite_number"),
     )
 
-    user_id: Mapped[int] = mapped_column(primary_key=True)
-    movie_id: Mapped[int] = mapped_column(primary_key=True)
     rating: Mapped[float]
     rated_at: Mapped[datetime | None] = mapped_column(server_default=func.now())
 
@@ -116,20 +114,18 @@ class Recommendation(Base):
     movie: Mapped[Movie] = _linked("Recommendation.movie_id", "Movie", viewonly=True)
 
 
-class PopularMovie(Base):
+class _Chart:
+    rank: Mapped[int] = mapped_column(Integer, primary_key=True, autoincrement=False)
+    movie_id: Mapped[int]
+    score: Mapped[float]
+
+
+class PopularMovie(_Chart, Base):
     __tablename__ = "popular_movies"
 
-    rank: Mapped[int] = mapped_column(Integer, primary_key=True, autoincrement=False)
-    movie_id: Mapped[int]
-    score: Mapped[float]
 
-
-class TrendingMovie(Base):
+class TrendingMovie(_Chart, Base):
     __tablename__ = "trending_movies"
-
-    rank: Mapped[int] = mapped_column(Integer, primary_key=True, autoincrement=False)
-    movie_id: Mapped[int]
-    score: Mapped[float]
 
 
 class MovieLink(Base):
@@ -140,12 +136,10 @@ class MovieLink(Base):
     weight: Mapped[float]
 
 
-class Dismissal(Base):
+class Dismissal(_ByPair, Base):
     __tablename__ = "dismissals"
     __table_args__ = (Index("cfsql_dismissals_by_end", "until"),)
 
-    user_id: Mapped[int] = mapped_column(primary_key=True)
-    movie_id: Mapped[int] = mapped_column(primary_key=True)
     until: Mapped[datetime | None]
 
 
@@ -183,8 +177,6 @@ class State(Base):
     similar_clock: Mapped[int]
     expired_until: Mapped[datetime]
     """Dismissals that ran out by then have made their users due."""
-    sums_hold: Mapped[bool]
-    """False from a change of the scale until the next fold."""
     any_clipped: Mapped[bool]
     scale_counts: Mapped[bool]
     scale_low: Mapped[float]
@@ -193,35 +185,30 @@ class State(Base):
     scale_origin: Mapped[str]
 
 
-class Trend(Base):
-    """Only where the ratings have times. See `method.trends.Trends`."""
+class Trend(_ById, Base):
+    """Only where the ratings have times. See `method.trends.TREND`."""
 
     __tablename__ = "cfsql_trends"
     __table_args__ = (Index("cfsql_trends_by_hot", "hot"),)
 
-    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
     recent: Mapped[float]
     factor: Mapped[float]
     hot: Mapped[float]
     demand: Mapped[float]
 
 
-class Sequels(Base):
+class Sequels(_ById, Base):
     """What is rated after a movie: pairs of an id and a weight, as one value."""
 
     __tablename__ = "cfsql_sequels"
 
-    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
     packed: Mapped[bytes]
 
 
-class Displaced(Base):
+class Displaced(_ByPair, Base):
     """A list lost this movie when it was hidden, and is due when it is unhidden."""
 
     __tablename__ = "cfsql_displaced"
-
-    user_id: Mapped[int] = mapped_column(primary_key=True)
-    movie_id: Mapped[int] = mapped_column(primary_key=True)
 
 
 class Change(Base):
@@ -238,33 +225,29 @@ class Change(Base):
     movie_id: Mapped[int | None] = mapped_column()
 
 
-class Stats:
+class Stats(_ById):
     """Sums over the clipped ratings of one user or movie. They hold unless `cfsql_changes` names it."""
 
-    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False, sort_order=-2)
-    count: Mapped[int] = mapped_column(sort_order=-1)
-    total: Mapped[float] = mapped_column(sort_order=-1)
-    squares: Mapped[float] = mapped_column(sort_order=-1)
+    count: Mapped[int]
+    total: Mapped[float]
+    squares: Mapped[float]
 
 
 class UserStats(Stats, Base):
     __tablename__ = "cfsql_user_stats"
 
     changed_clock: Mapped[int]
-    low: Mapped[float]
-    high: Mapped[float]
     checksum: Mapped[float]
-    """This, `low` and `high` are of the ratings as they were given."""
+    """Of the ratings as they were given."""
 
 
 class MovieStats(Stats, Base):
     __tablename__ = "cfsql_movie_stats"
 
 
-class PackedRatings(Base):
+class PackedRatings(_ById, Base):
     """A user's ratings as one value, which reads many times faster than rows. It holds as `UserStats` does."""
 
     __tablename__ = "cfsql_packed_ratings"
 
-    id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
     packed: Mapped[bytes]

@@ -6,44 +6,22 @@ The modules of the larger jobs are imported when they are first used, so that sm
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from threading import Event
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
-from sqlalchemy import ColumnElement, Connection
-
-from cfsql.db.database import Database, Target
+from cfsql import results
+from cfsql.db.connections import Target
+from cfsql.db.database import Database
 from cfsql.errors import InputError, UnavailableError
-from cfsql.keys import Key, key_of
-from cfsql.lists import answers
-from cfsql.lists.explaining import explain
-from cfsql.lists.linking import catch_up
-from cfsql.lists.storing import try_to_store
-from cfsql.method.settings import MAX_COUNT, Settings
-from cfsql.results import (
-    Evaluation,
-    Explanation,
-    FoundMovie,
-    ImportSummary,
-    Neighbor,
-    Prediction,
-    Progress,
-    RankedMovie,
-    Rated,
-    RecommendedList,
-    RefreshSummary,
-    Status,
-    Tuning,
-)
-from cfsql.store import catalog, edits
-from cfsql.store.charts import popular_movies
-from cfsql.store.edits import save_settings
-from cfsql.store.erasing import erase
-from cfsql.store.mending import check_and_mend, restore
+from cfsql.keys import Key, key_of, several
+from cfsql.lists import answers, explaining, linking, similar, storing
+from cfsql.method.settings import MAX_COUNT, EngineName, Settings
+from cfsql.store import catalog, charts, edits, erasing, export, mending, status
 from cfsql.store.scale import scale_in_force
-from cfsql.store.state import read_clock, read_settings
-from cfsql.sums.engine import EngineName, check_engine
+from cfsql.store.state import read_settings, read_state
+from cfsql.store.statistics import read_scale
 
-if TYPE_CHECKING:
-    from cfsql.store.export import Export
+Movies = Key | Iterable[Key]
+Split = Literal["date", "time", "random"]
 
 
 class Recommender:
@@ -53,9 +31,11 @@ class Recommender:
     `progress(step, done, total)` is called during long jobs.
     """
 
-    def __init__(self, db: Target = "cfsql.db", *, schema: str | None = None, progress: Progress | None = None) -> None:
+    def __init__(
+        self, db: Target = "cfsql.db", *, schema: str | None = None, progress: results.Progress | None = None
+    ) -> None:
         self._database = Database(db, schema)
-        self._progress: Progress = progress or (lambda *_: None)
+        self._progress: results.Progress = progress or (lambda *_: None)
 
     def close(self) -> None:
         """Close the connections, unless the engine is the caller's."""
@@ -69,10 +49,9 @@ class Recommender:
 
     def migrate(self) -> None:
         """Create the tables, or upgrade them to this release. It also puts back lost triggers, and mends the sums."""
-        self._database.migrate()
-        with self._database.migrating() as connection:
-            restore(connection)
-        check_and_mend(self._database)
+        with self._database.migrating():
+            pass
+        mending.check_and_mend(self._database)
 
     def import_data(
         self,
@@ -87,18 +66,16 @@ class Recommender:
         replace: bool = False,
         add: bool = False,
         force: bool = False,
-    ) -> ImportSummary:
+    ) -> results.ImportSummary:
         """Load files, folders, database URLs, data frames or iterables of rows, in one transaction."""
         from cfsql.ingest import ReadOptions, import_sources
 
         options = ReadOptions(columns, sep, encoding, query, skip_bad, dates, events)
         return import_sources(self._database, sources, options, self._progress, replace=replace, add=add, force=force)
 
-    def export(self, table: Literal["ratings", "movies", "recommendations", "dismissals"]) -> "Export":
+    def export(self, table: Literal["ratings", "movies", "recommendations", "dismissals"]) -> export.Export:
         """The table's column names and a stream of its rows, with keys in place of ids."""
-        from cfsql.store.export import export
-
-        return export(self._database, table)
+        return export.export(self._database, table)
 
     def recommend(
         self,
@@ -108,13 +85,13 @@ class Recommender:
         rated: Mapping[Key, float] | None = None,
         offset: int = 0,
         genre: str | Iterable[str] = (),
-        only: Key | Iterable[Key] | None = None,
-        exclude: Key | Iterable[Key] = (),
+        only: Movies | None = None,
+        exclude: Movies = (),
         again: bool = False,
         or_trending: bool = False,
         save: bool | None = None,
         **options: object,
-    ) -> RecommendedList:
+    ) -> results.RecommendedList:
         """`n` of the list of a user, of a visitor who `rated` these movies, or of a user with such a cart.
 
         A user's list is stored unless it has one-off settings or filters. `save` overrules that either way.
@@ -123,137 +100,128 @@ class Recommender:
         if save and (rated is not None or again):
             raise InputError("only a user's own list can be saved, not one with --rated or --again")
         if save is not False:
-            catch_up(self._database, options, self._progress)
-        with self._database.read() as connection:
-            saved, clock = read_settings(connection), read_clock(connection)
-            settings, who = saved.one_off(options), answers.identify(connection, user, rated, or_trending)
-            shown = slice(offset, _count(settings.list_length if n is None else n, offset) + offset)
-            wanted = _wanted(connection, genre, only, exclude)
-            if again or who.is_unknown:
-                items = answers.unscored(connection, who, again, shown.stop, wanted)
-                return RecommendedList(items[shown], "it has what to have again" if again else "the user is unknown")
-            lists, items = answers.recommend(connection, who, settings, max(shown.stop, settings.list_length), wanted)
+            linking.catch_up(self._database, options, self._progress)
+        with self._database.read() as db:
+            saved, clock = read_settings(db), read_state(db).clock
+            settings, who = saved.one_off(options), answers.identify(db, user, rated, or_trending)
+            end, wanted = (
+                _end(settings.list_length if n is None else n, offset),
+                catalog.movie_filter(db, genre, only, exclude),
+            )
+            if again or (who.id == answers.VISITOR and not rated):
+                items = answers.unscored(db, who, again, end, wanted)
+                return results.RecommendedList(
+                    items[offset:], "it has what to have again" if again else "the user is unknown"
+                )
+            listed, items = answers.recommend(
+                db, who, replace(settings, list_length=max(end, settings.list_length)), wanted
+            )
         reason: str | None
-        if who.rated:
+        if rated:
             reason = "it is for a visitor" if user is None else "it is for a cart"
         elif save is False:
             reason = "--no-save was given"
         elif not save and (settings != saved or wanted is not None):
             reason = "it has one-off options (--save stores it)"
         else:
-            reason = try_to_store(self._database, lists.first(settings.list_length), clock)
-        return RecommendedList(items[shown], reason)
+            reason = storing.store_one(self._database, who.id, listed[: settings.list_length], clock)
+        return results.RecommendedList(items[offset:end], reason)
 
-    def neighbors(self, user: Key, n: int | None = None, **options: object) -> list[Neighbor]:
+    def neighbors(self, user: Key, n: int | None = None, **options: object) -> list[results.Neighbor]:
         """The user's neighbors, the most similar first: all k of them, or `n`."""
-        with self._database.read() as connection:
-            settings = read_settings(connection).changed(options)
+        with self._database.read() as db:
+            settings = read_settings(db).changed(options)
             if n is not None and options.get("k") is None:
-                settings = replace(settings, k=_count(n))
-            return answers.neighbors(connection, catalog.user_id(connection, user), settings)[:n]
+                settings = replace(settings, k=_end(n))
+            return answers.neighbors(db, user, settings)[:n]
 
-    def predict(self, user: Key, *movies: Key | Iterable[Key], **options: object) -> list[Prediction]:
+    def predict(self, user: Key, *movies: Movies, **options: object) -> list[results.Prediction]:
         """The ratings that the user would give these movies."""
-        catch_up(self._database, options, self._progress)
-        with self._database.read() as connection:
-            settings = read_settings(connection).one_off(options)
-            return answers.predict(connection, catalog.user_id(connection, user), _flat(movies), settings)
+        linking.catch_up(self._database, options, self._progress)
+        with self._database.read() as db:
+            return answers.predict(db, user, movies, read_settings(db).one_off(options))
 
     def explain(
         self, user: Key | None, movie: Key, *, rated: Mapping[Key, float] | None = None, **options: object
-    ) -> Explanation:
+    ) -> results.Explanation:
         """The shares that the user's own movies and their neighbors have in the movie's score."""
-        catch_up(self._database, options, self._progress)
-        with self._database.read() as connection:
-            who = answers.identify(connection, user, rated)
-            return explain(connection, who, movie, read_settings(connection).one_off(options))
+        linking.catch_up(self._database, options, self._progress)
+        with self._database.read() as db:
+            return explaining.explain(db, answers.identify(db, user, rated), movie, read_settings(db).one_off(options))
 
     def similar(
         self,
-        movie: Key | Iterable[Key],
+        movie: Movies,
         n: int = 20,
         *,
         offset: int = 0,
         genre: str | Iterable[str] = (),
-        only: Key | Iterable[Key] | None = None,
-        exclude: Key | Iterable[Key] = (),
+        only: Movies | None = None,
+        exclude: Movies = (),
         **options: object,
-    ) -> list[RankedMovie]:
+    ) -> list[results.RankedMovie]:
         """The movies that are rated most like this one, or like these."""
-        from cfsql.lists.similar import similar
+        with self._database.read() as db:
+            settings = read_settings(db).changed(options).for_similar_movies(_end(n, offset))
+            movies, wanted = catalog.movie_ids(db, movie), catalog.movie_filter(db, genre, only, exclude)
+            return answers.ranked(db, similar.similar(db, movies, settings, wanted))[offset:]
 
-        with self._database.read() as connection:
-            settings = read_settings(connection).changed(options).for_similar_movies(_count(n, offset) + offset)
-            movies, wanted = catalog.movie_ids(connection, _several(movie)), _wanted(connection, genre, only, exclude)
-            return answers.ranked(connection, *similar(connection, movies, settings, wanted))[offset:]
-
-    def popular(self, n: int = 20, *, genre: str | Iterable[str] = (), trending: bool = False) -> list[RankedMovie]:
+    def popular(
+        self, n: int = 20, *, genre: str | Iterable[str] = (), trending: bool = False
+    ) -> list[results.RankedMovie]:
         """The movies with the most ratings, where a high rating counts for more. With `trending`, lately."""
         if trending:
-            catch_up(self._database, {"scoring": "fitted"}, self._progress)
-        with self._database.read() as connection:
-            found = popular_movies(connection, _count(n), _wanted(connection, genre, None, ()), trending=trending)
-            return answers.ranked(connection, *found)
+            linking.catch_up(self._database, {"scoring": "fitted"}, self._progress)
+        with self._database.read() as db:
+            wanted = catalog.movie_filter(db, genre)
+            return answers.ranked(db, charts.popular(db, read_scale(db), _end(n), wanted, trending=trending))
 
-    def search(self, text: str, n: int = 20) -> list[FoundMovie]:
+    def search(self, text: str, n: int = 20) -> list[results.FoundMovie]:
         """The movies whose titles hold all these words, whatever their case and accents."""
-        with self._database.read() as connection:
-            return [FoundMovie(key, title) for _, key, title in catalog.search(connection, str(text))[: _count(n)]]
+        with self._database.read() as db:
+            return [results.FoundMovie(key, title) for _, key, title in catalog.search(db, str(text))[: _end(n)]]
 
-    def rate(self, user: Key, movie: Key, rating: float, *, add: bool = False) -> Rated:
+    def rate(self, user: Key, movie: Key, rating: float, *, add: bool = False) -> results.Rated:
         """Give or change a rating, or `add` to a count. The user and the movie may be new."""
         checked = key_of(user), key_of(movie), edits.checked_rating(rating)
-        with self._database.create_and_write(lock=False) as connection:
-            return edits.rate(connection, *checked, add)
+        return self._database.change(edits.rate, *checked, add, lock=False, create=True)
 
     def unrate(self, user: Key, movie: Key) -> None:
         """Remove a rating."""
-        with self._database.write(lock=False) as connection:
-            edits.unrate(connection, user, movie)
+        self._database.change(edits.unrate, user, key_of(movie), lock=False)
 
     def forget(self, user: Key) -> str | None:
         """Remove all that is stored about the user. Return what may remain in an SQLite file, and how to finish."""
-        with self._database.write() as connection:
-            edits.forget(connection, user)
-        return erase(self._database)
+        self._database.change(edits.forget, user)
+        return erasing.erase(self._database)
 
-    def dismiss(self, user: Key, *movies: Key | Iterable[Key], days: float | None = None) -> None:
+    def dismiss(self, user: Key, *movies: Movies, days: float | None = None) -> None:
         """Keep these movies out of this user's lists, for some days or for ever. The user may be new."""
-        with self._database.write(lock=False) as connection:
-            edits.dismiss(connection, user, _flat(movies), days)
+        self._database.change(edits.dismiss, user, several(movies), days, lock=False)
 
-    def undismiss(self, user: Key, *movies: Key | Iterable[Key]) -> None:
+    def undismiss(self, user: Key, *movies: Movies) -> None:
         """Let these movies be listed for this user again."""
-        with self._database.write(lock=False) as connection:
-            edits.undismiss(connection, user, _flat(movies))
+        self._database.change(edits.undismiss, user, several(movies), lock=False)
 
-    def hide(self, *movies: Key | Iterable[Key]) -> None:
+    def hide(self, *movies: Movies) -> None:
         """Keep these movies out of every list. Their ratings still count."""
-        with self._database.write() as connection:
-            edits.set_hidden(connection, _flat(movies), True)
+        self._database.change(edits.set_hidden, several(movies), True)
 
-    def unhide(self, *movies: Key | Iterable[Key]) -> None:
+    def unhide(self, *movies: Movies) -> None:
         """Let these movies be listed again."""
-        with self._database.write() as connection:
-            edits.set_hidden(connection, _flat(movies), False)
+        self._database.change(edits.set_hidden, several(movies), False)
 
     def refresh(
-        self,
-        *,
-        all: bool = False,
-        similar: bool = False,
-        engine: EngineName = "auto",
-        cluster: str | None = None,
-    ) -> RefreshSummary:
+        self, *, all: bool = False, similar: bool = False, engine: EngineName = "auto", cluster: str | None = None
+    ) -> results.RefreshSummary:
         """Recompute `popular_movies` and the lists that are due, or `all`. `similar` fills `similar_movies`."""
         from cfsql.lists.refresh import refresh
 
-        check_engine(engine)
-        return refresh(self._database, all, similar, engine, cluster, self._progress)
+        return refresh(self._database, all, similar, _known(engine), cluster, self._progress)
 
     def watch(
         self, interval: float = 2.0, stop: Event | None = None, *, all: bool = False, **how: Any
-    ) -> Iterator[RefreshSummary | UnavailableError]:
+    ) -> Iterator[results.RefreshSummary | UnavailableError]:
         """Refresh whenever lists are due, until `stop` is set. Yields each summary, and each outage once."""
         from cfsql.lists.refresh import watch
 
@@ -261,81 +229,70 @@ class Recommender:
 
     def settings(self) -> Settings:
         """The saved settings."""
-        with self._database.read() as connection:
-            return read_settings(connection)
+        with self._database.read() as db:
+            return read_settings(db)
 
     def configure(self, **settings: object) -> Settings:
         """Save settings, or a `scale` such as "1-5" or "counts". None restores a default."""
-        writing = self._database.write if settings.get("scale") is None else self._database.create_and_write
-        with writing() as connection:
-            return save_settings(connection, settings)
+        with self._database.write(create=settings.get("scale") is not None) as db:
+            return edits.save_settings(db, settings)
 
     def scale(self) -> str:
         """The kind and range of the ratings, such as "1 to 5" or "counts"."""
-        with self._database.read() as connection:
-            return str(scale_in_force(connection))
+        with self._database.read() as db:
+            return str(scale_in_force(db))
 
-    def status(self) -> Status:
+    def status(self) -> results.Status:
         """Counts, and how fresh the lists are."""
-        from cfsql.lists.status import read_status
-
-        return read_status(self._database)
+        return status.read_status(self._database)
 
     def evaluate(
         self,
         *,
-        split: Literal["date", "time", "random"] | None = None,
+        split: Split | None = None,
         folds: int = 1,
         test: object = None,
         liked: float | None = None,
         seed: int = 0,
         engine: EngineName = "auto",
         **options: object,
-    ) -> Evaluation:
+    ) -> results.Evaluation:
         """Measure the lists on held-out ratings, beside the popularity baseline. Changes nothing."""
         from cfsql.evaluation.run import Study
 
-        study = Study(self._database, split, liked, seed, engine, self._progress)
+        study = Study(self._database, split, liked, seed, _known(engine), self._progress)
         return study.evaluate(study.saved.changed(options), folds, test)
 
     def tune(
         self,
         *,
-        split: Literal["date", "time", "random"] | None = None,
+        split: Split | None = None,
         test: object = None,
         liked: float | None = None,
         seed: int = 0,
         engine: EngineName = "auto",
         save: bool = False,
-    ) -> Tuning:
+    ) -> results.Tuning:
         """Search for better settings on a validation split, and measure them on a test split."""
         from cfsql.evaluation.run import Study
         from cfsql.evaluation.tuning import tune
 
-        study = Study(self._database, split, liked, seed, engine, self._progress)
+        study = Study(self._database, split, liked, seed, _known(engine), self._progress)
         tuning = tune(study, test)
         if save:
             self.configure(**tuning.settings.differences(study.saved))
         return replace(tuning, saved=save)
 
 
-def _count(n: int, offset: int = 0) -> int:
+def _end(n: int, offset: int = 0) -> int:
     if not 1 <= n <= MAX_COUNT:
         raise InputError(f"n must be from 1 to {MAX_COUNT:,}, not {n}")
     if not 0 <= offset <= MAX_COUNT - n:
         raise InputError(f"the offset must be from 0 to {MAX_COUNT - n:,}, not {offset}")
-    return n
+    return offset + n
 
 
-def _wanted(connection: Connection, genre: object, only: object, exclude: object) -> ColumnElement[bool] | None:
-    return catalog.movie_filter(
-        connection, _several(genre), None if only is None else _several(only), _several(exclude)
-    )
-
-
-def _several(given: object) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
-def _flat(given: Iterable[object]) -> list[Any]:
-    return [one for some in given for one in _several(some)]
+def _known(engine: str) -> str:
+    if engine not in get_args(EngineName):
+        raise InputError(f"the engine must be one of {', '.join(get_args(EngineName))}, not {engine!r}")
+    return engine

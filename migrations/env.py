@@ -5,31 +5,31 @@ from contextlib import closing
 
 from alembic import context
 from alembic.util import CommandError
-from sqlalchemy import Connection
 
 from cfsql.db import definitions
 from cfsql.db.database import Database
 from cfsql.db.migrate import REVISION, VERSION_TABLE
+from cfsql.db.transaction import Transaction
 from cfsql.errors import CfsqlError
 from cfsql.models import Base
 from cfsql.store.mending import restore
 
 
-def run(connection: Connection) -> None:
+def run(db: Transaction) -> None:
     def is_ours(name: str | None, kind: str, _: object) -> bool:
         if kind == "index":
-            return name not in definitions.names(connection, "INDEX")
+            return name not in definitions.names(db, "INDEX")
         return kind != "table" or name in Base.metadata.tables
 
     context.configure(
-        connection=connection,
+        connection=db.connection.execution_options(cfsql_transaction=db),
         target_metadata=Base.metadata,
         version_table=VERSION_TABLE,
         include_name=is_ours,
     )
     context.run_migrations()
     if context.get_context().get_current_revision() == REVISION:
-        restore(connection)
+        restore(db)
 
 
 def run_from_command_line() -> None:
@@ -39,13 +39,13 @@ def run_from_command_line() -> None:
     target = given.get("db") or os.environ.get("CFSQL_DB") or "cfsql.db"
     schema = given.get("schema") or os.environ.get("CFSQL_SCHEMA") or None
     try:
-        with closing(Database(target, schema)) as database, database.migrating() as connection:
-            run(connection)
+        with closing(Database(target, schema)) as database, database.transaction("migrate") as db:
+            run(db)
     except CfsqlError as error:
         raise CommandError(str(error)) from None
 
 
-if "connection" in context.config.attributes:
-    run(context.config.attributes["connection"])
+if "db" in context.config.attributes:
+    run(context.config.attributes["db"])
 else:
     run_from_command_line()

@@ -93,12 +93,12 @@ def during_an_export(api):
 
 def during_a_write(api):
     api.rate(1, 1, 1)  # a rollback alters the index of the log only if the log holds a commit
-    with api._database.write() as connection:
+    with api._database.write() as db:
         if not schema:
-            connection.exec_driver_sql("PRAGMA cache_size = 1")  # so that the write reaches the shared log early
-        connection.exec_driver_sql("INSERT INTO ratings SELECT user_id + 9000, movie_id, 5, NULL FROM ratings")
+            db.sql("PRAGMA cache_size = 1")  # so that the write reaches the shared log early
+        db.sql("INSERT INTO ratings SELECT user_id + 9000, movie_id, 5, NULL FROM ratings")
         join(fork(api.close))
-        connection.exec_driver_sql("UPDATE ratings SET rating = 4 WHERE user_id >= 9000")
+        db.sql("UPDATE ratings SET rating = 4 WHERE user_id >= 9000")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from clients import DEADLINE
 
 from cfsql.cli import app
 
-_DATABASE_CALLS = {"execute", "executemany", "insert_rows", "insert_arrays", "commit", "rollback"}
+_DATABASE_CALLS = {"execute", "executemany", "insert_rows", "insert_columns", "commit", "rollback"}
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(
     ["cfsql.cli", "cfsql.db.migrate", "cfsql.db.postgres", "cfsql.ingest.run", "cfsql.lists.refresh", "scipy.sparse"]

@@ -141,7 +141,7 @@ def test_an_open_reader_keeps_its_lists_and_holds_up_no_refresh(listed):
 
 def test_a_reader_sees_all_of_a_movies_old_links_or_all_of_its_new_ones(listed, pool, monkeypatch):
     """It looks between the statements of a refresh, and all the while from another thread."""
-    monkeypatch.setattr("cfsql.store.links._ROWS_AT_ONCE", 1000)
+    monkeypatch.setattr("cfsql.lists.linking._ROWS_AT_ONCE", 1000)
     old, seen, done = stored_links(listed), [], Event()
     listed.api.configure(regularization=5)
 

@@ -52,9 +52,10 @@ def test_dismissals_outlast_an_import_are_exported_and_go_with_their_user(sample
 
 def test_only_those_in_force_are_read(sample):
     sample.sql("INSERT INTO dismissals VALUES (2, 5, NULL), (1, 6, '2999-01-01'), (1, 7, '2001-01-01')")
-    with closing(Database(sample.target, sample.schema)) as database, database.read() as connection:
-        assert [ids.tolist() for ids in read_dismissed(connection)] == [[1, 2], [6, 5]]
-        assert [ids.tolist() for ids in read_dismissed(connection, [2, 3])] == [[2], [5]]
+    with closing(Database(sample.target, sample.schema)) as database, database.read() as db:
+        every, some = read_dismissed(db), read_dismissed(db, [2, 3])
+        assert [every.users.tolist(), every.rated.tolist()] == [[1, 2], [6, 5]]
+        assert [some.users.tolist(), some.rated.tolist()] == [[2], [5]]
 
 
 def test_a_mistake_dismisses_nothing(sample):

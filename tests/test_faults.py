@@ -192,7 +192,7 @@ def test_a_restart_during_an_import_and_a_refresh(own_server, served, source):
         assert own_server.password not in outcome[2]
 
     prepare_refresh(served)
-    for mode, call in ("fast", "insert_arrays"), ("immediate", "store_lists"):
+    for mode, call in ("fast", "insert_columns"), ("immediate", "store_lists"):
         restarted(mode, call, "refresh", "--engine", "memory")
         assert_whole_lists(served)
     assert_refresh_finishes(served)

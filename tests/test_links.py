@@ -187,7 +187,7 @@ def test_a_trend_counts_only_where_trends_last(place, lasting):
 
 
 def test_one_answer_builds_many_links_and_the_others_do_without(sample, monkeypatch):
-    monkeypatch.setattr("cfsql.store.links._QUICKLY_LINKED", 1000)
+    monkeypatch.setattr("cfsql.lists.linking._QUICKLY_LINKED", 1000)
     meanwhile = []
 
     def interrupt(*_):

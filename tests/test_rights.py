@@ -59,6 +59,6 @@ def test_a_write_that_may_not_wait(sample):
         with pytest.raises(UnavailableError), database.write(wait=False):
             pass
         other.execute("COMMIT")
-        with database.write(wait=False) as connection:
-            connection.exec_driver_sql("UPDATE movies SET hidden = FALSE")
+        with database.write(wait=False) as db:
+            db.sql("UPDATE movies SET hidden = FALSE")
     assert sample.sql("SELECT id FROM movies WHERE hidden") == []

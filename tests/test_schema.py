@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from support import ROOT, SAMPLE, assert_fails
 
 from cfsql import Recommender, models
-from cfsql.db.migrate import REVISION, configuration
+from cfsql.db.migrate import MIGRATIONS, REVISION
 from cfsql.keys import id_of
 
 
@@ -33,7 +33,7 @@ def engine(place):
 
 
 def test_the_models_name_the_newest_migration():
-    assert ScriptDirectory.from_config(configuration()).get_heads() == [REVISION]
+    assert ScriptDirectory(MIGRATIONS).get_heads() == [REVISION]
 
 
 def test_plain_alembic_builds_what_the_models_declare_and_ignores_other_tables(place, engine):

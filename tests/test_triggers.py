@@ -141,10 +141,10 @@ def test_writes_that_no_trigger_saw_are_told_and_mended(listed, statement):
 @on_postgres
 def test_a_long_log_is_not_searched_once_for_each_row(listed):
     listed.sql("UPDATE ratings SET rating = 6 - rating WHERE user_id < 100")
-    with closing(Database(listed.target, listed.schema)) as database, database.read() as connection:
-        connection.exec_driver_sql("SET LOCAL work_mem = 64")
-        query = select(current(connection, MOVIES)).compile(connection, compile_kwargs={"literal_binds": True})
-        assert "SubPlan" not in "".join(connection.exec_driver_sql(f"EXPLAIN {query}").scalars())
+    with closing(Database(listed.target, listed.schema)) as database, database.read() as db:
+        db.sql("SET LOCAL work_mem = 64")
+        query = select(current(db, MOVIES)).compile(db.connection, compile_kwargs={"literal_binds": True})
+        assert "SubPlan" not in "".join(db.sql(f"EXPLAIN {query}"))
 
 
 def test_an_unseen_write_is_mended_although_the_log_names_its_user(listed):

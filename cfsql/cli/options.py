@@ -3,13 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import Field, fields
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from cfsql.errors import InputError
-from cfsql.method.settings import MAX_COUNT, Settings, option_name
-from cfsql.sums.engine import ENGINES
+from cfsql.method.settings import MAX_COUNT, EngineName, Settings, option_name
 
 Decorator = Callable[[Any], Any]
 
@@ -23,7 +22,7 @@ format_option = click.option(
     help="How to print rows.",
 )
 engine_option = click.option(
-    "--engine", type=click.Choice(ENGINES), default="auto", help="Where the co-rated sums are worked out."
+    "--engine", type=click.Choice(get_args(EngineName)), default="auto", help="Where the co-rated sums are worked out."
 )
 
 

@@ -1,17 +1,17 @@
-"""Connections from cfsql's engine or an app's. Every database failure leaves here as one of cfsql's errors."""
+"""Transactions on cfsql's engine or an app's. Every database failure leaves here as one of cfsql's errors."""
 
 import logging
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from sqlalchemy import URL, Connection, Engine, SingletonThreadPool, StaticPool
+from sqlalchemy import URL, Engine, SingletonThreadPool, StaticPool
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from cfsql.db import forks
-from cfsql.db.backend import Backend, Mode
-from cfsql.db.urls import display, first_line, parse_url, sqlite_file
+from cfsql.db.transaction import Mode, Transaction
+from cfsql.db.urls import display, first_line, parse_url
 from cfsql.errors import DatabaseError, InputError, ReadOnlyError, UnavailableError, require
 
 Target = str | os.PathLike[str] | URL | Engine
@@ -22,7 +22,7 @@ for _name in ("sqlalchemy.pool", "psycopg"):
 
 
 class Connections:
-    def __init__(self, target: Target, schema: str | None) -> None:
+    def __init__(self, target: Target, schema: str | None = None) -> None:
         if isinstance(target, Engine):
             if isinstance(target.pool, StaticPool | SingletonThreadPool):
                 raise InputError(
@@ -33,55 +33,47 @@ class Connections:
                 schema = (target.get_execution_options().get("schema_translate_map") or {}).get(None)
         self.url = target.url if isinstance(target, Engine) else parse_url(target)
         self.name = display(self.url) + (f" (schema {schema})" if schema else "")
-        self.backend = _backend_for(self.url, schema)
+        self._backend, self._schema = _backend_for(self.url, schema), schema
         self._borrowed = isinstance(target, Engine)
-        self._engine = target if isinstance(target, Engine) else self.backend.create_engine(self.url)
-        if self.url.get_backend_name() != "sqlite":
-            forks.register(self._engine, None)
-        elif file := sqlite_file(self.url):
-            forks.register(self._engine, os.path.realpath(file))
+        self._engine = target if isinstance(target, Engine) else self._backend.create_engine(self.url)
+        forks.register(self._engine)
 
     def close(self) -> None:
         if not self._borrowed:
             self._engine.dispose()
 
-    def transaction(self, mode: Mode, wait: bool = True) -> AbstractContextManager[Connection]:
+    def transaction(self, mode: Mode, wait: bool = True) -> AbstractContextManager[Transaction]:
         return forks.guarded(self._engine, self._transaction(mode, wait))
 
-    def for_upkeep(self, wait: bool) -> AbstractContextManager[Connection]:
-        """Outside any transaction."""
-        return forks.guarded(self._engine, self._connected("write", wait))
-
     @contextmanager
-    def _transaction(self, mode: Mode, wait: bool) -> Iterator[Connection]:
+    def _transaction(self, mode: Mode, wait: bool) -> Iterator[Transaction]:
         for is_retry in (False, True):  # the server may have dropped a connection while it lay in the pool
-            with self._connected(mode, wait) as connection:
+            with self._translated(mode), self._connected(mode, wait) as db:
                 try:
-                    self.backend.begin(connection, mode, wait)
+                    db.begin()
                 except DBAPIError as error:
                     if is_retry or not error.connection_invalidated:
                         raise
                 else:
-                    yield connection
-                    connection.commit()
+                    yield db
+                    db.connection.commit()
+                    db.after_commit()
                     return
 
     @contextmanager
-    def _connected(self, mode: Mode, wait: bool) -> Iterator[Connection]:
-        with self._translated(mode), self._engine.connect() as connection:
-            connection.info.update(cfsql_backend=self.backend, cfsql_wait=wait)
-            give_back = None
-            if self._borrowed:
-                connection.execution_options(schema_translate_map=None)  # it would reach temporary tables too
-                give_back = self.backend.borrow(connection, wait)
+    def _connected(self, mode: Mode, wait: bool) -> Iterator[Transaction]:
+        with self._engine.connect() as connection:
+            connection.execution_options(schema_translate_map=None)  # an app's would reach temporary tables too
+            db = self._backend(connection, mode, self._schema, wait)
+            give_back = db.borrow() if self._borrowed else None
             try:
-                yield connection
+                yield db
             finally:
                 try:
                     connection.rollback()
                     if give_back and not connection.invalidated:
                         give_back()
-                except (SQLAlchemyError, self.backend.driver_error):  # the first error is the cause
+                except (SQLAlchemyError, db.driver_error):  # the first error is the cause
                     connection.invalidate()
 
     @contextmanager
@@ -90,28 +82,30 @@ class Connections:
             yield
         except PoolTimeoutError:
             raise UnavailableError(f"cannot use {self.name}: every connection is busy, so try again later") from None
-        except (SQLAlchemyError, self.backend.driver_error) as error:
-            cause = getattr(error, "orig", error)
-            kind = UnavailableError if self.backend.is_passing(cause) else DatabaseError
-            if mode != "read" and self.backend.is_refusal(cause):
-                kind = ReadOnlyError
-            parts = f"cannot use {self.name}", first_line(error, self.url), self.backend.cure(cause)
-            raise kind(": ".join(filter(None, parts))) from None
+        except (SQLAlchemyError, self._backend.driver_error) as error:
+            kind, cure = self._backend.diagnose(getattr(error, "orig", error))
+            if kind is ReadOnlyError and mode == "read":
+                kind = DatabaseError
+            raise kind(
+                ": ".join(filter(None, [f"cannot use {self.name}", first_line(error, self.url), cure]))
+            ) from None
 
 
-def _backend_for(url: URL, schema: str | None) -> Backend:
+def _backend_for(url: URL, schema: str | None) -> type[Transaction]:
     """Only the backend in use is imported."""
     if url.get_backend_name() == "sqlite":
         from cfsql.db.sqlite import SQLite
 
         if schema is not None:
             raise InputError("--schema is for PostgreSQL: on SQLite, give cfsql a file of its own with --db")
-        return SQLite()
+        return SQLite
     if url.get_backend_name() == "postgresql":
         require("psycopg", "postgres")
         from cfsql.db.postgres import Postgres
 
         if url.get_driver_name() != "psycopg":
             raise InputError("cfsql reaches PostgreSQL through psycopg 3: start the URL with postgresql://")
-        return Postgres(schema)
+        if schema is not None and not (0 < len(schema.encode()) < 64 and schema.isprintable()):
+            raise InputError("--schema needs a name of 1 to 63 bytes")
+        return Postgres
     raise InputError(f"cfsql works on SQLite and PostgreSQL, not on {url.get_backend_name()}")

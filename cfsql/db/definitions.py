@@ -4,18 +4,15 @@ A blank line separates statements. One that holds choices, as in {users|movies},
 """
 
 import re
-from pathlib import Path
 from string import Template
 
-from sqlalchemy import Connection, column
+from sqlalchemy import column
 
+from cfsql.db.migrate import MIGRATIONS
+from cfsql.db.transaction import Transaction
 from cfsql.db.types import Epoch, Now
 from cfsql.method import constants
 from cfsql.method.settings import Settings
-
-_PACKAGE = Path(__file__).parents[1]
-MIGRATIONS = _PACKAGE / "migrations" if (_PACKAGE / "migrations").is_dir() else _PACKAGE.parent / "migrations"
-"""A wheel holds them inside the package, and a checkout beside it."""
 
 LISTS_INDEX = "cfsql_lists_by_movie"
 """SQLite's alone. A large refresh sets it aside, so it never counts as missing."""
@@ -48,42 +45,41 @@ _DROP_TRIGGERS = {
 }
 
 
-def names(connection: Connection, *kinds: str) -> list[str]:
-    created = (_CREATED.search(statement) for statement in _statements(connection))
+def names(db: Transaction, *kinds: str) -> list[str]:
+    created = (_CREATED.search(statement) for statement in _statements(db))
     return [found[2] for found in created if found and found[1] in kinds]
 
 
-def missing(connection: Connection) -> list[str]:
+def missing(db: Transaction) -> list[str]:
     """The names of those that are gone or switched off."""
-    present = {*_run(connection, _PRESENT[connection.dialect.name]), LISTS_INDEX}
-    return [name for name in names(connection, "TRIGGER", "VIEW", "INDEX", "FUNCTION") if name not in present]
+    present = {*db.sql(_PRESENT[db.dialect]), LISTS_INDEX}
+    return [name for name in names(db, "TRIGGER", "VIEW", "INDEX", "FUNCTION") if name not in present]
 
 
-def install(connection: Connection) -> None:
+def install(db: Transaction) -> None:
     """Create them all, in place of any that exist. On PostgreSQL a view keeps its grants."""
-    drop_triggers(connection, names(connection, "TRIGGER"))
-    for statement in _statements(connection):
+    drop_triggers(db, names(db, "TRIGGER"))
+    for statement in _statements(db):
         if (created := _CREATED.search(statement)) and created[1] == "VIEW":
-            if connection.dialect.name == "sqlite":
-                _run(connection, f"DROP VIEW IF EXISTS {created[2]}")
+            if db.dialect == "sqlite":
+                db.sql(f"DROP VIEW IF EXISTS {created[2]}")
             else:
                 statement = statement.replace("CREATE VIEW", "CREATE OR REPLACE VIEW", 1)
-        _run(connection, statement)
+        db.sql(statement)
 
 
-def drop_triggers(connection: Connection, triggers: list[str]) -> None:
+def drop_triggers(db: Transaction, triggers: list[str]) -> None:
     for name in triggers:
-        for statement in _run(connection, _DROP_TRIGGERS[connection.dialect.name].format(name)):
-            _run(connection, statement)
+        for statement in db.sql(_DROP_TRIGGERS[db.dialect].format(name)):
+            db.sql(statement)
 
 
-def _statements(connection: Connection) -> list[str]:
-    dialect = connection.dialect.name
-    triggers, views = ((MIGRATIONS / "current" / f"{name}.sql").read_text("utf-8") for name in (dialect, "views"))
-    now, seconds = (str(part.compile(connection)) for part in (Now(), Epoch(column("rated_at"))))
+def _statements(db: Transaction) -> list[str]:
+    triggers, views = ((MIGRATIONS / "current" / f"{name}.sql").read_text("utf-8") for name in (db.dialect, "views"))
+    now, seconds = (str(part.compile(db.connection)) for part in (Now(), Epoch(column("rated_at"))))
     phrases = {"latest": _LATEST, "listable": _LISTABLE.format(now=now), "seconds": seconds}
     views = Template(views).substitute(vars(constants), **phrases)
-    ours = (text for text in views.split("\n\n") if not re.match(f"-- Only (?!{dialect})", text))
+    ours = (text for text in views.split("\n\n") if not re.match(f"-- Only (?!{db.dialect})", text))
     return [*(each for text in triggers.split("\n\n") for each in _spelled_out(text)), *ours]
 
 
@@ -93,8 +89,3 @@ def _spelled_out(text: str) -> list[str]:
         "".join(part.split("|")[choice] if place % 2 else part for place, part in enumerate(parts))
         for choice in range(len(parts[1].split("|")) if parts[1:] else 1)
     ]
-
-
-def _run(connection: Connection, sql: str) -> list[str]:
-    result = connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
-    return list(result.scalars()) if result.returns_rows else []

@@ -15,8 +15,10 @@ from threading import RLock, get_ident
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import Connection, Engine, QueuePool
+from sqlalchemy import Engine, QueuePool
 
+from cfsql.db.transaction import Transaction
+from cfsql.db.urls import sqlite_file
 from cfsql.errors import DatabaseError
 
 _PATIENCE = 10.0
@@ -37,14 +39,15 @@ _gate = RLock()
 _open_at_fork: set[str | None] = set()
 
 
-def register(engine: Engine, file: str | None) -> None:
-    """`file` is the real path of an SQLite file, or None for a server."""
-    with _gate:
-        _files[engine] = file
+def register(engine: Engine) -> None:
+    """An engine has the real path of its SQLite file, or None for a server. One in memory needs no care."""
+    if (file := sqlite_file(engine.url)) or engine.name != "sqlite":
+        with _gate:
+            _files[engine] = file and os.path.realpath(file)
 
 
 @contextmanager
-def guarded(engine: Engine, opening: AbstractContextManager[Connection]) -> Iterator[Connection]:
+def guarded(engine: Engine, opening: AbstractContextManager[Transaction]) -> Iterator[Transaction]:
     """Enter `opening`, which connects through the engine. Only this process will leave it."""
     use = _Use(_files.get(engine))
     if use.file and use.file in _open_at_fork:
@@ -53,9 +56,9 @@ def guarded(engine: Engine, opening: AbstractContextManager[Connection]) -> Iter
         _uses.add(use)
     try:
         with use.endings:
-            connection = use.endings.enter_context(opening)
-            use.driver = connection.connection.driver_connection
-            yield connection
+            db = use.endings.enter_context(opening)
+            use.driver = db.driver
+            yield db
     finally:
         _uses.discard(use)
 

@@ -1,32 +1,24 @@
 """The Alembic migrations: which one this release needs, and running them."""
 
+from pathlib import Path
 from threading import Lock
-from typing import Any
 
-from sqlalchemy import Connection
+from cfsql.db.transaction import Transaction
 
-from cfsql.db.definitions import MIGRATIONS
-
-_ONE_AT_A_TIME = Lock()
-"""Alembic keeps the running migration in module globals."""
-
+_PACKAGE = Path(__file__).parents[1]
+MIGRATIONS = _PACKAGE / "migrations" if (_PACKAGE / "migrations").is_dir() else _PACKAGE.parent / "migrations"
+"""A wheel holds them inside the package, and a checkout beside it."""
 REVISION = max(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
 """Revisions are numbered, so they sort by age."""
 VERSION_TABLE = "cfsql_version"
+_ONE_AT_A_TIME = Lock()
+"""Alembic keeps the running migration in module globals."""
 
 
-def configuration() -> Any:
-    from alembic.config import Config  # Alembic is slow to import
+def upgrade(db: Transaction) -> None:
+    from alembic import command, config  # slow to import
 
-    config = Config()
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    return config
-
-
-def upgrade(connection: Connection) -> None:
-    from alembic import command
-
-    config = configuration()
-    config.attributes["connection"] = connection
+    configuration = config.Config(attributes={"db": db})
+    configuration.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     with _ONE_AT_A_TIME:
-        command.upgrade(config, "head")
+        command.upgrade(configuration, "head")

@@ -1,7 +1,7 @@
 """The PostgreSQL backend."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, cast
@@ -10,12 +10,12 @@ import numpy as np
 import psycopg
 from numpy.typing import NDArray
 from psycopg import IsolationLevel, errors, sql
-from sqlalchemy import URL, BigInteger, Connection, Engine, FromClause, Integer, create_engine
+from sqlalchemy import URL, BigInteger, Engine, FromClause, Integer, create_engine
 from sqlalchemy.dialects.postgresql import insert
 
-from cfsql.db.backend import Mode
+from cfsql.db.transaction import Columns, ConflictError, Transaction
 from cfsql.db.types import UtcTime
-from cfsql.errors import InputError
+from cfsql.errors import DatabaseError, ReadOnlyError, UnavailableError
 
 _DEFAULTS = {
     "connect_timeout": "10",
@@ -30,9 +30,12 @@ _WRONG_ADDRESS = re.compile(
     r"|pg_hba\.conf|not permitted to log in|permission denied for database|invalid \w+ value"
 )
 """libpq gives no SQLSTATE for a failure to connect."""
-_UPKEEP = {  # index-only scans need the visibility map, and the views' plans need the statistics
-    "loaded": ("VACUUM (ANALYZE)", "ratings", "users", "movies", "cfsql_user_stats", "cfsql_movie_stats"),
-    "linked": ("VACUUM (ANALYZE, SKIP_LOCKED)", "movie_links", "cfsql_trends"),
+_ERRORS: dict[type, tuple[type[DatabaseError], str | None]] = {
+    errors.LockNotAvailable: (ConflictError, None),
+    errors.DeadlockDetected: (ConflictError, None),
+    errors.ReadOnlySqlTransaction: (ReadOnlyError, "connect to the primary server, as a role that may write"),
+    errors.InsufficientPrivilege: (ReadOnlyError, "run cfsql as a role that owns its schema and tables"),
+    errors.DiskFull: (UnavailableError, "free some space on the server, and run this again"),
 }
 _MIGRATION_LOCK = int.from_bytes(b"cfsql")
 _YEAR_2000 = 946_684_800
@@ -45,134 +48,101 @@ _RATINGS_INDEXES = """
 """
 
 
-class Postgres:
-    driver_error: type[Exception] = psycopg.Error
+class Postgres(Transaction):
+    driver_error = psycopg.Error
     way_out = "give cfsql a schema of its own, such as --schema cfsql"
     queues_writers = True
     insert = staticmethod(insert)
+    explain = "EXPLAIN"
 
-    def __init__(self, schema: str | None) -> None:
-        if schema is not None and not (0 < len(schema.encode()) < 64 and schema.isprintable()):
-            raise InputError("--schema needs a name of 1 to 63 bytes")
-        self._schema = schema
-
-    def create_engine(self, url: URL) -> Engine:
+    @staticmethod
+    def create_engine(url: URL) -> Engine:
         url = url.update_query_dict({name: value for name, value in _DEFAULTS.items() if name not in url.query})
         return create_engine(url, hide_parameters=True, use_native_hstore=False)
 
-    def may_exist(self, url: URL) -> bool:
-        return True
+    @staticmethod
+    def diagnose(error: BaseException) -> tuple[type[DatabaseError], str | None]:
+        """Lost connections, shutdowns and timeouts may pass."""
+        passes = isinstance(error, psycopg.OperationalError) and not _WRONG_ADDRESS.search(
+            str(error).partition("\n")[0]
+        )
+        return _ERRORS.get(type(error), (UnavailableError if passes else DatabaseError, None))
 
-    def is_passing(self, error: BaseException) -> bool:
-        """Lost connections, shutdowns, deadlocks and timeouts."""
-        return isinstance(error, psycopg.OperationalError) and not _WRONG_ADDRESS.search(str(error).partition("\n")[0])
-
-    def is_refusal(self, error: BaseException) -> bool:
-        return isinstance(error, errors.ReadOnlySqlTransaction | errors.InsufficientPrivilege)
-
-    def cure(self, error: BaseException) -> str | None:
-        if isinstance(error, errors.ReadOnlySqlTransaction):
-            return "connect to the primary server, as a role that may write"
-        if isinstance(error, errors.InsufficientPrivilege):
-            return "run cfsql as a role that owns its schema and tables"
-        return "free some space on the server, and run this again" if isinstance(error, errors.DiskFull) else None
-
-    def borrow(self, connection: Connection, wait: bool) -> Callable[[], None]:
-        driver = _driver(connection)
-        settings = {name: getattr(driver, name) for name in _DRIVER_SETTINGS}
+    def borrow(self) -> Callable[[], None]:
+        settings = {name: getattr(self.driver, name) for name in _DRIVER_SETTINGS}
 
         def give_back() -> None:
             for name, value in settings.items():
-                setattr(driver, name, value)
+                setattr(self.driver, name, value)
 
         return give_back
 
-    def begin(self, connection: Connection, mode: Mode, wait: bool) -> None:
+    def begin(self) -> None:
         """Nothing outlasts the transaction, not even a prepared statement: a pooler may change the session."""
-        driver: Any = _driver(connection)
+        driver, reads = self.driver, self.mode == "read"
         driver.autocommit, driver.prepare_threshold = False, None
-        driver.isolation_level = IsolationLevel.REPEATABLE_READ if mode == "read" else IsolationLevel.READ_COMMITTED
+        driver.isolation_level = IsolationLevel.REPEATABLE_READ if reads else IsolationLevel.READ_COMMITTED
         driver.cursor_factory, driver.server_cursor_factory = psycopg.Cursor, partial(_binary, psycopg.ServerCursor)
         steps = ["SET LOCAL jit = off", "SET LOCAL plan_cache_mode = force_custom_plan"]
-        if self._schema:  # alone on the path, so that no table of the app's can be taken for ours
-            steps.append(f"SET LOCAL search_path = {sql.Identifier(self._schema).as_string()}")
-        if not wait:
+        if self.schema:  # alone on the path, so that no table of the app's can be taken for ours
+            steps.append(f"SET LOCAL search_path = {sql.Identifier(self.schema).as_string()}")
+        if not self.wait:
             steps.append("SET LOCAL lock_timeout = '1s'")
-        if mode == "read":
-            steps.append("SET TRANSACTION READ ONLY")
-        elif mode == "migrate":
-            steps.append(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-        connection.exec_driver_sql(";".join(steps), execution_options={"no_parameters": True})
-        if mode == "read":
+        self.sql(";".join([*steps, "SET TRANSACTION READ ONLY"] if reads else steps))
+        if reads:
             driver.cursor_factory = partial(_binary, psycopg.Cursor)
-        if mode == "migrate" and self._schema:
+        if self.mode == "migrate":
+            self.sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
             # CREATE SCHEMA IF NOT EXISTS would need the right to create one even where it exists.
-            missing = not driver.execute("SELECT FROM pg_namespace WHERE nspname = %s", [self._schema]).rowcount
-            if missing:
-                driver.execute(sql.SQL("CREATE SCHEMA {}").format(sql.Identifier(self._schema)))
+            if self.schema and self.schema not in self.sql("SELECT nspname FROM pg_namespace"):
+                self.sql(f"CREATE SCHEMA {sql.Identifier(self.schema).as_string()}")
 
-    def limit_waits(self, connection: Connection) -> None:
-        _driver(connection).execute("SET LOCAL lock_timeout = '100ms'")  # deadlock_timeout is 1 s by default
+    def after_commit(self) -> None:
+        """Index-only scans need the visibility map, and the views' plans need the statistics."""
+        if self.rewritten:
+            tables = (sql.Identifier(*filter(None, [self.schema, name])).as_string() for name in self.rewritten)
+            self.driver.autocommit = True
+            self.driver.execute(f"VACUUM (ANALYZE, SKIP_LOCKED) {','.join(tables)}")
 
-    def is_conflict(self, error: BaseException) -> bool:
-        return isinstance(error, errors.LockNotAvailable | errors.DeadlockDetected)
+    def give_way(self) -> None:
+        self.sql("SET LOCAL lock_timeout = '100ms'")  # deadlock_timeout is 1 s by default
 
-    def tidy(self, connection: Connection, task: str, wait: bool) -> None:
-        if task in _UPKEEP:
-            command, *names = _UPKEEP[task]
-            tables = (sql.Identifier(*filter(None, [self._schema, name])) for name in names)
-            _driver(connection).autocommit = True
-            _driver(connection).execute(sql.SQL("{} {}").format(sql.SQL(command), sql.SQL(",").join(tables)))
+    def prefer_indexes(self) -> None:
+        self.sql("SELECT set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)")
 
-    def prefer_indexes(self, connection: Connection) -> None:
-        psycopg.Cursor(_driver(connection)).execute("SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off")
-
-    def plan(self, connection: Connection, sql: str) -> list[str]:
-        return list(connection.exec_driver_sql(f"EXPLAIN {sql}").scalars())
-
-    def insert_rows(self, connection: Connection, table: FromClause, rows: Iterable[Sequence[Any]]) -> None:
-        with _driver(connection).cursor() as cursor, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+    def insert_rows(self, table: FromClause, rows: Iterable[Sequence[Any]]) -> None:
+        with self.driver.cursor() as cursor, cursor.copy(f"COPY {table} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
 
-    def insert_arrays(
-        self, connection: Connection, table: FromClause, columns: Mapping[str, NDArray[Any] | str | float]
-    ) -> None:
-        names = list(columns)
+    def insert_columns(self, table: FromClause, columns: Columns) -> None:
         arrays = np.broadcast_arrays(*(np.asarray(c.encode() if isinstance(c, str) else c) for c in columns.values()))
-        statement = f"COPY {table} ({','.join(names)}) FROM STDIN (FORMAT binary)"
-        types = [table.c[name].type for name in names]
-        with _driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
+        statement = f"COPY {table} ({','.join(columns)}) FROM STDIN (FORMAT binary)"
+        types = [table.c[name].type for name in columns]
+        with self.driver.cursor() as cursor, cursor.copy(statement) as copy:
             copy.write(_COPY_HEAD)
             for start in range(0, len(arrays[0]), _ROWS_AT_ONCE):
                 copy.write(_binary_rows(types, [array[start : start + _ROWS_AT_ONCE] for array in arrays]))
             copy.write(_COPY_TAIL)
 
     @contextmanager
-    def bulk_load(self, connection: Connection) -> Iterator[bool]:
-        driver = _driver(connection)
-        restoring = _set_aside(driver)
+    def bulk_load(self) -> Iterator[bool]:
+        driver, filled, restoring = self.driver, "SELECT 1 FROM ratings LIMIT 1", []
+        refusals = errors.LockNotAvailable, errors.InsufficientPrivilege, errors.DependentObjectsStillExist
+        if not self.sql(filled):
+            with suppress(*refusals), driver.transaction():
+                driver.execute("LOCK TABLE ratings NOWAIT")
+                if not self.sql(filled):
+                    ((key_name, key, index),) = driver.execute(_RATINGS_INDEXES)
+                    driver.execute("DROP INDEX cfsql_ratings_by_movie")
+                    driver.execute(f"ALTER TABLE ratings DROP CONSTRAINT {key_name}, DISABLE {_INSERT_TRIGGER}")
+                    restoring = [
+                        f"ALTER TABLE ratings ADD CONSTRAINT {key_name} {key}, ENABLE {_INSERT_TRIGGER}",
+                        index,
+                    ]
         yield bool(restoring)
         for statement in restoring:
-            driver.execute(statement)
-
-
-def _set_aside(driver: psycopg.Connection[Any]) -> list[str]:
-    """Drop what slows a load, and return the statements that restore it. None, if it cannot be dropped."""
-    filled = "SELECT FROM ratings LIMIT 1"
-    refusals = errors.LockNotAvailable, errors.InsufficientPrivilege, errors.DependentObjectsStillExist
-    if not driver.execute(filled).rowcount:
-        with suppress(*refusals), driver.transaction():
-            driver.execute("LOCK TABLE ratings NOWAIT")
-            if not driver.execute(filled).rowcount:
-                ((key_name, key, index),) = driver.execute(_RATINGS_INDEXES)
-                driver.execute("DROP INDEX cfsql_ratings_by_movie")
-                driver.execute(f"ALTER TABLE ratings DROP CONSTRAINT {key_name}, DISABLE {_INSERT_TRIGGER}")
-                return [
-                    f"ALTER TABLE ratings ADD CONSTRAINT {key_name} {key}, ENABLE {_INSERT_TRIGGER}",
-                    index,
-                ]
-    return []
+            self.sql(statement)
 
 
 def _binary(kind: type[psycopg.Cursor[Any]], *arguments: Any, **options: Any) -> psycopg.Cursor[Any]:
@@ -203,7 +173,3 @@ def _binary_field(kind: Any, array: NDArray[Any]) -> NDArray[Any]:
     if isinstance(kind, Integer):
         return array.astype(">i8" if isinstance(kind, BigInteger) else ">i4")
     return array if array.dtype.kind == "S" else array.astype(">f8")
-
-
-def _driver(connection: Connection) -> psycopg.Connection[Any]:
-    return cast(psycopg.Connection[Any], connection.connection.driver_connection)

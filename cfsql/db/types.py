@@ -18,6 +18,7 @@ from sqlalchemy import (
     bindparam,
     cast,
     select,
+    true,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -35,14 +36,9 @@ class UtcTime(TypeDecorator[datetime]):
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and _in_utc(value)
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
 
-    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and _in_utc(value)
-
-
-def _in_utc(time: datetime) -> datetime:
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    process_result_value = process_bind_param
 
 
 class _IdList(TypeDecorator[Any]):
@@ -57,29 +53,49 @@ class _IdList(TypeDecorator[Any]):
         return lambda value: f"'{self.process_bind_param(value, dialect)}'"
 
 
-class _Among(FunctionElement[bool]):
+class _Spelled(FunctionElement[Any]):
+    """A subclass has a template for each database, with {} for each of its arguments."""
+
     inherit_cache = True
+
+
+@compiles(_Spelled)
+def _spell(element: _Spelled, compiler: SQLCompiler, **options: Any) -> str:
+    template: str = getattr(element, compiler.dialect.name)
+    return template.format(*(compiler.process(clause, **options) for clause in element.clauses))
+
+
+class Epoch(_Spelled):
+    """A time as seconds since 1970. On SQLite, one that was written without the triggers may be such a number."""
+
+    inherit_cache, type = True, Double()
+    sqlite = "iif(typeof({0}) = 'text', round((julianday({0}) - 2440587.5) * 86400000) / 1000, {0})"
+    postgresql = "date_part('epoch', {})"
+
+
+class Now(_Spelled):
+    """The database's time, which is the one that its triggers and views go by."""
+
+    inherit_cache, type = True, UtcTime()
+    sqlite = "strftime('%Y-%m-%d %H:%M:%f', 'now')"
+    postgresql = "statement_timestamp()"
+
+
+class _Among(_Spelled):
+    inherit_cache = True
+    sqlite = "({} IN (SELECT value FROM json_each({})))"
+    postgresql = "({} = ANY (CAST({} AS bigint[])))"
+
+
+class _Pairs(_Spelled):
+    inherit_cache = True
+    sqlite = "json_each({})"
+    postgresql = "json_each_text(CAST({} AS json))"
 
 
 def among(column: SQLColumnExpression[Any], ids: Any) -> ColumnElement[bool]:
-    """`column IN ids`, with the ids as one parameter, so that there may be any number of them."""
-    return _Among(column, bindparam(None, ids, _IdList())).as_comparison(1, 2)
-
-
-@compiles(_Among, "sqlite")
-def _among_json(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
-    column, ids = (compiler.process(clause, **options) for clause in element.clauses)
-    return f"({column} IN (SELECT value FROM json_each({ids})))"
-
-
-@compiles(_Among)
-def _among_array(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
-    column, ids = (compiler.process(clause, **options) for clause in element.clauses)
-    return f"({column} = ANY (CAST({ids} AS bigint[])))"
-
-
-class _Pairs(FunctionElement[Any]):
-    inherit_cache = True
+    """`column IN ids`, with the ids as one parameter, so that there may be any number of them. None stands for all."""
+    return true() if ids is None else _Among(column, bindparam(None, ids, _IdList())).as_comparison(1, 2)
 
 
 def given_ratings(movies: Any, ratings: Any) -> FromClause:
@@ -88,40 +104,3 @@ def given_ratings(movies: Any, ratings: Any) -> FromClause:
     pairs = _Pairs(given).table_valued("key", "value", name="given")
     columns = cast(pairs.c.key, BigInteger).label("movie_id"), cast(pairs.c.value, Double).label("rating")
     return select(*columns).cte("mine").prefix_with("MATERIALIZED")
-
-
-@compiles(_Pairs)
-def _pairs(element: _Pairs, compiler: SQLCompiler, **options: Any) -> str:
-    given = compiler.process(element.clauses, **options)
-    return f"json_each({given})" if compiler.dialect.name == "sqlite" else f"json_each_text(CAST({given} AS json))"
-
-
-class Epoch(FunctionElement[float]):
-    """A time as seconds since 1970."""
-
-    type = Double()
-    inherit_cache = True
-
-
-@compiles(Epoch, "sqlite")
-def _epoch_sqlite(element: Epoch, compiler: SQLCompiler, **options: Any) -> str:
-    time = compiler.process(element.clauses, **options)
-    from_text = f"round((julianday({time}) - 2440587.5) * 86400000) / 1000"
-    return f"(CASE typeof({time}) WHEN 'text' THEN {from_text} ELSE {time} END)"  # apps also write numbers
-
-
-@compiles(Epoch)
-def _epoch(element: Epoch, compiler: SQLCompiler, **options: Any) -> str:
-    return f"date_part('epoch', {compiler.process(element.clauses, **options)})"
-
-
-class Now(FunctionElement[datetime]):
-    """The database's time, which is the one that its triggers and views go by."""
-
-    type = UtcTime()
-    inherit_cache = True
-
-
-@compiles(Now)
-def _now(element: Now, compiler: SQLCompiler, **options: Any) -> str:
-    return "strftime('%Y-%m-%d %H:%M:%f', 'now')" if compiler.dialect.name == "sqlite" else "statement_timestamp()"

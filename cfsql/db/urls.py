@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from sqlalchemy import URL, make_url
@@ -57,11 +58,16 @@ def _is_secret(name: str) -> bool:
 
 
 def sqlite_file(url: URL) -> str | None:
-    """None for a database in memory."""
-    path = url.database or ""
+    """None for a server, and for a database in memory."""
+    path = (url.database or "") if url.get_backend_name() == "sqlite" else ""
     if "uri" in url.query and path.startswith("file:"):
         path = unquote(urlsplit(path).path)
     return None if path in ("", ":memory:") or url.query.get("mode") == "memory" else path
+
+
+def is_missing_file(url: URL) -> bool:
+    """Whether connecting would create the database."""
+    return "uri" not in url.query and (file := sqlite_file(url)) is not None and not Path(file).exists()
 
 
 def display(url: URL) -> str:

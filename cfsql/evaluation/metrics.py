@@ -1,6 +1,7 @@
 """The quality of lists and predictions against held-out ratings, and the baselines to hold it against."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -9,8 +10,9 @@ import numpy as np
 from cfsql.errors import InputError
 from cfsql.evaluation.serving import Server
 from cfsql.evaluation.splits import Split
-from cfsql.method.arrays import Floats, Ints, find, pairs_in, ranges, runs
-from cfsql.method.ratings import Entries
+from cfsql.method.arrays import Bools, Floats, Ints, find, look_up, pair_codes, runs, steps
+from cfsql.method.constants import MOVIE_DAMPING, USER_DAMPING
+from cfsql.method.ratings import Entries, Ratings
 from cfsql.method.settings import Settings
 
 CUTOFF = 10
@@ -30,12 +32,12 @@ class Outcome(NamedTuple):
 class Judge:
     """Leaves out users who would have no stored list, and movies that theirs could not show."""
 
-    def __init__(self, split: Split, hidden: Ints, dismissed: tuple[Ints, Ints], liked: float | None) -> None:
+    def __init__(self, split: Split, hidden: Ints, dismissed: Ratings, liked: float | None) -> None:
         self.train, test = split
-        self._dismissed, self._shown = dismissed, np.setdiff1d(self.train["movie"], hidden)
-        self._barred = np.r_[self.train["user"], dismissed[0]], np.r_[self.train["movie"], dismissed[1]]
+        self._shown, dismissers = np.setdiff1d(self.train["movie"], hidden), dismissed.users[dismissed.owners]
+        self._barred = np.r_[self.train["user"], dismissers], np.r_[self.train["movie"], dismissed.rated]
         known = np.isin(test["user"], self.train["user"])
-        barred = pairs_in((test["user"], test["movie"]), self._barred) | np.isin(test["movie"], hidden)
+        barred = _among((test["user"], test["movie"]), self._barred) | np.isin(test["movie"], hidden)
         self.new_users, self.barred = np.unique(test["user"][~known]), int((known & barred).sum())
         self.test = test = test[known & ~barred]
         self._wanted = test[test["rating"] > 0 if liked is None else test["rating"] >= liked]
@@ -50,32 +52,32 @@ class Judge:
             raise InputError(f"none of the {len(test):,} held-out ratings is high enough for a hit: lower --liked")
 
     def lists(self, server: Server, settings: Settings) -> Outcome:
-        """The server knows nothing of dismissals, so those who have any get longer lists."""
-        users, (dismissers, counts) = np.unique(self.test["user"]), runs(self._dismissed[0])
-        longer = np.isin(users, dismissers)
-        groups = (users[~longer], CUTOFF), (users[longer], CUTOFF + int(counts.max(initial=0)))
-        parts = [server.lists(some, settings, length) for some, length in groups if len(some)]
-        users, _, movies = np.concatenate(parts, axis=1)
-        return self._scored(users, movies, self._dismissed)
+        listed = server.lists(np.unique(self.test["user"]), replace(settings, list_length=CUTOFF))
+        return self._scored(listed["user"], listed["movie"])
 
     def ranking(self, movies: Ints) -> Outcome:
         """The same order for everyone."""
         users, movies = np.unique(self.test["user"]), movies[np.isin(movies, self._shown)]
-        owners, taken = runs(np.sort(self._barred[0]))
-        depths = np.minimum(CUTOFF + taken[find(owners, users)], len(movies))
-        return self._scored(np.repeat(users, depths), movies[ranges(np.zeros_like(depths), depths)], self._barred)
+        depths = np.minimum(CUTOFF + look_up(*runs(np.sort(self._barred[0])), users), len(movies))
+        users, movies = np.repeat(users, depths), movies[steps(depths)]
+        kept = ~_among((users, movies), self._barred)
+        return self._scored(users[kept], movies[kept])
 
-    def _scored(self, users: Ints, movies: Ints, barred: tuple[Ints, Ints]) -> Outcome:
+    def _scored(self, users: Ints, movies: Ints) -> Outcome:
         """nDCG is Σ hit / log₂(rank + 1), over the most that the user's list could reach."""
-        kept = ~pairs_in((users, movies), barred)
-        users, movies, lengths = users[kept], movies[kept], runs(users[kept])[1]
-        places, (judged, wanted) = ranges(np.zeros_like(lengths), lengths), runs(self._wanted["user"])
-        hit = (places < CUTOFF) & pairs_in((users, movies), (self._wanted["user"], self._wanted["movie"]))
+        places, (judged, wanted) = steps(runs(users)[1]), runs(self._wanted["user"])
+        hit = (places < CUTOFF) & _among((users, movies), (self._wanted["user"], self._wanted["movie"]))
         hits = np.zeros((len(judged), CUTOFF))
         hits[find(judged, users[hit]), places[hit]] = 1
         ndcg = hits @ _DISCOUNTS / np.cumsum(_DISCOUNTS)[np.minimum(wanted, CUTOFF) - 1]
         coverage = len(np.unique(movies[places < CUTOFF])) / max(len(self._shown), 1)
         return Outcome(judged, ndcg, hits.mean(axis=1), hits.sum(axis=1) / wanted, coverage)
+
+
+def _among(pairs: tuple[Ints, Ints], others: tuple[Ints, Ints]) -> Bools:
+    """Whether each pair is among the others. Both are given as their first and their second halves."""
+    codes = pair_codes(np.r_[pairs[0], others[0]], np.r_[pairs[1], others[1]])
+    return np.isin(codes[: len(pairs[0])], codes[len(pairs[0]) :])
 
 
 def gain(folds: Sequence[Outcome], baseline: Sequence[Outcome]) -> tuple[float, float | None, float | None]:
@@ -102,9 +104,9 @@ def biases(train: Entries, test: Entries) -> Floats:
     """Predictions: the mean rating, plus the movie's and the user's damped departures from it."""
     mean = train["rating"].mean()
     left, predicted = train["rating"] - mean, np.full(len(test), mean)
-    for side, damping in (("movie", 8), ("user", 6)):
+    for side, damping in (("movie", MOVIE_DAMPING), ("user", USER_DAMPING)):
         ids, places = np.unique(train[side], return_inverse=True)
         bias = np.bincount(places, left) / (np.bincount(places) + damping)
         left -= bias[places]
-        predicted += np.r_[bias, 0][find(ids, test[side])]
+        predicted += look_up(ids, bias, test[side])
     return np.clip(predicted, train["rating"].min(), train["rating"].max())

@@ -5,23 +5,23 @@ from functools import partial
 from statistics import fmean
 
 import numpy as np
+from sqlalchemy import select
 
 from cfsql import ingest
 from cfsql.db.database import Database
 from cfsql.errors import InputError
 from cfsql.evaluation.metrics import Judge, Outcome, bestsellers, biases, gain
-from cfsql.evaluation.serving import served
+from cfsql.evaluation.serving import Server
 from cfsql.evaluation.splits import SPLITS, Split, against, best_kind, has_order, with_repeats
 from cfsql.method.arrays import Floats, runs
 from cfsql.method.ratings import Entries
 from cfsql.method.settings import Settings
+from cfsql.models import Movie
 from cfsql.results import Evaluation, Progress, Quality
 from cfsql.store.barred import read_dismissed
-from cfsql.store.catalog import hidden_movies
 from cfsql.store.packed import read_ratings
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings
-from cfsql.sums.engine import EngineName, check_engine
 
 MAX_FOLDS = 20
 RECENT = 0.1
@@ -32,19 +32,12 @@ class Study:
     """The database's ratings, and the rules by which they are split and scored."""
 
     def __init__(
-        self,
-        database: Database,
-        split: str | None,
-        liked: float | None,
-        seed: int,
-        engine: EngineName,
-        progress: Progress,
+        self, database: Database, split: str | None, liked: float | None, seed: int, engine: str, progress: Progress
     ) -> None:
-        check_engine(engine)
-        with database.read() as connection:
-            self._scale = scale = scale_in_force(connection)
-            self.saved, self._rated = read_settings(connection), read_ratings(connection, None, scale)
-            self._hidden, self._dismissed = hidden_movies(connection), read_dismissed(connection)
+        with database.read() as db:
+            self._scale = scale = scale_in_force(db)
+            self.saved, self._rated = read_settings(db), read_ratings(db, None, scale)
+            self._hidden, self._dismissed = db.ids(select(Movie.id).where(Movie.hidden)), read_dismissed(db)
         if not len(self._rated):
             raise InputError("there are no ratings: run cfsql import")
         if split not in (None, *SPLITS):
@@ -54,7 +47,7 @@ class Study:
         if liked is None and not scale.counts:
             liked = round(0.8 * scale.high if scale.low >= 0 else scale.low + 0.75 * (scale.high - scale.low), 9)
         self.split, self._liked, self.seed, self.progress = split, liked, seed, progress
-        self.served = partial(served, hidden=self._hidden, scale=scale, engine=engine)
+        self.server = partial(Server, hidden=self._hidden, dismissed=self._dismissed, scale=scale, engine=engine)
 
     def evaluate(self, settings: Settings, folds: int, test: object) -> Evaluation:
         if not 1 <= folds <= (MAX_FOLDS if test is None else 1):
@@ -85,9 +78,9 @@ class Study:
         ours, popular, recent, errors, plain_errors, new_users, barred = [], [], [], [], [], set(), 0
         for fold, judge in enumerate(map(self.judge, splits)):
             self.progress("Evaluating", fold, folds)
-            with self.served(judge.train) as server:
-                ours.append(judge.lists(server, settings))
-                errors.append(server.predictions(judge.test, settings) - judge.test["rating"])
+            server = self.server(judge.train)
+            ours.append(judge.lists(server, settings))
+            errors.append(server.predictions(judge.test, settings) - judge.test["rating"])
             popular.append(judge.ranking(bestsellers(judge.train)))
             plain_errors.append(biases(judge.train, judge.test) - judge.test["rating"])
             if has_order(self._rated) and not np.isnan(judge.train["time"]).all():

@@ -1,7 +1,6 @@
 """Searching the settings, one at a time, on validation splits."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
 from functools import cache
 from statistics import fmean
 
@@ -36,21 +35,20 @@ def tune(study: Study, test: object) -> Tuning:
     kind, (outer,) = study.splits(1, test)
     judges = list(_judges(study, outer.train, kind if test is None else study.split or kind_of(outer)))
     best, tried, timed = study.saved, dict[Settings, float](), has_order(judges[0].train)
-    with ExitStack() as stack:
-        servers = [stack.enter_context(study.served(judge.train)) for judge in judges]
+    servers = [study.server(judge.train) for judge in judges]
 
-        @cache
-        def outcomes(settings: Settings) -> list[Outcome]:
-            folds = [judge.lists(server, settings) for judge, server in zip(judges, servers, strict=True)]
-            tried[settings] = fmean(fold.ndcg.mean() for fold in folds)
-            return folds
+    @cache
+    def outcomes(settings: Settings) -> list[Outcome]:
+        folds = [judge.lists(server, settings) for judge, server in zip(judges, servers, strict=True)]
+        tried[settings] = fmean(fold.ndcg.mean() for fold in folds)
+        return folds
 
-        for step, (name, values) in enumerate(_SEARCHED.items()):
-            study.progress("Tuning", step, len(_SEARCHED))
-            if _matters(name, best, timed):
-                trials = {best.changed({name: value}): value == getattr(_USUAL, name) for value in values}
-                better = [one for one, usual in trials.items() if _wins(outcomes(one), outcomes(best), usual)]
-                best = max(better, key=tried.__getitem__, default=best)
+    for step, (name, values) in enumerate(_SEARCHED.items()):
+        study.progress("Tuning", step, len(_SEARCHED))
+        if _matters(name, best, timed):
+            trials = {best.changed({name: value}): value == getattr(_USUAL, name) for value in values}
+            better = [one for one, usual in trials.items() if _wins(outcomes(one), outcomes(best), usual)]
+            best = max(better, key=tried.__getitem__, default=best)
     measured = {settings: study.measure(settings, kind, [outer]) for settings in {best, study.saved}}
     ranked = sorted((Trial(*scored) for scored in tried.items()), key=lambda trial: -trial.ndcg)
     return Tuning(best, ranked, measured[best], measured[study.saved])

@@ -4,20 +4,20 @@ from collections.abc import Iterator, Sequence
 from tempfile import TemporaryFile
 
 import numpy as np
-from sqlalchemy import Connection
 
-from cfsql.db.database import Database, gives_way
+from cfsql.db.database import Database
+from cfsql.db.transaction import Transaction
 from cfsql.errors import InputError
 from cfsql.ingest.options import ReadOptions
 from cfsql.ingest.reader import Reader
 from cfsql.ingest.spool import Spool
 from cfsql.ingest.writing import Rules, Written, write_details, write_keys, write_ratings
-from cfsql.lists.storing import store_popular
 from cfsql.method.arrays import distinct
 from cfsql.method.ratings import Entries
 from cfsql.method.scale import Histogram
 from cfsql.models import Movie, User
 from cfsql.results import ImportSummary, Progress
+from cfsql.store.charts import store_popular
 
 _LARGE = 10_000
 
@@ -67,19 +67,17 @@ def import_sources(
                 done += len(rated)
             progress("Indexing", 0, None)
 
-        @gives_way
-        def write(connection: Connection) -> Written:
+        def write(db: Transaction) -> Written:
             for role, table in (("user", User), ("movie", Movie)):
-                write_keys(connection, table, {id_: reader.keys[role].get(id_) or str(id_) for id_ in ids[role]})
-            write_details(connection, reader.movies)
-            written = write_ratings(connection, parts(), values, rules) if pairs else Written(0)
-            store_popular(connection)
+                write_keys(db, table, {id_: reader.keys[role].get(id_) or str(id_) for id_ in ids[role]})
+            write_details(db, reader.movies)
+            written = write_ratings(db, parts(), values, rules) if pairs else Written(0)
+            store_popular(db)
+            if written.added + written.updated + written.removed > _LARGE:
+                db.rewritten = ["ratings", "users", "movies", "cfsql_user_stats", "cfsql_movie_stats"]
             return written
 
-        with database.create_and_write() as connection:
-            written = write(connection)
-    if written.added + written.updated + written.removed > _LARGE:
-        database.tidy("loaded")
+        written = database.change(write, create=True)
     return ImportSummary(
         ratings=written.added + written.known,
         users=len(ids["user"]),

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import (
     Column,
-    Connection,
     FromClause,
     MetaData,
     Table,
@@ -21,62 +20,62 @@ from sqlalchemy import (
     update,
 )
 
-from cfsql.db.database import backend_of, fetch
+from cfsql.db.transaction import Transaction
 from cfsql.db.types import Epoch, among
 from cfsql.errors import InputError
 from cfsql.ingest.columns.convert import MovieRow
 from cfsql.method.ratings import Entries
 from cfsql.method.scale import Histogram
-from cfsql.models import Movie, MovieGenre, Rating, Recommendation, User
-from cfsql.store.barred import IS_RATED
+from cfsql.models import Movie, MovieGenre, Rating, User
+from cfsql.store.barred import drop_barred
 from cfsql.store.edits import add_keys, collision
-from cfsql.store.folding import add_users, fold
+from cfsql.store.folding import add_users, fold, set_scale
 from cfsql.store.scale import admit_ratings
 from cfsql.store.state import advance
 
 
 @contextmanager
-def temporary_copy(connection: Connection, table: FromClause, names: list[str]) -> Iterator[Table]:
+def temporary_copy(db: Transaction, table: FromClause, names: list[str]) -> Iterator[Table]:
     """An empty temporary table with these of the table's columns. After a failure, the rollback removes it."""
     columns = (Column(n, table.c[n].type, primary_key=table.c[n].primary_key, autoincrement=False) for n in names)
     copy = Table("cfsql_incoming", MetaData(), *columns, prefixes=["TEMPORARY"], sqlite_with_rowid=False)
-    copy.create(connection)
+    copy.create(db.connection)
     yield copy
-    copy.drop(connection)
+    copy.drop(db.connection)
 
 
-def write_keys(connection: Connection, table: type[User | Movie], keys: Mapping[int, str]) -> None:
+def write_keys(db: Transaction, table: type[User | Movie], keys: Mapping[int, str]) -> None:
     stored = select(table.id, table.key)
-    known = dict(fetch(connection, stored.where(among(table.id, list(keys)))))
+    known = dict(db.rows(stored.where(among(table.id, list(keys)))))
     if missing := {id_: key for id_, key in keys.items() if known.get(id_) != key}:
-        with temporary_copy(connection, table.__table__, ["id", "key"]) as incoming:
-            backend_of(connection).insert_rows(connection, incoming, missing.items())
+        with temporary_copy(db, table.__table__, ["id", "key"]) as incoming:
+            db.insert_rows(incoming, missing.items())
             ordered = select(incoming).where(true()).order_by(incoming.c.id)
-            connection.execute(add_keys(connection, table).from_select(["id", "key"], ordered))
-        for id_, key in fetch(connection, stored.where(among(table.id, list(missing)))):
+            db.execute(add_keys(db, table).from_select(["id", "key"], ordered))
+        for id_, key in db.rows(stored.where(among(table.id, list(missing)))):
             if key != missing[id_]:
                 raise collision(table, missing[id_])
 
 
-def write_details(connection: Connection, movies: Mapping[int, MovieRow]) -> None:
+def write_details(db: Transaction, movies: Mapping[int, MovieRow]) -> None:
     """What a source leaves out keeps its stored value."""
     if not movies:
         return
-    backend, details = backend_of(connection), ["title", "release_date", "year", "hidden"]
-    with temporary_copy(connection, Movie.__table__, ["id", *details]) as incoming:
+    details = ["title", "release_date", "year", "hidden"]
+    with temporary_copy(db, Movie.__table__, ["id", *details]) as incoming:
         rows = ((id_, m.title, m.release_date and str(m.release_date), m.year, m.hidden) for id_, m in movies.items())
-        backend.insert_rows(connection, incoming, rows)
+        db.insert_rows(incoming, rows)
         values = {name: func.coalesce(incoming.c[name], getattr(Movie, name)) for name in details}
         differs = or_(*(value.is_distinct_from(getattr(Movie, name)) for name, value in values.items()))
-        connection.execute(update(Movie).where(Movie.id == incoming.c.id, differs).values(values))
+        db.execute(update(Movie).where(Movie.id == incoming.c.id, differs).values(values))
 
     given = {id_: set(movie.genres) for id_, movie in movies.items() if movie.genres is not None}
     stored: dict[int, set[str]] = {}
-    for id_, genre in fetch(connection, select(MovieGenre).where(among(MovieGenre.movie_id, list(given)))):
+    for id_, genre in db.rows(select(MovieGenre).where(among(MovieGenre.movie_id, list(given)))):
         stored.setdefault(id_, set()).add(genre)
     changed = [id_ for id_, genres in given.items() if genres != stored.get(id_, set())]
-    connection.execute(delete(MovieGenre).where(among(MovieGenre.movie_id, changed)))
-    backend.insert_rows(connection, MovieGenre.__table__, ((id_, genre) for id_ in changed for genre in given[id_]))
+    db.execute(delete(MovieGenre).where(among(MovieGenre.movie_id, changed)))
+    db.insert_rows(MovieGenre.__table__, ((id_, genre) for id_ in changed for genre in given[id_]))
 
 
 class Rules(NamedTuple):
@@ -110,50 +109,53 @@ class Written(NamedTuple):
     """Pairs that the table already had, and still has."""
 
 
-def write_ratings(connection: Connection, parts: Iterable[Entries], values: Histogram, rules: Rules) -> Written:
+def write_ratings(db: Transaction, parts: Iterable[Entries], values: Histogram, rules: Rules) -> Written:
     """`parts` hold whole users, sorted and with each pair once."""
-    fold(connection)
-    scale = admit_ratings(connection, values, counts=rules.counts, replacing=rules.replace)
+    fold(db)
+    scale = admit_ratings(db, values, counts=rules.counts, replacing=rules.replace)
     if rules.add and not scale.counts:
         raise InputError(
             f"only counts add up, and the scale is {scale}: leave out --add or, "
             "if these are counts, say so as in --columns user,movie,count"
         )
-    with backend_of(connection).bulk_load(connection) as alone:
+    with db.bulk_load() as alone:
         if not alone:
-            return _merge(connection, parts, rules)
-        clock, added = advance(connection, 1, stale=True), 0
+            written = _merge(db, parts, rules)
+            set_scale(db, scale)
+            fold(db)
+            return written
+        set_scale(db, scale)
+        clock, added = advance(db, stale=True), 0
         for rated in map(rules.standing, parts):
-            added += _insert(connection, Rating.__table__, rated)
-            add_users(connection, rated, clock)
-    connection.execute(delete(Recommendation).where(IS_RATED))
+            added += _insert(db, Rating.__table__, rated)
+            add_users(db, rated, clock, before=rated[:0])
+    drop_barred(db)
     return Written(added)
 
 
-def _merge(connection: Connection, parts: Iterable[Entries], rules: Rules) -> Written:
+def _merge(db: Transaction, parts: Iterable[Entries], rules: Rules) -> Written:
     """Touch only the rows that differ, so that only their users become due."""
-    with temporary_copy(connection, Rating.__table__, ["user_id", "movie_id", "rating", "rated_at"]) as incoming:
+    with temporary_copy(db, Rating.__table__, ["user_id", "movie_id", "rating", "rated_at"]) as incoming:
         for rated in parts:
-            _insert(connection, incoming, rated)
+            _insert(db, incoming, rated)
         new = incoming.c
         same_pair = (Rating.user_id == new.user_id) & (Rating.movie_id == new.movie_id)
         stored = select(Rating.rating).where(same_pair).exists()
         fresh = ~stored & ~rules.is_nothing(new.rating) if rules.sums else ~stored
         counts = select(func.count().filter(stored), func.count().filter(fresh)).select_from(incoming)
-        known, added = connection.execute(counts).one()
-        removed = _remove_others(connection, incoming, ~exists().where(same_pair), known, rules) if rules.replace else 0
+        known, added = db.execute(counts).one()
+        removed = _remove_others(db, incoming, ~exists().where(same_pair), known, rules) if rules.replace else 0
 
         wanted = fresh | select(Rating.rating).where(same_pair, _change(new, rules)[0]).exists()
-        upsert = backend_of(connection).insert(Rating).from_select(list(new.keys()), select(incoming).where(wanted))
+        upsert = db.insert(Rating).from_select(list(new.keys()), select(incoming).where(wanted))
         differs, values = _change(upsert.excluded, rules)
         upsert = upsert.on_conflict_do_update(index_elements=["user_id", "movie_id"], set_=values, where=differs)
-        updated = connection.execute(upsert.execution_options(preserve_rowcount=True)).rowcount - added
+        updated = db.execute(upsert.execution_options(preserve_rowcount=True)).rowcount - added
 
         # Stored pairs that came to nothing have just been written like any other.
         pairs = select(new.user_id, new.movie_id).where(new.rating != 0 if rules.add else rules.is_nothing(new.rating))
         spent = tuple_(Rating.user_id, Rating.movie_id).in_(pairs) & rules.is_nothing(Rating.rating)
-        gone = connection.execute(delete(Rating).where(spent)).rowcount if rules.sums else 0
-    fold(connection)
+        gone = db.execute(delete(Rating).where(spent)).rowcount if rules.sums else 0
     return Written(added, max(updated - gone, 0), removed + gone, known - gone)
 
 
@@ -169,21 +171,21 @@ def _change(row: Any, rules: Rules) -> tuple[Any, dict[str, Any]]:
     return current & ((row.rating != Rating.rating) | moved), {"rating": row.rating, "rated_at": row.rated_at}
 
 
-def _remove_others(connection: Connection, incoming: FromClause, absent: Any, known: int, rules: Rules) -> int:
+def _remove_others(db: Transaction, incoming: FromClause, absent: Any, known: int, rules: Rules) -> int:
     """A spared pair joins the incoming ones with a NULL rating, which changes nothing."""
-    lacking = fetch(connection, select(Rating.user_id, Rating.movie_id).where(absent)) if rules.spared else []
+    lacking = db.rows(select(Rating.user_id, Rating.movie_id).where(absent)) if rules.spared else []
     spared = [(u, m, None, None) for u, m in lacking if rules.spared & {(u, m), (u, None), (None, m), (None, None)}]
-    backend_of(connection).insert_rows(connection, incoming, spared)
-    total = connection.execute(select(func.count()).select_from(Rating)).scalar_one()
+    db.insert_rows(incoming, spared)
+    total = db.execute(select(func.count()).select_from(Rating)).scalar_one()
     if (removed := total - known - len(spared)) > max(100, total / 5) and not rules.force:
         raise InputError(
             f"--replace would remove {removed:,} of the {total:,} ratings, so nothing was changed: "
             "check that the source is whole, and if so pass --force"
         )
-    return connection.execute(delete(Rating).where(absent)).rowcount
+    return db.execute(delete(Rating).where(absent)).rowcount
 
 
-def _insert(connection: Connection, table: FromClause, rated: Entries) -> int:
+def _insert(db: Transaction, table: FromClause, rated: Entries) -> int:
     names = {"user_id": "user", "movie_id": "movie", "rating": "rating", "rated_at": "time"}
-    backend_of(connection).insert_arrays(connection, table, {name: rated[part] for name, part in names.items()})
+    db.insert_columns(table, {name: rated[part] for name, part in names.items()})
     return len(rated)

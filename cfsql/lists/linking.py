@@ -1,35 +1,35 @@
-"""One read of all the ratings, and building the links from it."""
+"""Building the links from one read of all the ratings, and storing them."""
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
-from sqlalchemy import Connection
+from sqlalchemy import exists
 
 from cfsql.db.database import Database
+from cfsql.db.transaction import Transaction
 from cfsql.errors import CfsqlError, ReadOnlyError, UnavailableError
-from cfsql.lists.storing import store_popular
 from cfsql.lists.threads import in_threads
-from cfsql.method.arrays import Ints
-from cfsql.method.history import Targets, histories
-from cfsql.method.links import Spread
+from cfsql.method.arrays import Ints, slices
+from cfsql.method.history import Targets
 from cfsql.method.model import Model, build_model
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
+from cfsql.models import MovieLink
 from cfsql.results import Progress
-from cfsql.store import links
-from cfsql.store.barred import read_dismissed
-from cfsql.store.charts import listable_movies
+from cfsql.store import barred, charts, links, packed
+from cfsql.store.due import links_behind
 from cfsql.store.folding import fold
-from cfsql.store.packed import read_ratings
 from cfsql.store.scale import scale_in_force
-from cfsql.store.state import advance, has_changes, links_behind, mark_missing, read_clock, read_settings
+from cfsql.store.state import advance, read_settings, read_state, set_state
+from cfsql.store.statistics import read_scale
+
+_ROWS_AT_ONCE = 100_000
+_QUICKLY_LINKED = 200_000
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(NamedTuple):
     """`allowed` are the movies that may be listed."""
 
     clock: int
@@ -39,54 +39,43 @@ class Snapshot:
     allowed: Ints
 
     @classmethod
-    def read(cls, connection: Connection) -> Self:
-        settings, scale = read_settings(connection), scale_in_force(connection)
-        everyone = Targets.of(Ratings.of(read_ratings(connection, None, scale)), settings, read_dismissed(connection))
-        return cls(read_clock(connection), settings, scale, everyone, listable_movies(connection))
+    def read(cls, db: Transaction) -> Self:
+        settings, scale = read_settings(db), scale_in_force(db)
+        everyone = Targets.of(Ratings.of(packed.read_ratings(db, None, scale)), barred.read_dismissed(db), settings)
+        return cls(read_state(db).clock, settings, scale, everyone, charts.listable(db))
 
 
-def build_links(snapshot: Snapshot, spread: Spread, progress: Progress) -> Model:
-    progress("Linking", 0, None)
-    settings, ratings = snapshot.settings, snapshot.everyone.ratings
-    history = snapshot.everyone.history if settings.fitted else histories(ratings, settings.max_history)
-    return build_model(ratings, history, snapshot.scale, settings, spread)
+def begin_linking(db: Transaction) -> bool:
+    """Make every list due, so that an interrupted run can go on. Return whether other answers now do without links.
+
+    If missing links take long to build, they are marked as behind by half of the ratings. That keeps
+    other answers from building them too, and leaves them due for a refresh.
+    """
+    clock, ratings = advance(db, stale=True), int(read_scale(db).count)
+    if claimed := ratings >= _QUICKLY_LINKED and links_behind(db) >= 1:
+        set_state(db, linked_clock=clock - ratings // 2, linked_ratings=ratings, has_links=False)
+    return claimed
 
 
 def store_links(database: Database, snapshot: Snapshot, model: Model, progress: Progress) -> None:
-    """A batch at a time. They stay due until the last one is stored."""
-    writes = list(links.writes(model))
-    for done, write in enumerate(writes):
-        progress("Linking", done, len(writes))
-        with database.write_batch() as connection:
-            write(connection)
-    with database.write() as connection:
-        now = read_settings(connection).link_settings(), scale_in_force(connection).limits
-        holds = now == (snapshot.settings.link_settings(), snapshot.scale.limits)
-        links.mark_linked(connection, model, snapshot.clock if holds else None, len(snapshot.everyone.ratings.values))
-        store_popular(connection)
-    if len(writes) > 1:
-        database.tidy("linked")
-
-
-def first_links(database: Database, progress: Progress) -> None:
-    """For an answer that found none. It gives up at once if the database is busy, or if another has begun."""
-    with database.write(wait=False) as connection:
-        if links_behind(connection) < 1:
-            return
-        fold(connection)
-        advance(connection, 1, stale=True)
-        claimed = links.claim_missing_links(connection)
-    try:
-        with database.read() as connection:
-            snapshot = Snapshot.read(connection)
-        store_links(database, snapshot, build_links(snapshot, in_threads, progress), progress)
-    except BaseException:
-        with suppress(CfsqlError), database.write(wait=False) as connection:
-            mark_missing(connection)
-        raise
-    if claimed:
-        with database.write() as connection:
-            advance(connection, 1, stale=True)  # other answers did without the links meanwhile
+    """A range of movies at a time. They stay due until the last one is stored."""
+    parts = list(slices(model.links.lengths + 20, _ROWS_AT_ONCE)) or [slice(0, 0)]
+    for part in parts:
+        progress("Linking", part.start, len(model.movies))
+        with database.write_batch() as db:
+            links.write_model(db, model, part)
+    with database.write() as db:
+        now = read_settings(db).link_settings(), scale_in_force(db).limits
+        set_state(
+            db,
+            linked_clock=snapshot.clock if now == (snapshot.settings.link_settings(), snapshot.scale.limits) else None,
+            linked_ratings=len(snapshot.everyone.ratings.values),
+            has_links=exists(MovieLink.weight.label("any")),
+            scale_typical=model.typical,
+            latest_time=model.latest,
+        )
+        charts.store_popular(db)
+        db.rewritten = ["movie_links", "cfsql_trends"] if len(parts) > 1 else []
 
 
 def catch_up(database: Database, options: Mapping[str, object], progress: Progress) -> None:
@@ -94,14 +83,29 @@ def catch_up(database: Database, options: Mapping[str, object], progress: Progre
 
     Where that cannot be written now, the answer does without.
     """
-    with database.read() as connection:
-        logged = has_changes(connection)
-        unlinked = links_behind(connection) >= 1 and read_settings(connection).one_off(options).fitted
-    with suppress(UnavailableError, ReadOnlyError):
-        if unlinked:
-            from cfsql.lists.linking import first_links
+    with database.read() as db:
+        logged, unlinked = read_state(db).logged, links_behind(db) >= 1 and read_settings(db).one_off(options).fitted
+    if logged or unlinked:
+        with suppress(UnavailableError, ReadOnlyError):
+            with database.write(wait=False) as db:
+                fold(db)
+                if not unlinked or links_behind(db) < 1:  # another may have begun
+                    return
+                claimed = begin_linking(db)
+            _link(database, claimed, progress)
 
-            first_links(database, progress)
-        elif logged:
-            with database.write(wait=False) as connection:
-                fold(connection)
+
+def _link(database: Database, claimed: bool, progress: Progress) -> None:
+    try:
+        progress("Linking", 0, None)
+        with database.read() as db:
+            snapshot = Snapshot.read(db)
+        model = build_model(snapshot.everyone, snapshot.scale, snapshot.settings, in_threads)
+        store_links(database, snapshot, model, progress)
+    except BaseException:
+        with suppress(CfsqlError), database.write(wait=False) as db:
+            set_state(db, linked_clock=None)
+        raise
+    if claimed:
+        with database.write() as db:
+            advance(db, stale=True)

@@ -2,40 +2,50 @@
 
 import numpy as np
 
-from cfsql.method.arrays import Floats, Ints, steps
+from cfsql.method.arrays import Ints, Records, records, steps
 from cfsql.method.history import Targets
 from cfsql.method.neighbors import nearest
 from cfsql.method.prediction import predict
-from cfsql.method.ranking import Lists, rank, reasons
+from cfsql.method.ranking import rank, reasons
 from cfsql.method.scoring import Scores, Terms
-from cfsql.sums.engine import Engine
+from cfsql.sums.memory import MemoryEngine
+from cfsql.sums.sql import SqlEngine
+
+Engine = SqlEngine | MemoryEngine
+
+LISTED = np.dtype(
+    [
+        ("user", "i8"),
+        ("rank", "i8"),
+        ("movie", "i8"),
+        ("score", "f8"),
+        ("predicted", "f8"),
+        ("popular", "?"),
+        ("because", "i8"),
+    ]
+)
+"""A place in a list. `because` is the movie itself where none of the user's own speaks for it."""
 
 
-def make_lists(engine: Engine, targets: Targets, length: int) -> tuple[Lists, Scores, dict[str, Terms]]:
-    """The lists, with the scores and the terms that explain them."""
-    scores = score(engine, targets)
-    rows, movies, values = listed = rank(scores, targets.barred(), length, engine.popular)
-    terms = scores.terms(rows, movies)
-    predicted = predict(scores, terms, rows, movies, engine.movie_totals(movies), engine.settings)
-    popular, because = reasons(scores, terms, listed)
-    users, ranks = targets.ratings.users, steps(np.bincount(rows)) + 1
-    return Lists(users, users[rows], ranks, movies, values, predicted, popular, because), scores, terms
+def make_lists(
+    engine: Engine, targets: Targets, asked: tuple[Ints, Ints] | None = None
+) -> tuple[Records, Scores, dict[str, Terms]]:
+    """The lists, with the scores and the terms that explain them.
 
-
-def score(engine: Engine, targets: Targets) -> Scores:
+    `asked` are rows of the targets and movies, which then stand in place of the best ones.
+    """
     sums = engine.co_rated_sums(targets)
     neighbors = nearest(sums, engine.scale, engine.settings)
-    around, links = engine.around(targets.history, neighbors)
-    return Scores(around, targets.history.over(around.ratings.movies), neighbors, links, engine.settings)
-
-
-def batch_lists(engine: Engine, batch: Targets) -> Lists:
-    length = engine.settings.list_length
-    return Lists.joined([make_lists(engine, some, length)[0] for some in batch.parts(engine.at_once)])
-
-
-def predictions(engine: Engine, targets: Targets, rows: Ints, movies: Ints) -> tuple[Floats, Scores, dict[str, Terms]]:
-    """For these rows of the targets and these movies. No pair may be given twice."""
-    scores = score(engine, targets)
+    scores = Scores(engine.around(targets, neighbors), targets.history, neighbors, engine.settings)
+    rows, movies = asked or rank(scores, targets.barred(), engine.popular)
     terms = scores.terms(rows, movies)
-    return predict(scores, terms, rows, movies, engine.movie_totals(movies), engine.settings), scores, terms
+    predicted = predict(scores, terms, rows, engine.movie_totals(movies))
+    popular, because = reasons(scores, terms, rows, movies)
+    users, ranks = targets.ratings.users[rows], steps(np.bincount(rows)) + 1
+    return records(LISTED, users, ranks, movies, scores.of(rows, movies), predicted, popular, because), scores, terms
+
+
+def batch_lists(engine: Engine, batch: Targets) -> tuple[Ints, Records]:
+    """The users and their lists."""
+    users = batch.ratings.users
+    return users, np.concatenate([make_lists(engine, some)[0] for some in batch.batches(users, engine.at_once)])

@@ -1,91 +1,63 @@
 """Storing lists that were computed from an earlier snapshot, while others keep writing."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 import numpy as np
-from sqlalchemy import Connection, delete, exists, func, select, update
+from sqlalchemy import delete, exists, func, select, update
 
-from cfsql.db.database import Database, backend_of, fetch, read_ids
+from cfsql.db.database import Database
 from cfsql.db.definitions import LISTS_INDEX
+from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
 from cfsql.errors import ReadOnlyError, UnavailableError
-from cfsql.method.arrays import Ints, steps
-from cfsql.method.ranking import Lists
-from cfsql.method.sparse import Rows
-from cfsql.models import PopularMovie, Rating, Recommendation, SimilarMovie, TrendingMovie, User
-from cfsql.store.barred import drop_barred, is_gone
-from cfsql.store.charts import popular_movies
-from cfsql.store.state import has_changes, read_clock
+from cfsql.method.arrays import Ints, Records
+from cfsql.models import Rating, Recommendation, User
+from cfsql.results import Progress
+from cfsql.store.barred import drop_barred
+from cfsql.store.state import read_state
 
-POPULAR_LENGTH = 100
+Batch = tuple[Ints, Records, int]
+"""Some users, their lists, and the clock of the snapshot that those are from."""
 
-
-@contextmanager
-def storing_many(database: Database, lists: int) -> Iterator[None]:
-    """Around a refresh of this many lists. On SQLite, building the index anew is far faster than keeping it up.
-
-    After an interruption only hiding is slower, until the next refresh.
-    """
-    with database.read() as connection:
-        indexed = connection.dialect.name == "sqlite"
-        many = indexed and lists > connection.execute(select(func.count()).select_from(User)).scalar_one() / 8
-    if many:
-        with database.write() as connection:
-            connection.exec_driver_sql(f"DROP INDEX IF EXISTS {LISTS_INDEX}")
-    yield
-    if indexed:
-        with database.write() as connection:
-            connection.exec_driver_sql(f"CREATE INDEX IF NOT EXISTS {LISTS_INDEX} ON recommendations (movie_id)")
+_COLUMNS = {"user_id": "user", "rank": "rank", "movie_id": "movie", "score": "score", "predicted_rating": "predicted"}
 
 
-def store_lists(connection: Connection, lists: Lists, clock: int) -> Ints:
-    """Store lists that were computed at `clock`, and return whose they are.
+def store_lists(db: Transaction, users: Ints, lists: Records, clock: int) -> int:
+    """Return how many were stored. A newer list is kept, and a user without ratings gets none.
 
     It never waits for a user: one whom another client is writing is left out, and so stays due.
-    A newer list is kept, and a user without ratings gets none.
     """
-    free = select(User.id).where(among(User.id, lists.targets), func.coalesce(User.listed_clock, 0) <= clock)
-    users = read_ids(connection, free.with_for_update(skip_locked=True, key_share=True))
-    rating = select(User.id).where(among(User.id, users), exists().where(Rating.user_id == User.id))
-    users = read_ids(connection, rating)  # asked only now that they are held
-    connection.execute(delete(Recommendation).where(among(Recommendation.user_id, users)))
+    free = select(User.id).where(among(User.id, users), func.coalesce(User.listed_clock, 0) <= clock)
+    users = db.ids(free.with_for_update(skip_locked=True, key_share=True))
+    users = db.ids(select(User.id).where(among(User.id, users), exists().where(Rating.user_id == User.id)))  # once held
+    db.execute(delete(Recommendation).where(among(Recommendation.user_id, users)))
 
-    columns = {
-        "user_id": lists.users,
-        "rank": lists.ranks,
-        "movie_id": lists.movies,
-        "score": lists.scores,
-        "predicted_rating": lists.predicted,
-    }
-    kept, reasoned, now = np.isin(lists.users, users), lists.because != lists.movies, round(time.time(), 3)
-    for rows, source, more in (
-        (kept & reasoned, "neighbors", {"because_movie_id": lists.because}),
-        (kept & ~reasoned & ~lists.popular, "neighbors", {}),
-        (kept & lists.popular, "popular", {}),
+    lists, now = lists[np.isin(lists["user"], users)], round(time.time(), 3)
+    reasoned = lists["because"] != lists["movie"]
+    for rows, source, names in (
+        (lists[reasoned], "neighbors", _COLUMNS | {"because_movie_id": "because"}),
+        (lists[~reasoned & ~lists["popular"]], "neighbors", _COLUMNS),
+        (lists[lists["popular"]], "popular", _COLUMNS),
     ):
-        if rows.any():
-            chosen = {name: column[rows] for name, column in (columns | more).items()}
-            backend_of(connection).insert_arrays(
-                connection, Recommendation.__table__, {**chosen, "source": source, "computed_at": now}
-            )
+        if len(rows):
+            columns = {name: rows[field] for name, field in names.items()}
+            db.insert_columns(Recommendation.__table__, {**columns, "source": source, "computed_at": now})
 
-    shortened = drop_barred(connection, users) if read_clock(connection) != clock or has_changes(connection) else ()
     last = select(func.max(Recommendation.rank)).where(Recommendation.user_id == User.id).scalar_subquery()
-    connection.execute(update(User).where(among(User.id, users)).values(listed_clock=clock, listed_rank=last))
-    if len(shortened):
-        connection.execute(update(User).where(among(User.id, shortened)).values(listed_clock=None))
-    return users
+    db.execute(update(User).where(among(User.id, users)).values(listed_clock=clock, listed_rank=last))
+    if (state := read_state(db)).clock != clock or state.logged:
+        drop_barred(db, users)
+    return len(users)
 
 
-def try_to_store(database: Database, lists: Lists, clock: int) -> str | None:
-    """Store one user's list without holding up their answer. Return why it was not stored, if it was not."""
+def store_one(database: Database, user: int, listed: Records, clock: int) -> str | None:
+    """Without holding up the user's answer. Return why it was not stored, if it was not."""
     try:
         for pause in (0, 0.01, 0.05):
             time.sleep(pause)
-            with database.write(wait=False) as connection:
-                if len(store_lists(connection, lists, clock)):
+            with database.write(wait=False) as db:
+                if store_lists(db, np.array([user]), listed, clock):
                     return None
     except UnavailableError:
         return "another client holds the database"
@@ -94,25 +66,21 @@ def try_to_store(database: Database, lists: Lists, clock: int) -> str | None:
     return "the user has no ratings, or another client is changing them"
 
 
-def store_popular(connection: Connection) -> None:
-    """Fill `popular_movies` and `trending_movies`."""
-    for table in (PopularMovie, TrendingMovie):
-        movies, scores = popular_movies(connection, POPULAR_LENGTH, trending=table is TrendingMovie)
-        rows = list(zip(range(1, len(movies) + 1), movies.tolist(), scores.tolist(), strict=True))
-        if rows != fetch(connection, select(table).order_by(table.rank)):
-            connection.execute(delete(table))
-            backend_of(connection).insert_rows(connection, table.__table__, rows)
+def store_many(database: Database, batches: Iterable[Batch], total: int, progress: Progress) -> int:
+    """For a large share of the users on SQLite, building the index anew is far faster than keeping it up.
 
-
-def store_similar(connection: Connection, movies: Ints, found: Rows) -> None:
-    """`found` has a row for each of the movies."""
-    theirs = among(SimilarMovie.movie_id, movies)
-    connection.execute(delete(SimilarMovie).where(theirs))
-    columns = {
-        "movie_id": movies[found.owners],
-        "rank": steps(found.lengths) + 1,
-        "similar_movie_id": found.columns,
-        "score": found.values,
-    }
-    backend_of(connection).insert_arrays(connection, SimilarMovie.__table__, columns)
-    connection.execute(delete(SimilarMovie).where(theirs, is_gone(SimilarMovie.similar_movie_id)))
+    After an interruption only hiding is slower, until the next refresh.
+    """
+    with database.write() as db:
+        if db.dialect == "sqlite" and total > db.execute(select(func.count(User.id))).scalar_one() / 8:
+            db.sql(f"DROP INDEX IF EXISTS {LISTS_INDEX}")
+    stored = done = 0
+    progress("Refreshing", 0, total)
+    for batch in batches:
+        with database.write_batch() as db:
+            stored += store_lists(db, *batch)
+        progress("Refreshing", done := done + len(batch[0]), total)
+    if db.dialect == "sqlite":
+        with database.write() as db:
+            db.sql(f"CREATE INDEX IF NOT EXISTS {LISTS_INDEX} ON recommendations (movie_id)")
+    return stored

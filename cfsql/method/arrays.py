@@ -9,6 +9,12 @@ from numpy.typing import NDArray
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[Any]
 Bools = NDArray[np.bool_]
+Records = NDArray[np.void]
+
+
+def records(kind: np.dtype[np.void], *columns: Any) -> Records:
+    """From an array, or one value, for each field."""
+    return np.asarray(np.rec.fromarrays(np.broadcast_arrays(*columns), dtype=kind)).view(kind)
 
 
 def top(table: Floats, count: int, above: float = -np.inf) -> tuple[Ints, Ints]:
@@ -44,6 +50,11 @@ def steps(lengths: Ints) -> Ints:
 def owners(lengths: Ints) -> Ints:
     """For groups of these lengths laid end to end, the group of each element."""
     return np.repeat(np.arange(len(lengths)), lengths)
+
+
+def starts_of(lengths: Ints) -> Ints:
+    """For groups of these lengths laid end to end, where each starts and the last one ends."""
+    return np.r_[0, np.cumsum(lengths)]
 
 
 def runs(ordered: Ints) -> tuple[Ints, Ints]:
@@ -88,17 +99,11 @@ def pair_codes(first: Ints, second: Ints) -> Ints:
     return rows * (columns.max(initial=0) + 1) + columns
 
 
-def pairs_in(pairs: tuple[Ints, Ints], others: tuple[Ints, Ints]) -> Bools:
-    """Whether each pair is among the others. Both are given as their first and their second halves."""
-    codes = pair_codes(np.r_[pairs[0], others[0]], np.r_[pairs[1], others[1]])
-    return np.isin(codes[: len(pairs[0])], codes[len(pairs[0]) :])
-
-
-def pick(values: NDArray[Any], places: Ints) -> NDArray[Any]:
-    """The values at these places, and 0 where the place is -1."""
-    picked = np.zeros(places.shape, values.dtype)
-    picked[places >= 0] = values[places[places >= 0]]
-    return picked
+def look_up(ordered: Ints, values: NDArray[Any], wanted: Ints) -> NDArray[Any]:
+    """The value of each wanted id, where `values` are those of the `ordered` ones, or else 0."""
+    places, found = find(ordered, wanted), np.zeros(len(wanted), values.dtype)
+    found[places >= 0] = values[places[places >= 0]]
+    return found
 
 
 def ratio(above: NDArray[Any] | float, below: NDArray[Any]) -> Floats:

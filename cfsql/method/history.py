@@ -1,46 +1,37 @@
 """What fitted scoring goes by: each user's latest ratings, and the interest that each of them shows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from cfsql.method.arrays import Floats, Ints, batches, ranges, slices, steps
+from cfsql.method.arrays import Floats, Ints, batches, slices, steps
 from cfsql.method.constants import COUNT_RANGE, DISLIKE, DISLIKE_BELOW, LOWEST_STAR, USUAL_STAR
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
 
 _SORTED_AT_ONCE = 4000
-_NONE = np.empty(0, np.int64)
 
 
-@dataclass(frozen=True)
-class Targets:
+class Targets(NamedTuple):
     """The users to be served: their ratings, the part of those that the scoring goes by, and what they dismissed."""
 
     ratings: Ratings
     history: Ratings
-    dismissed: tuple[Ints, Ints]
-    """Users, in order, and movies."""
+    dismissed: Ratings
 
     @classmethod
-    def of(cls, ratings: Ratings, settings: Settings, dismissed: tuple[Ints, Ints] = (_NONE, _NONE)) -> Self:
-        return cls(ratings, histories(ratings, settings.max_history) if settings.fitted else ratings, dismissed)
+    def of(cls, ratings: Ratings, dismissed: Ratings, settings: Settings) -> Self:
+        history = histories(ratings, settings.max_history) if settings.fitted else ratings
+        return cls(ratings, history, dismissed.of_users(ratings.users))
 
-    def of_users(self, users: Ints) -> Self:
+    def of_users(self, users: Ints) -> "Targets":
         """`users` are in order."""
-        who, movies = self.dismissed
-        first = who.searchsorted(users)
-        theirs = ranges(first, who.searchsorted(users, "right") - first)
-        return type(self)(self.ratings.of_users(users), self.history.of_users(users), (who[theirs], movies[theirs]))
+        return Targets(*(part.of_users(users) for part in self))
 
-    def over(self, movies: Ints) -> Self:
-        return type(self)(self.ratings.over(movies), self.history.over(movies), self.dismissed)
-
-    def parts(self, size: int) -> Iterator[Self]:
-        return map(self.of_users, batches(self.ratings.users, size))
+    def batches(self, users: Ints, size: int) -> Iterator["Targets"]:
+        return map(self.of_users, batches(users, size))
 
     def to_match(self, settings: Settings) -> Ratings:
         """The ratings by which their neighbors are found."""
@@ -48,8 +39,7 @@ class Targets:
 
     def barred(self) -> tuple[Ints, Ints]:
         """The row of a target and a movie, for all that they rated or dismissed."""
-        ratings, (users, movies) = self.ratings, self.dismissed
-        return np.r_[ratings.owners, ratings.users.searchsorted(users)], np.r_[ratings.movies[ratings.columns], movies]
+        return np.r_[self.ratings.owners, self.dismissed.owners], np.r_[self.ratings.rated, self.dismissed.rated]
 
 
 def histories(ratings: Ratings, limit: int) -> Ratings:

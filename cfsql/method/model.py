@@ -7,13 +7,14 @@ from typing import Self
 import numpy as np
 
 from cfsql.method import constants as tuned
-from cfsql.method.arrays import Floats, Ints, grouping, slices
+from cfsql.method.arrays import Floats, Ints, Records, slices
+from cfsql.method.history import Targets, histories
 from cfsql.method.links import Spread, fit_links
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
 from cfsql.method.sparse import Grid, Rows
-from cfsql.method.trends import Trends, has_times, trends
+from cfsql.method.trends import has_times, no_trends, trends
 
 _CELLS_AT_ONCE = 4_000_000
 _GAPS = np.r_[-tuned.SEQUEL_WINDOW : 0, 1 : tuned.SEQUEL_WINDOW + 1]
@@ -28,27 +29,33 @@ class Model:
     movies: Ints
     links: Rows
     sequels: Rows
-    trends: Trends
-    typical: float
+    trends: Records
+    typical: float = 1
+    """See `Scale.typical`."""
+    latest: float | None = None
+    """The time up to which the demand is counted, where there are times."""
 
     @classmethod
     def blank(cls, movies: Ints) -> Self:
-        return cls(movies, Rows.empty(len(movies)), Rows.empty(len(movies)), Trends.none(len(movies)), 1)
+        return cls(movies, Rows.empty(len(movies)), Rows.empty(len(movies)), no_trends(len(movies)))
 
 
-def build_model(ratings: Ratings, history: Ratings, scale: Scale, settings: Settings, spread: Spread) -> Model:
+def build_model(everyone: Targets, scale: Scale, settings: Settings, spread: Spread) -> Model:
+    ratings, size = everyone.ratings, len(everyone.ratings.movies)
     if not len(ratings.values):
         return Model.blank(ratings.movies)
+    history = everyone.history if settings.fitted else histories(ratings, settings.max_history)
     positive = ratings.values[ratings.values > 0] if scale.counts else ()
     scale = replace(scale, typical=float(np.median(positive)) if len(positive) else 1)
-    timely, size = trends(ratings, scale, settings.trend), len(ratings.movies)
+    timely, latest = trends(ratings, scale, settings.trend) if has_times(ratings) else (no_trends(size), None)
     fitted = fit_links(history, scale, settings.regularization, spread)
-    sequence, places = _sequences(history) if has_times(ratings) else (None, fitted)
+    sequence, places = (None, fitted) if latest is None else _sequences(history)
 
     cost = np.maximum(size, 50 * len(_GAPS) * places.lengths)
     parts = ((part.start, fitted.part(part), places.part(part)) for part in slices(cost, _CELLS_AT_ONCE))
-    links, sequels = zip(*spread(_outgoing, (ratings.movie_totals.count, timely.factor, sequence), parts), strict=True)
-    return Model(ratings.movies, Rows.stacked(links), Rows.stacked(sequels), timely, scale.typical)
+    shared = ratings.movie_totals.count, timely["factor"], sequence
+    links, sequels = zip(*spread(_outgoing, shared, parts), strict=True)
+    return Model(ratings.movies, Rows.stacked(links), Rows.stacked(sequels), timely, scale.typical, latest)
 
 
 def _sequences(history: Ratings) -> tuple[Ints, Rows]:
@@ -58,9 +65,7 @@ def _sequences(history: Ratings) -> tuple[Ints, Rows]:
     sequence = np.full(places[-1] + tuned.SEQUEL_WINDOW + 1, -1, np.int32)
     places, columns = places[timed], history.columns[timed]
     sequence[places] = columns
-    starts = np.r_[0, np.cumsum(np.bincount(columns, minlength=len(history.movies)))]
-    places = places[grouping(columns)]
-    return sequence, Rows(starts, places, places)
+    return sequence, Rows.grouped(columns, places, places, len(history.movies))
 
 
 def _outgoing(shared: tuple[Floats, Floats, Ints | None], part: tuple[int, Rows, Rows]) -> Sequence[Rows]:

@@ -1,5 +1,6 @@
 """What scoring needs to know beyond the targets' own ratings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -7,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cfsql.method import constants as tuned
-from cfsql.method.arrays import Bools, Floats, ratio
+from cfsql.method.arrays import Bools, Floats, Ints, ratio
 from cfsql.method.history import interest
+from cfsql.method.model import Model
 from cfsql.method.ratings import Ratings, Totals
 from cfsql.method.scale import Scale
 from cfsql.method.sparse import Rows
-from cfsql.method.trends import Trends
 
 
 class Habits(NamedTuple):
@@ -23,29 +24,38 @@ class Habits(NamedTuple):
     surprise: Floats
 
 
+class SummedLinks(NamedTuple):
+    """One target's link scores as the database summed them up, and how to get the links into some movies."""
+
+    scores: Rows
+    into: Callable[[Ints], Rows]
+
+
 @dataclass(frozen=True)
 class Neighborhood:
-    """The ratings of users who may be neighbors. All else has an element, or a row, for each of `ratings.movies`.
+    """The ratings of users who may be neighbors. All else has an element, or a row, for each of the model's movies.
 
     `totals` are over the whole database, and `allowed` marks the movies that may be listed.
     """
 
     scale: Scale
+    model: Model
     ratings: Ratings
     totals: Totals
     allowed: Bools
-    trends: Trends
-    sequels: Rows
+    summed: SummedLinks | None = None
+    """It stands in for the model's links."""
 
     @cached_property
     def appeal(self) -> Rows:
         """In place of each rating, interest · trend / (raters + 5)^0.2"""
-        factor = self.trends.factor * (self.totals.count + tuned.RATERS_DAMPING) ** -tuned.VOTE_DISCOUNT
+        factor = self.model.trends["factor"] * (self.totals.count + tuned.RATERS_DAMPING) ** -tuned.VOTE_DISCOUNT
         return self.ratings.holding(interest(self.ratings.values, self.scale) * factor[self.ratings.columns])
 
     @cached_property
     def hot(self) -> Rows:
-        return Rows.single(np.flatnonzero(self.trends.hot), self.trends.hot[self.trends.hot > 0])
+        hot = self.model.trends["hot"]
+        return Rows.single(np.flatnonzero(hot), hot[hot > 0])
 
     @cached_property
     def surprises(self) -> Rows:

@@ -5,23 +5,32 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cfsql.method.arrays import Floats, Ints, distinct, find, grouping, pick, ranges, ratio, runs
+from cfsql.method.arrays import (
+    Floats,
+    Ints,
+    Records,
+    distinct,
+    grouping,
+    look_up,
+    ranges,
+    ratio,
+    records,
+    runs,
+    starts_of,
+)
 from cfsql.method.sparse import Rows
 
 ENTRY = np.dtype([("user", "<i8"), ("movie", "<i8"), ("rating", "<f8"), ("time", "<f8")])
 """One rating. The time is in epoch seconds, and NaN where it is unknown."""
-Entries = NDArray[np.void]
+Entries = Records
 
 NOISE = 1e-12
 """A difference of sums that is this small a part of them is rounding noise."""
 
 
 def entries(users: Any, movies: Any, ratings: Any, times: Any) -> Entries:
-    joined = np.empty(len(movies), ENTRY)
-    joined["user"], joined["movie"], joined["rating"], joined["time"] = users, movies, ratings, times
-    return joined
+    return records(ENTRY, users, movies, ratings, times)
 
 
 @dataclass(frozen=True)
@@ -40,9 +49,9 @@ class Totals:
     def __getitem__(self, index: Any) -> Self:
         return type(self)(self.count[index], self.total[index], self.squares[index])
 
-    def picked(self, places: Ints) -> Self:
-        """With zeros where the place is -1."""
-        return type(self)(pick(self.count, places), pick(self.total, places), pick(self.squares, places))
+    def looked_up(self, ids: Ints, wanted: Ints) -> Self:
+        """These are the totals of the sorted `ids`. Others have zeros."""
+        return type(self)(*(look_up(ids, sums, wanted) for sums in (self.count, self.total, self.squares)))
 
     @cached_property
     def mean(self) -> Floats:
@@ -64,14 +73,17 @@ class Ratings(Rows):
     movies: Ints
 
     @classmethod
-    def of(cls, rated: Entries, users: Ints | None = None) -> Self:
-        """`rated` is sorted by user. `users` get a row even without a rating."""
-        raters, lengths = runs(rated["user"])
-        users = raters if users is None else np.union1d(raters, users)
-        starts = np.r_[0, np.cumsum(pick(lengths, find(raters, users)))]
+    def of(cls, rated: Entries) -> Self:
+        """`rated` is sorted by user."""
+        users, lengths = runs(rated["user"])
         movies, columns = distinct(rated["movie"])
         values, times = np.ascontiguousarray(rated["rating"]), np.ascontiguousarray(rated["time"])
-        return cls(starts, columns.astype(np.int32), values, times, users, movies)
+        return cls(starts_of(lengths), columns.astype(np.int32), values, times, users, movies)
+
+    @property
+    def rated(self) -> Ints:
+        """The movie of each rating."""
+        return self.movies[self.columns]
 
     @cached_property
     def totals(self) -> Totals:
@@ -84,13 +96,12 @@ class Ratings(Rows):
     def at(self, places: Ints, lengths: Ints, users: Ints) -> Self:
         """The ratings at these places, as rows of these lengths."""
         parts = self.columns[places], self.values[places], self.times[places]
-        return type(self)(np.r_[0, np.cumsum(lengths)], *parts, users, self.movies)
+        return type(self)(starts_of(lengths), *parts, users, self.movies)
 
     def of_users(self, users: Ints) -> Self:
         """These users' rows, which are empty for unknown ones."""
-        rows = find(self.users, users)
-        lengths = pick(self.lengths, rows)
-        return self.at(ranges(self.starts[rows], lengths), lengths, users)
+        lengths = look_up(self.users, self.lengths, users)
+        return self.at(ranges(self.starts[self.users.searchsorted(users)], lengths), lengths, users)
 
     def first(self, count: int) -> Self:
         """The start of each row."""
@@ -98,8 +109,8 @@ class Ratings(Rows):
         return self.at(ranges(self.starts[:-1], lengths), lengths, self.users)
 
     def over(self, movies: Ints) -> Self:
-        """The same ratings with a column for each of these movies, among which are all of theirs."""
-        if movies is self.movies:
+        """The same ratings with a column for each of these movies, among which are all that have one now."""
+        if len(movies) == len(self.movies):
             return self
         return replace(self, columns=movies.searchsorted(self.movies).astype(np.int32)[self.columns], movies=movies)
 
@@ -110,5 +121,5 @@ class Ratings(Rows):
         if limit is not None:
             kept = np.minimum(lengths, limit)
             order = order[ranges(np.cumsum(lengths) - kept, kept)]
-        starts, raters = np.r_[0, np.cumsum(kept)], self.owners[order].astype(np.int32)
+        starts, raters = starts_of(kept), self.owners[order].astype(np.int32)
         return Ratings(starts, raters, self.values[order], self.times[order], self.movies, self.users)

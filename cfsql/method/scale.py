@@ -20,20 +20,21 @@ _NUMBER = r"([-+]?\d*\.?\d+)"
 class Scale:
     """Stars from `low` to `high`, or counts, for which those are merely the extremes so far.
 
-    The other fields sum up all ratings, clipped. `pairs` adds up each movie's raters².
+    `count`, `total` and `squares` sum up all ratings, clipped.
     """
 
     counts: bool
     low: float
     high: float
+    origin: str = "inferred"
+    """`inferred` anew from the ratings while they are few, then `settled`. One that is `chosen` outlasts any import."""
+    typical: float = 1
+    """The median of the counts above 0 when the links were made."""
     count: float = 0
     total: float = 0
     squares: float = 0
-    pairs: float = 0
     holds_all: bool = False
     """Whether it is known that no rating lies beyond the limits."""
-    typical: float = 1
-    """The median of the counts above 0 when the links were made."""
 
     @classmethod
     def parse(cls, text: object) -> Self:
@@ -61,11 +62,6 @@ class Scale:
         low = min(self.low, 1)
         width = max(self.high - low, 1)
         return ((ratings < low - width) | (ratings > self.high + width)) & (not self.counts)
-
-    def summing(self, ratings: NDArray[Any], raters: NDArray[Any], typical: float = 1) -> Self:
-        """With the sums of these clipped ratings. `raters` has an entry for each movie."""
-        count, total, squares, pairs = map(float, (len(ratings), ratings.sum(), ratings @ ratings, raters @ raters))
-        return replace(self, count=count, total=total, squares=squares, pairs=pairs, typical=typical)
 
     @property
     def width(self) -> float:

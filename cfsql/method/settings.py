@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from cfsql.errors import InputError
 from cfsql.method.constants import RECENCY, SIMILAR_SHRINKAGE
@@ -12,6 +12,7 @@ MAX_COUNT = 10_000
 """The most neighbors, and the longest list."""
 
 SCORINGS = ("fitted", "votes", "weighted", "predicted")
+EngineName = Literal["auto", "sql", "memory"]
 LINK_SETTINGS = ("regularization", "trend", "max_history")
 """These shape the stored links, so they cannot be given for one answer."""
 

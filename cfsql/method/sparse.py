@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cfsql.method.arrays import Floats, Ints, distinct, find, grouping, owners, ranges, top
+from cfsql.method.arrays import Floats, Ints, Records, distinct, find, grouping, owners, ranges, starts_of, top
 
 LINK = np.dtype([("movie", "<i8"), ("linked", "<i8"), ("weight", "<f8")])
 
@@ -31,24 +30,24 @@ class Rows:
     def grouped(rows: Ints, columns: Ints, values: Floats, height: int) -> "Rows":
         """From entries in any order."""
         order = grouping(rows)
-        return Rows(np.r_[0, np.cumsum(np.bincount(rows, minlength=height))], columns[order], values[order])
+        return Rows(starts_of(np.bincount(rows, minlength=height)), columns[order], values[order])
 
     @staticmethod
     def best(columns: Ints, table: Floats, count: int, above: float = -np.inf) -> "Rows":
         """Each row's largest values above a floor, best first. `columns` names the cells, in one row or in each."""
         rows, positions = top(table, count, above)
-        starts = np.r_[0, np.cumsum(np.bincount(rows, minlength=len(table)))]
+        starts = starts_of(np.bincount(rows, minlength=len(table)))
         return Rows(starts, np.broadcast_to(columns, table.shape)[rows, positions], table[rows, positions])
 
     @staticmethod
-    def of_links(links: NDArray[np.void], movies: Ints) -> "Rows":
+    def of_links(links: Records, movies: Ints) -> "Rows":
         """A row and a column for each of `movies`, among which are all that the links name."""
         rows, columns = (movies.searchsorted(links[name]).astype(np.int32) for name in ("movie", "linked"))
         return Rows.grouped(rows, columns, links["weight"], len(movies))
 
     @staticmethod
     def stacked(parts: Sequence["Rows"]) -> "Rows":
-        starts = np.r_[0, np.cumsum(np.concatenate([part.lengths for part in parts]))]
+        starts = starts_of(np.concatenate([part.lengths for part in parts]))
         return Rows(starts, np.concatenate([p.columns for p in parts]), np.concatenate([p.values for p in parts]))
 
     @staticmethod
@@ -143,7 +142,7 @@ class Join:
         used = picks.values != 0 if skip_zeros else slice(None)
         self.picks, self.matrix, self.lengths = picks, matrix, np.zeros(len(picks.columns), int)
         self.lengths[used] = matrix.lengths[picks.columns[used]]
-        self.starts = np.r_[0, np.cumsum(self.lengths)].astype(np.int32)
+        self.starts = starts_of(self.lengths).astype(np.int32)
         self.keys, self.values = matrix.joined(picks.columns[used])
         offsets = np.arange(len(picks.lengths), dtype=np.int32) * width
         self.keys += np.repeat(offsets, np.diff(self.starts[picks.starts]))

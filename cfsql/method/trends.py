@@ -1,13 +1,11 @@
 """What the times of the ratings tell about the movies."""
 
-from dataclasses import dataclass
 from math import ceil
-from typing import Self
 
 import numpy as np
 
 from cfsql.method import constants as tuned
-from cfsql.method.arrays import Floats, Ints, ratio
+from cfsql.method.arrays import Ints, Records, ratio, records
 from cfsql.method.history import interest
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
@@ -15,24 +13,13 @@ from cfsql.method.scale import Scale
 _HOUR, _DAY = 3600, 86_400
 
 
-@dataclass(frozen=True)
-class Trends:
-    """Each array has an element for each movie."""
+TREND = np.dtype([("recent", "f8"), ("factor", "f8"), ("hot", "f8"), ("demand", "f8")])
+"""A movie's share of the recent interest, what its scores are multiplied by, what it gains in everyone's list,
+and what its score for buying again is multiplied by."""
 
-    recent: Floats
-    """Its share of the recent interest."""
-    factor: Floats
-    """What its scores are multiplied by."""
-    hot: Floats
-    """What it gains in everyone's list."""
-    demand: Floats
-    """What its score for buying again is multiplied by."""
-    latest: float | None = None
-    """The time up to which the demand is counted."""
 
-    @classmethod
-    def none(cls, size: int) -> Self:
-        return cls(np.zeros(size), np.ones(size), np.zeros(size), np.ones(size))
+def no_trends(size: int) -> Records:
+    return np.full(size, np.array((0, 1, 0, 1), TREND))
 
 
 def has_times(ratings: Ratings) -> bool:
@@ -41,15 +28,13 @@ def has_times(ratings: Ratings) -> bool:
     return 2 * len(known) > len(ratings.times) and np.ptp(known) > _HOUR
 
 
-def trends(ratings: Ratings, scale: Scale, weight: float) -> Trends:
+def trends(ratings: Ratings, scale: Scale, weight: float) -> tuple[Records, float]:
     """A rating counts e^(−s / 0.02), s being the share of all ratings that are later, scaled to a mean of 1.
 
     With r a movie's interest counted so and n its plain interest, factor = ((r + 50) / (n + 50))^(0.65 · weight).
-    The weight counts only as far as trends last in these ratings.
+    The weight counts only as far as trends last in these ratings. With them comes the time of the latest.
     """
     size = len(ratings.movies)
-    if not has_times(ratings):
-        return Trends.none(size)
     times, liking = np.fmax(ratings.times, -np.inf), np.maximum(interest(ratings.values, scale), 0)
     ordered = np.sort(times)
     late = np.flatnonzero(times >= ordered[int(len(times) * (1 - 10 * tuned.RECENT_SHARE))])  # the rest weigh nothing
@@ -64,7 +49,7 @@ def trends(ratings: Ratings, scale: Scale, weight: float) -> Trends:
     hot = weight * tuned.HOT_WEIGHT * share**tuned.HOT_POWER * (share >= tuned.HOT_FROM)
     now = ordered[len(times) - 1 - len(times) // 1000]  # a few slips do not set the date
     sales = np.bincount(ratings.columns[times > now - tuned.DEMAND_DAYS * _DAY], minlength=size)
-    return Trends(share, factor, hot, (sales + 1) ** tuned.DEMAND_POWER, float(now))
+    return records(TREND, share, factor, hot, (sales + 1) ** tuned.DEMAND_POWER), float(now)
 
 
 def _trust(ratings: Ratings, latest_first: Ints) -> float:

@@ -1,28 +1,21 @@
 """What a list must not show. The triggers see to it for each write, and this for lists that they missed."""
 
-import numpy as np
-from sqlalchemy import ColumnElement, Connection, SQLColumnExpression, delete, exists, select, true, update
+from sqlalchemy import ColumnElement, SQLColumnExpression, delete, exists, select, update
 
-from cfsql.db.database import fetch, read_ids
+from cfsql.db.transaction import Transaction
 from cfsql.db.types import Now, among
 from cfsql.method.arrays import Ints
-from cfsql.models import Dismissal, Movie, Rating, Recommendation
+from cfsql.method.ratings import Ratings, entries
+from cfsql.models import Dismissal, Movie, Rating, Recommendation, User
 
-IN_FORCE = Dismissal.until.is_(None) | (Dismissal.until > Now())
-
-IS_RATED = exists().where(Rating.user_id == Recommendation.user_id, Rating.movie_id == Recommendation.movie_id)
-IS_DISMISSED = exists().where(
-    Dismissal.user_id == Recommendation.user_id, Dismissal.movie_id == Recommendation.movie_id, IN_FORCE
-)
+_IN_FORCE = Dismissal.until.is_(None) | (Dismissal.until > Now())
 
 
-def read_dismissed(connection: Connection, users: Ints | None = None) -> tuple[Ints, Ints]:
-    """The user and the movie of each dismissal in force, of these users or of all, sorted by both."""
-    query = select(Dismissal.user_id, Dismissal.movie_id).where(IN_FORCE)
-    if users is not None:
-        query = query.where(among(Dismissal.user_id, users))
-    pairs = np.array(fetch(connection, query.order_by(Dismissal.user_id, Dismissal.movie_id)), "i8,i8")
-    return pairs["f0"], pairs["f1"]
+def read_dismissed(db: Transaction, users: Ints | None = None) -> Ratings:
+    """The dismissals in force, of these users or of all."""
+    query = select(Dismissal.user_id, Dismissal.movie_id).where(_IN_FORCE, among(Dismissal.user_id, users))
+    pairs = db.array(query.order_by(Dismissal.user_id, Dismissal.movie_id), "i8,i8")
+    return Ratings.of(entries(pairs["f0"], pairs["f1"], 0, 0))
 
 
 def is_gone(movie: SQLColumnExpression[int]) -> ColumnElement[bool]:
@@ -30,11 +23,12 @@ def is_gone(movie: SQLColumnExpression[int]) -> ColumnElement[bool]:
     return ~exists().where(Movie.id == movie, ~Movie.hidden)
 
 
-def drop_barred(connection: Connection, users: Ints | None = None) -> Ints:
-    """Take rated, hidden and dismissed movies out of these users' lists, or out of all. Return who lost any."""
-    theirs = true() if users is None else among(Recommendation.user_id, users)
-    reason = Recommendation.because_movie_id
-    unrated = ~exists().where(Rating.user_id == Recommendation.user_id, Rating.movie_id == reason)
-    connection.execute(update(Recommendation).where(theirs, reason.is_not(None), unrated).values({reason: None}))
-    barred = delete(Recommendation).where(theirs, IS_RATED | IS_DISMISSED | is_gone(Recommendation.movie_id))
-    return read_ids(connection, barred.returning(Recommendation.user_id))
+def drop_barred(db: Transaction, users: Ints | None = None) -> None:
+    """Take rated, hidden and dismissed movies out of these users' lists, or out of all. Those that lose any are due."""
+    user, movie, reason = Recommendation.user_id, Recommendation.movie_id, Recommendation.because_movie_id
+    unrated = ~exists().where(Rating.user_id == user, Rating.movie_id == reason)
+    db.execute(update(Recommendation).where(among(user, users), reason.is_not(None), unrated).values({reason: None}))
+    rated = exists().where(Rating.user_id == user, Rating.movie_id == movie)
+    dismissed = exists().where(Dismissal.user_id == user, Dismissal.movie_id == movie, _IN_FORCE)
+    barred = delete(Recommendation).where(among(user, users), rated | dismissed | is_gone(movie))
+    db.execute(update(User).where(among(User.id, db.ids(barred.returning(user)))).values(listed_clock=None))

@@ -1,7 +1,6 @@
 """Clearing an SQLite file of what was deleted from it."""
 
 import sqlite3
-from typing import cast
 
 from cfsql.db.database import Database
 from cfsql.models import Base
@@ -17,18 +16,17 @@ def erase(database: Database) -> str | None:
     cfsql overwrites what it deletes, but a client without secure_delete leaves copies whenever it moves rows.
     Only VACUUM finds those, and that may renumber the rows of an app's own tables.
     """
-    with database.read() as connection:
-        if connection.dialect.name != "sqlite":
+    with database.read() as db:
+        if db.dialect != "sqlite":
             return None
-        driver = cast(sqlite3.Connection, connection.connection.driver_connection)
-        ((size,),) = driver.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-        tables = driver.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-        ours = all(name in Base.metadata.tables or name.startswith(("cfsql_", "sqlite_")) for (name,) in tables)
-        driver.rollback()
+        (size,) = db.sql("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        tables = db.sql("SELECT name FROM sqlite_master WHERE type = 'table'")
+        ours = all(name in Base.metadata.tables or name.startswith(("cfsql_", "sqlite_")) for name in tables)
+        db.driver.rollback()
         try:
             if rewritten := ours and size <= _SMALL:
-                driver.execute("VACUUM")
-            ((busy, _, _),) = driver.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                db.driver.execute("VACUUM")
+            ((busy, _, _),) = db.driver.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         except sqlite3.OperationalError:
             busy = True
     if busy:

@@ -3,71 +3,65 @@
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Select, Text, cast, delete, exists, func, select, union_all, update
+from sqlalchemy import Select, Text, cast, delete, exists, func, select, union_all
 
 from cfsql.db import definitions
-from cfsql.db.database import Database, backend_of, gives_way, read_ids
-from cfsql.db.types import among
-from cfsql.method.arrays import Ints
-from cfsql.models import Movie, MovieStats, PackedRatings, Rating, Recommendation, State, User, UserStats
+from cfsql.db.database import Database
+from cfsql.db.transaction import Transaction
+from cfsql.method.ratings import ENTRY
+from cfsql.models import Movie, MovieStats, PackedRatings, Rating, Recommendation, User, UserStats
 from cfsql.store.barred import drop_barred
-from cfsql.store.folding import CHECKED_BITS, checksum, fold
-from cfsql.store.packed import PACKED
-from cfsql.store.state import advance, changed, mark_missing
+from cfsql.store.folding import CHECKED_BITS, checksum, fold, set_scale
+from cfsql.store.scale import scale_in_force
+from cfsql.store.state import advance, changed
+from cfsql.store.statistics import MOVIES, USERS, Axis
 
 
 def check_and_mend(database: Database) -> bool:
-    """Return whether anything was wrong. The check is one pass over the ratings, and holds up nobody.
-
-    It would skip the users in the log, so that is folded first.
-    """
-    with database.read() as connection:
-        logged = read_ids(connection, changed("user_id").distinct())
-    if len(logged):
-        with database.write() as connection:
-            gives_way(_fold_and_drop)(connection, logged)
-    with database.read() as connection:
-        if not is_damaged(connection):
-            return False
-    with database.write() as connection:
-        gives_way(mend)(connection)
-    return True
+    """Return whether anything was wrong. The check is one pass over the ratings, and holds up nobody."""
+    database.change(_fold_and_drop)  # or the check would skip the users in the log
+    with database.read() as db:
+        damaged = is_damaged(db)
+    if damaged:
+        database.change(mend)
+    return damaged
 
 
-def _fold_and_drop(connection: Connection, users: Ints) -> None:
-    fold(connection)
-    drop_barred(connection, users)
+def _fold_and_drop(db: Transaction) -> None:
+    drop_barred(db, db.ids(changed("user_id").distinct()))
+    fold(db)
 
 
-def restore(connection: Connection) -> None:
+def restore(db: Transaction) -> None:
     """Within a migration: if a trigger, view or index is missing, put them back and make up for what they missed."""
-    if definitions.missing(connection):
-        definitions.install(connection)
-        mend(connection)
+    if definitions.missing(db):
+        definitions.install(db)
+        mend(db)
 
 
-def is_damaged(connection: Connection) -> bool:
-    return len(_wrong_users(connection)) > 0 or _movies_disagree(connection) or _has_orphans(connection)
+def mend(db: Transaction) -> None:
+    """Sum up all ratings again, and do what else the triggers would have done."""
+    advance(db, stale=True)  # takes the lock that summing needs
+    set_scale(db, scale_in_force(db), anew=True)
+    for table, axis in ((User, USERS), (Movie, MOVIES)):
+        named = _orphans(table, axis).add_columns(cast(axis.stats.id, Text))
+        db.execute(db.insert(table).from_select(["id", "key"], named))
+    db.execute(delete(Recommendation).where(~exists().where(UserStats.id == Recommendation.user_id)))
+    drop_barred(db)
 
 
-def mend(connection: Connection) -> None:
-    """Sum up again the users whose sums are wrong, and do what else the triggers would have done."""
-    advance(connection, 1, stale=False)  # takes the lock that a fold needs
-    fold(connection, _wrong_users(connection).tolist())
-    if _movies_disagree(connection):
-        connection.execute(update(State).values(sums_hold=False))
-        fold(connection)
-    for table, stats in ((User, UserStats), (Movie, MovieStats)):
-        named = _orphans(table, stats).add_columns(cast(stats.id, Text))
-        connection.execute(backend_of(connection).insert(table).from_select(["id", "key"], named))
-    connection.execute(delete(Recommendation).where(~exists().where(UserStats.id == Recommendation.user_id)))
-    shortened = drop_barred(connection)
-    connection.execute(update(User).where(among(User.id, shortened)).values(listed_clock=None))
-    mark_missing(connection)
+def is_damaged(db: Transaction) -> bool:
+    by_user, by_movie = (
+        np.array(db.execute(select(func.sum(stats.count), func.sum(stats.squares))).one(), float)
+        for stats in (UserStats, MovieStats)
+    )
+    agree = np.allclose(by_user, by_movie, rtol=(1e-12, 1e-6), equal_nan=True)
+    has_orphans = db.scalar(select(_orphans(User, USERS).exists() | _orphans(Movie, MOVIES).exists()))
+    return bool(not agree or has_orphans or set(db.ids(_wrong_users())) - set(db.ids(changed("user_id"))))
 
 
-def _wrong_users(connection: Connection) -> Ints:
-    """Those whose ratings are not the ones that were summed and packed, although the log does not name them."""
+def _wrong_users() -> Any:
+    """Those whose ratings are not the ones that were summed and packed."""
     term = checksum(Rating.movie_id.bitwise_and(CHECKED_BITS), Rating.rating)
     actual = select(Rating.user_id, func.sum(term).label("checksum"), func.count().label("count"))
     now = actual.group_by(Rating.user_id).subquery().c
@@ -76,28 +70,13 @@ def _wrong_users(connection: Connection) -> Ints:
         UserStats.count == now["count"],
         func.abs(UserStats.checksum - now.checksum) <= 1e-5 + 1e-12 * func.abs(now.checksum),
         PackedRatings.id == now.user_id,
-        func.length(PackedRatings.packed) == now["count"] * PACKED.itemsize,
+        func.length(PackedRatings.packed) == now["count"] * (ENTRY.itemsize - ENTRY["user"].itemsize),
     )
     ghosts = (select(kept.id).where(~exists().where(Rating.user_id == kept.id)) for kept in (UserStats, PackedRatings))
-    wrong = read_ids(connection, union_all(select(now.user_id).where(~found), *ghosts))
-    return np.setdiff1d(wrong, read_ids(connection, changed("user_id").distinct()))
+    return union_all(select(now.user_id).where(~found), *ghosts)
 
 
-def _movies_disagree(connection: Connection) -> bool:
-    by_user, by_movie = (
-        np.array(connection.execute(select(func.sum(stats.count), func.sum(stats.squares))).one(), float)
-        for stats in (UserStats, MovieStats)
-    )
-    differ = not np.allclose(by_user, by_movie, rtol=(1e-12, 1e-6), equal_nan=True)
-    return differ and bool(connection.scalar(select(State.sums_hold)))
-
-
-def _has_orphans(connection: Connection) -> bool:
-    either = _orphans(User, UserStats).exists() | _orphans(Movie, MovieStats).exists()
-    return bool(connection.scalar(select(either)))
-
-
-def _orphans(table: type[User | Movie], stats: type[UserStats | MovieStats]) -> Select[Any]:
+def _orphans(table: type[User | Movie], axis: Axis) -> Select[Any]:
     """The ids that have ratings but no row."""
-    owner = Rating.user_id if table is User else Rating.movie_id
-    return select(stats.id).where(~exists().where(table.id == stats.id), exists().where(owner == stats.id))
+    id_ = axis.stats.id
+    return select(id_).where(~exists().where(table.id == id_), exists().where(getattr(Rating, axis.own) == id_))

@@ -1,89 +1,64 @@
-"""The scale as a fact of the database: settling it, and refusing ratings that are on another one.
-
-It is `inferred` anew from the ratings while they are few, then `settled`. One that is `chosen` outlasts any import.
-"""
+"""The scale as a fact of the database: what it is, what new ratings make of it, and which of them are refused."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, SQLColumnExpression, case, exists, func, select, update
+from sqlalchemy import func, select
 
+from cfsql.db.transaction import Transaction
 from cfsql.errors import InputError
 from cfsql.method.scale import Histogram, Scale
-from cfsql.models import MovieStats, Rating, State
-from cfsql.store.state import advance, changed
+from cfsql.models import Rating
+from cfsql.store.state import read_state
 
 ENOUGH_TO_JUDGE = 20
 """Fewer ratings than this say too little about their scale to refuse anything for it."""
 ENOUGH_TO_SETTLE = 500
-_STORED = select(State.scale_counts, State.scale_low, State.scale_high, State.scale_typical, State.scale_origin)
+_CURE = "run cfsql config set scale"
 
 
-def clipped(rating: SQLColumnExpression[float], scale: Scale) -> Any:
-    """What a stored rating weighs, in SQL. Clipping slows an aggregate by a quarter, so it is left out if it can be."""
-    low, high = scale.limits
-    return rating if scale.holds_all else case((rating > high, high), (rating < low, low), else_=rating)
+def stored_scale(db: Transaction) -> Scale:
+    """As of the last fold."""
+    state = read_state(db)
+    return Scale(state.scale_counts, state.scale_low, state.scale_high, state.scale_origin, state.scale_typical)
 
 
-def stored_scale(connection: Connection) -> tuple[Scale, str]:
-    """The scale as of the last fold, and its origin."""
-    counts, low, high, typical, origin = connection.execute(_STORED).one()
-    return Scale(counts, low, high, typical=typical), origin
+def scale_in_force(db: Transaction) -> Scale:
+    """As the next fold would leave it."""
+    scale = stored_scale(db)
+    return replace(_inferred(_histogram(db)), typical=scale.typical) if scale.origin == "inferred" else scale
 
 
-def scale_in_force(connection: Connection) -> Scale:
-    """The scale as the next fold would leave it, without its sums."""
-    scale, origin = stored_scale(connection)
-    if origin == "inferred" and connection.scalar(select(changed("user_id").exists())):
-        return replace(_inferred(_histogram(connection))[0], typical=scale.typical)
-    return scale
-
-
-def infer_scale(connection: Connection) -> None:
-    """Take the scale from the ratings as they are now. The caller folds afterwards, as after each change below."""
-    save_scale(connection, *_inferred(_histogram(connection)))
-
-
-def choose_scale(connection: Connection, text: object) -> None:
-    """None goes back to the scale that the ratings suggest."""
+def chosen_scale(db: Transaction, text: object) -> Scale:
+    """None stands for the scale that the ratings suggest."""
     if text is None:
-        return infer_scale(connection)
+        return _inferred(_histogram(db))
     scale = Scale.parse(text)
-    save_scale(connection, _histogram(connection).scale(counts=True) if scale.counts else scale, "chosen")
+    return replace(_histogram(db).scale(counts=True) if scale.counts else scale, origin="chosen")
 
 
-def save_scale(connection: Connection, scale: Scale, origin: str) -> None:
-    """If ratings now weigh otherwise, the sums no longer hold, and the lists and the links are due."""
-    if scale.limits != stored_scale(connection)[0].limits:
-        connection.execute(update(State).values(sums_hold=~exists(MovieStats.id.label("any")), linked_clock=None))
-        advance(connection, 1, stale=True)
-    values = {"scale_counts": scale.counts, "scale_low": scale.low, "scale_high": scale.high, "scale_origin": origin}
-    connection.execute(update(State).values(values))
-
-
-def admit_ratings(connection: Connection, incoming: Histogram, *, counts: bool, replacing: bool) -> Scale:
-    """Before an import writes, settle the scale or refuse. `counts` is whether the source says that it holds counts."""
-    scale, origin = stored_scale(connection)
-    if origin == "chosen" or (origin == "settled" and not replacing):
-        if not (origin == "chosen" and scale.counts):
+def admit_ratings(db: Transaction, incoming: Histogram, *, counts: bool, replacing: bool) -> Scale:
+    """The scale after an import, unless that is refused. `counts` is whether the source says that it holds counts."""
+    scale = stored_scale(db)
+    if scale.origin == "chosen" or (scale.origin == "settled" and not replacing):
+        if not (scale.origin == "chosen" and scale.counts):
             _refuse_misfit(scale, incoming, counts)
         return scale
-    known = Histogram() if replacing else _histogram(connection)
+    known = Histogram() if replacing else _histogram(db)
     if len(known) >= ENOUGH_TO_JUDGE or (counts and len(known)):
         _refuse_misfit(known.scale(), incoming, counts)
-    scale, origin = _inferred(known.add(incoming.values, incoming.times), counts)
+    scale = _inferred(known.add(incoming.values, incoming.times), counts)
     if len(known) >= ENOUGH_TO_JUDGE:
         _refuse_far(scale, incoming.values)
-    save_scale(connection, scale, origin)
     return scale
 
 
-def admit_rating(connection: Connection, rating: float) -> bool:
+def admit_rating(db: Transaction, rating: float) -> bool:
     """Refuse a rating that is far outside the scale. Return whether it will weigh less than it says."""
-    scale, origin = stored_scale(connection)
-    if origin == "inferred":
-        known = _histogram(connection)
+    scale = stored_scale(db)
+    if scale.origin == "inferred":
+        known = _histogram(db)
         if len(known) < ENOUGH_TO_JUDGE:
             return False
         _refuse_far(known.scale(), [rating])
@@ -92,31 +67,31 @@ def admit_rating(connection: Connection, rating: float) -> bool:
     return not scale.counts and not scale.low <= rating <= scale.high
 
 
-def admit_adding(connection: Connection) -> None:
+def admit_adding(db: Transaction) -> Scale:
     """Only counts add up. Adding to ratings whose scale is still open settles that they are counts."""
-    scale, origin = stored_scale(connection)
-    if origin == "inferred":
-        known = _histogram(connection)
-        if (scale := known.scale(counts=len(known) < ENOUGH_TO_JUDGE)).counts:
-            save_scale(connection, scale, "settled")
+    scale = stored_scale(db)
+    if scale.origin == "inferred":
+        known = _histogram(db)
+        scale = replace(known.scale(counts=len(known) < ENOUGH_TO_JUDGE), origin="settled")
     if not scale.counts:
-        raise InputError(f"only counts add up, and the scale is {scale}: leave out --add, or {_cure('counts')}")
+        raise InputError(f"only counts add up, and the scale is {scale}: leave out --add, or {_CURE} counts")
+    return scale
 
 
-def _histogram(connection: Connection) -> Histogram:
-    found, query = Histogram(), select(Rating.rating, func.count()).group_by(Rating.rating)
-    with connection.execute(query) as result:
+def _histogram(db: Transaction) -> Histogram:
+    found = Histogram()
+    with db.execute(select(Rating.rating, func.count()).group_by(Rating.rating)) as result:
         for rows in result.partitions(10_000):
             found.add(*zip(*rows, strict=True))
     return found
 
 
-def _inferred(ratings: Histogram, counts: bool = False) -> tuple[Scale, str]:
+def _inferred(ratings: Histogram, counts: bool = False) -> Scale:
     scale = ratings.scale(counts)
     if not counts and len(ratings) < ENOUGH_TO_SETTLE:
-        return scale, "inferred"
+        return scale
     # The lowest rating may be one that nobody has given yet.
-    return scale if scale.counts else replace(scale, low=min(scale.low, 1)), "settled"
+    return replace(scale, low=scale.low if scale.counts else min(scale.low, 1), origin="settled")
 
 
 def _refuse_misfit(scale: Scale, incoming: Histogram, counts: bool) -> None:
@@ -134,7 +109,7 @@ def _refuse_misfit(scale: Scale, incoming: Histogram, counts: bool) -> None:
         held = "pairs or counts" if theirs.counts else f"ratings from {theirs}"
         raise InputError(
             f"the source holds {held} and the scale is {scale}, so nothing was changed: "
-            f"import it into another database, or if the scale is wrong {_cure(str(theirs))}"
+            f"import it into another database, or if the scale is wrong {_CURE} {str(theirs).replace(' to ', '..')}"
         )
     _refuse_far(scale, values)
 
@@ -143,9 +118,5 @@ def _refuse_far(scale: Scale, ratings: Any) -> None:
     if len(far := np.extract(scale.is_far(np.asarray(ratings)), ratings)):
         raise InputError(
             f"the rating {far[-1]:.15g} is far outside the scale of {scale}, so nothing was changed: "
-            f"correct it, or if the scale is wrong {_cure('LOW..HIGH')} (or counts)"
+            f"correct it, or if the scale is wrong {_CURE} LOW..HIGH (or counts)"
         )
-
-
-def _cure(scale: str) -> str:
-    return f"run cfsql config set scale {scale.replace(' to ', '..')}"

@@ -1,20 +1,31 @@
 """What every step goes by: the settings, the log that the triggers write, and the clock that counts it."""
 
-from math import inf
 from typing import Any
 
-from sqlalchemy import Connection, Select, exists, func, select, update
+from sqlalchemy import Row, Select, exists, select, update
 
-from cfsql.db.database import fetch
+from cfsql.db.transaction import Transaction
 from cfsql.method.settings import Settings
-from cfsql.models import Change, MovieLink, Setting, State
+from cfsql.models import Change, Setting, State
 
 OF_A_RATING = Change.user_id.is_not(None) & Change.movie_id.is_not(None)
-_BEHIND = select(
-    State.clock + select(func.count()).select_from(Change).where(OF_A_RATING).scalar_subquery() - State.linked_clock,
-    State.linked_ratings,
-    State.has_links & ~exists(MovieLink.weight.label("any")),
-)
+_STATE = select(State.__table__, exists(Change.user_id.label("any")).label("logged"))
+
+
+def read_state(db: Transaction) -> Row[Any]:
+    """The columns of `State`, and whether any change is `logged`."""
+    return db.execute(_STATE).one()
+
+
+def set_state(db: Transaction, **values: object) -> None:
+    db.execute(update(State).values(values))
+
+
+def advance(db: Transaction, changes: int = 1, *, stale: bool) -> int:
+    """Move the clock on, and return it. With `stale`, every stored list becomes due."""
+    later = State.clock + changes
+    values = {"clock": later, "stale_before": later} if stale else {"clock": later}
+    return db.execute(update(State).values(values).returning(State.clock)).scalar_one()
 
 
 def changed(column: str) -> Select[Any]:
@@ -22,30 +33,5 @@ def changed(column: str) -> Select[Any]:
     return select(getattr(Change, column)).where(OF_A_RATING)
 
 
-def has_changes(connection: Connection) -> bool:
-    return connection.execute(select(Change.user_id).limit(1)).first() is not None
-
-
-def read_clock(connection: Connection) -> int:
-    return connection.execute(select(State.clock)).scalar_one()
-
-
-def advance(connection: Connection, changes: int, *, stale: bool) -> int:
-    """Move the clock on, and return it. With `stale`, every stored list becomes due."""
-    later = State.clock + max(changes, 1)
-    values = {"clock": later, "stale_before": later} if stale else {"clock": later}
-    return connection.execute(update(State).values(values).returning(State.clock)).scalar_one()
-
-
-def read_settings(connection: Connection) -> Settings:
-    return Settings().changed(dict(fetch(connection, select(Setting.name, Setting.value))))
-
-
-def links_behind(connection: Connection) -> float:
-    """How many changes there were since the links were made, for each rating of then. Infinite if they are missing."""
-    changes, ratings, deleted = connection.execute(_BEHIND).one()
-    return inf if changes is None or deleted else changes / max(ratings, 1)
-
-
-def mark_missing(connection: Connection) -> None:
-    connection.execute(update(State).values(linked_clock=None))
+def read_settings(db: Transaction) -> Settings:
+    return Settings().changed(dict(db.rows(select(Setting.name, Setting.value))))

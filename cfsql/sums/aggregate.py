@@ -18,8 +18,7 @@ from cfsql.method.arrays import Floats, Ints
 from cfsql.method.scale import Scale
 from cfsql.method.similarity import POWERS
 from cfsql.models import MovieLink, Rating
-from cfsql.store.scale import clipped
-from cfsql.store.statistics import Axis
+from cfsql.store.statistics import Axis, clipped
 
 _MINE, _THEIRS, _LAST = (Rating.__table__.alias(name) for name in ("mine", "theirs", "last"))
 
@@ -38,7 +37,7 @@ def aggregate(
 ) -> Select[Any]:
     """The sums between one user and all others or, with the axes swapped, one movie and all others.
 
-    `given` stands for the target's ratings in the table, and `only` narrows those to some movies.
+    `given` stands for the target's ratings in the table, or else `only` narrows those to some movies.
     With `max_raters`, each movie offers only so many of its raters, those with the highest ids.
     """
     mine = _MINE if given is None else given
@@ -52,9 +51,7 @@ def aggregate(
     reverse_lookup = mine.join(_THEIRS, _THEIRS.c[axis.shared] == shared)
     query = select(other, *map(total, sums)).select_from(reverse_lookup).where(other != target).group_by(other)
     if given is None:
-        query = query.where(mine.c[axis.own] == target)
-    if only is not None:
-        query = query.where(among(shared, only))
+        query = query.where(mine.c[axis.own] == target, among(shared, only))
     if max_raters is not None:
         last = select(_LAST.c.user_id).where(_LAST.c.movie_id == shared).order_by(_LAST.c.user_id.desc())
         lowest = func.coalesce(last.limit(1).offset(max_raters - 1).scalar_subquery(), literal(-(2**63), BigInteger))
@@ -72,7 +69,3 @@ def cart_scores(movies: Ints, interests: Floats) -> Select[Any, Any]:
     mine = given_ratings(movies, interests)
     query = select(MovieLink.linked_movie_id, func.sum(mine.c.rating * MovieLink.weight))
     return query.join_from(mine, MovieLink, MovieLink.movie_id == mine.c.movie_id).group_by(MovieLink.linked_movie_id)
-
-
-def links_between(movies: Ints, linked: Ints) -> Select[Any]:
-    return select(MovieLink).where(among(MovieLink.movie_id, movies), among(MovieLink.linked_movie_id, linked))

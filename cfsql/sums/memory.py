@@ -1,19 +1,19 @@
 """The engine for many users at once. It holds what any batch of them may need, and so can be sent to a worker."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from cfsql.method.arrays import Floats, Ints, find
+from cfsql.method.arrays import Floats, Ints
 from cfsql.method.history import Targets
 from cfsql.method.model import Model
 from cfsql.method.neighborhood import Neighborhood
 from cfsql.method.neighbors import Candidates
 from cfsql.method.ratings import Ratings, Totals
 from cfsql.method.scale import Scale
-from cfsql.method.scoring import Links, interests
 from cfsql.method.settings import Settings
 from cfsql.method.similarity import POWERS
 from cfsql.method.sparse import Grid, Join, Rows
@@ -25,36 +25,37 @@ _JOIN_COST = 40
 
 
 class MemoryEngine:
-    """`everyone` has the columns of the `model`. `allowed` are the movies that may be listed."""
+    """`allowed` are the movies that may be listed."""
 
     def __init__(self, everyone: Targets, model: Model, allowed: Ints, scale: Scale, settings: Settings) -> None:
-        ratings, self.settings, self._links = everyone.ratings, settings, model.links
-        self.scale = scale.summing(ratings.values, ratings.movie_totals.count, model.typical)
+        ratings, history = everyone.ratings.over(model.movies), everyone.history.over(model.movies)
+        self.settings, totals, listable = settings, ratings.movie_totals, np.isin(model.movies, allowed)
+        sums = {"count": len(ratings.values), "total": totals.total.sum(), "squares": totals.squares.sum()}
+        self.scale = replace(scale, typical=model.typical, **sums)
         self._co_rated = CoRated(ratings, settings.max_raters if settings.fitted else None)
-        others, totals, listable = self._co_rated.others, ratings.movie_totals, np.isin(ratings.movies, allowed)
-        theirs = everyone.history if len(others) == len(ratings.users) else everyone.history.of_users(others)
-        self._around = Neighborhood(self.scale, theirs, totals, listable, model.trends, model.sequels)
+        others = self._co_rated.others
+        theirs = history if len(others) == len(ratings.users) else history.of_users(others)
+        self._around = Neighborhood(self.scale, model, theirs, totals, listable)
         order = np.argsort(-self.scale.popularity(totals), kind="stable")
-        self._popular = ratings.movies[order[(listable & (totals.count > 0))[order]]]
-        lengths = everyone.history.lengths
+        self._popular = model.movies[order[(listable & (totals.count > 0))[order]]]
         cells_each = 250 if settings.fitted else 1  # bounded sums fill few of their cells
-        widest = max(len(listable), settings.list_length * lengths.max(initial=1), len(others) // cells_each)
-        enough = max(32, _RATINGS_AT_ONCE * len(lengths) // lengths.sum(initial=1))
+        widest = max(len(listable), settings.list_length * history.lengths.max(initial=1), len(others) // cells_each)
+        enough = max(32, _RATINGS_AT_ONCE * len(history.users) // history.lengths.sum(initial=1))
         self.at_once = int(np.clip(_CELLS_AT_ONCE // widest, 1, enough))
+        """The most targets that it takes at a time."""
 
     def co_rated_sums(self, targets: Targets) -> Candidates:
-        return self._co_rated.candidates(targets.to_match(self.settings), targets.ratings.totals)
+        mine = targets.to_match(self.settings).over(self._around.model.movies)
+        return self._co_rated.candidates(mine, targets.ratings.totals)
 
-    def around(self, history: Ratings, neighbors: Rows) -> tuple[Neighborhood, Links | None]:
-        if not self.settings.fitted:
-            return self._around, None
-        return self._around, Links(Join(interests(history, self._around), self._links, len(history.movies)))
+    def around(self, targets: Targets, neighbors: Rows) -> Neighborhood:
+        return self._around
 
     def popular(self, count: int) -> Ints:
         return self._popular[:count]
 
     def movie_totals(self, movies: Ints) -> Totals:
-        return self._around.totals.picked(find(self._around.ratings.movies, movies))
+        return self._around.totals.looked_up(self._around.model.movies, movies)
 
 
 class _OnDemand(dict[str, Floats]):

@@ -1,112 +1,99 @@
-"""The engine that asks the database about one user, within one snapshot."""
+"""The engine that asks the database about one user at a time, within one snapshot."""
 
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Select
+from sqlalchemy import Select
 
-from cfsql.db.database import backend_of, fetch
+from cfsql.db.transaction import Transaction
 from cfsql.db.types import given_ratings
-from cfsql.method.arrays import Ints, distinct, find
-from cfsql.method.history import Targets, interest
-from cfsql.method.neighborhood import Neighborhood
+from cfsql.method.arrays import Ints, distinct
+from cfsql.method.history import Targets, histories, interest
+from cfsql.method.model import Model
+from cfsql.method.neighborhood import Neighborhood, SummedLinks
 from cfsql.method.neighbors import Candidates, sums_needed
-from cfsql.method.ratings import Ratings, Totals
-from cfsql.method.scoring import Links
+from cfsql.method.ratings import ENTRY, Entries, Ratings, Totals
 from cfsql.method.settings import Settings
-from cfsql.method.sparse import Join, Rows
-from cfsql.store import links as stored_links
-from cfsql.store.charts import listable_movies, popular_movies
-from cfsql.store.packed import read_ratings
+from cfsql.method.sparse import Rows
+from cfsql.store import barred, charts, links, packed
 from cfsql.store.statistics import MOVIES, USERS, Axis, read_scale, read_totals
-from cfsql.sums.aggregate import aggregate, cart_scores, links_between, live_scores
+from cfsql.sums.aggregate import aggregate, cart_scores, live_scores
 
 SQL_BATCH = 25
 """How many answers a refresh takes from one snapshot, and commits together."""
-_NONE = np.empty(0, np.int64)
+_NO_CART = np.empty(0, ENTRY)
 
 
 class SqlEngine:
-    """`wanted` is a condition on the movies to list, and `asked` are further movies whose scores will be looked at.
-
-    Unless `stored`, the target's ratings are not those in the table.
-    """
+    """`wanted` is a condition on the movies to list. A `cart` has ratings of the target that are not in the table."""
 
     at_once = 1
 
     def __init__(
-        self,
-        connection: Connection,
-        settings: Settings,
-        *,
-        wanted: ColumnElement[bool] | None = None,
-        asked: Ints = _NONE,
-        stored: bool = True,
+        self, db: Transaction, settings: Settings, wanted: charts.Wanted = None, cart: Entries = _NO_CART
     ) -> None:
-        backend_of(connection).prefer_indexes(connection)
-        self.scale, self.settings = read_scale(connection), settings
-        self._connection, self._wanted, self._asked, self._stored = connection, wanted, asked, stored
+        db.prefer_indexes()
+        self.scale, self.settings = read_scale(db), settings
+        self._db, self._wanted, self._cart = db, wanted, cart
 
-    def query(self, targets: Targets) -> Select[Any]:
-        mine, settings = targets.to_match(self.settings), self.settings
-        movies = mine.movies[mine.columns]
+    def targets(self, users: Ints) -> Targets:
+        rated = packed.read_ratings(self._db, users, self.scale)
+        if len(self._cart):
+            rated = np.r_[self._cart[::-1], rated]
+            rated = rated[np.unique(rated["movie"], return_index=True)[1]]
+            rated["rating"] = self.scale.clip(rated["rating"])
+        return Targets.of(Ratings.of(rated).of_users(users), barred.read_dismissed(self._db, users), self.settings)
+
+    def query(self, target: Targets) -> Select[Any]:
+        mine, settings = target.to_match(self.settings), self.settings
         return aggregate(
             USERS,
             int(mine.users[0]),
             sums_needed(settings),
             self.scale,
-            given=None if self._stored else given_ratings(movies, mine.values),
-            only=movies if self._stored and len(movies) < len(targets.ratings.values) else None,
+            given=given_ratings(mine.rated, mine.values) if len(self._cart) else None,
+            only=mine.rated if len(mine.values) < len(target.ratings.values) else None,
             max_raters=settings.max_raters if settings.fitted else None,
         )
 
-    def co_rated_sums(self, targets: Targets) -> Candidates:
-        return read_candidates(self._connection, self.query(targets), USERS, targets.ratings.totals)
+    def co_rated_sums(self, target: Targets) -> Candidates:
+        return read_candidates(self._db, self.query(target), USERS, target.ratings.totals)
 
-    def around(self, history: Ratings, neighbors: Rows) -> tuple[Neighborhood, Links | None]:
-        connection, own, fitted = self._connection, history.movies[history.columns], self.settings.fitted
-        theirs = Ratings.of(read_ratings(connection, neighbors.columns, self.scale))
-        theirs = Targets.of(theirs, self.settings).history
-        linked = np.array(fetch(connection, self._link_scores(history)) if fitted else [], "i8,f8")
-        sequels = stored_links.read_sequels(connection, own if fitted else _NONE)
-        hot = stored_links.hot_movies(connection) if fitted else _NONE
-        needed = distinct(np.r_[own, theirs.movies[theirs.columns], hot, self._asked])[0]
-        movies = distinct(np.r_[needed, linked["f0"], sequels["linked"]])[0]
+    def around(self, target: Targets, neighbors: Rows) -> Neighborhood:
+        """It has only the movies that the target's and the neighbors' ratings lead to."""
+        theirs = Ratings.of(packed.read_ratings(self._db, neighbors.columns, self.scale))
+        rated = distinct(np.r_[target.history.movies, theirs.movies])[0]
+        model, summed = Model.blank(rated), None
+        if self.settings.fitted:
+            theirs = histories(theirs, self.settings.max_history)
+            model, summed = self._links(target.history, rated)
+        totals = self.movie_totals(rated).looked_up(rated, model.movies)
+        allowed = np.isin(model.movies, charts.listable(self._db, self._wanted, model.movies))
+        return Neighborhood(self.scale, model, theirs.over(model.movies), totals, allowed, summed)
 
-        around = Neighborhood(
-            self.scale,
-            theirs.over(movies),
-            self.movie_totals(needed).picked(find(needed, movies)),
-            np.isin(movies, listable_movies(connection, self._wanted, movies)),
-            stored_links.read_trends(connection, movies, needed if fitted else _NONE),
-            Rows.of_links(sequels, movies),
-        )
-        if not fitted:
-            return around, None
+    def _links(self, history: Ratings, rated: Ints) -> tuple[Model, SummedLinks]:
+        query = live_scores(int(history.users[0]))
+        if len(self._cart):
+            query = cart_scores(history.rated, interest(history.values, self.scale))
+        linked = self._db.array(query, charts.SCORED)
+        model = links.read_model(self._db, rated, history.rated, linked["movie"])
 
-        def into(listed: Ints) -> Rows:
-            return Rows.of_links(stored_links.read_links(connection, links_between(own, listed)), movies)
+        def into(movies: Ints) -> Rows:
+            return Rows.of_links(links.read_links(self._db, history.rated, movies), model.movies)
 
-        scores = Rows.single(movies.searchsorted(linked["f0"]), linked["f1"])
-        return around, Links(Join(Rows.column(np.ones(1)), scores, len(movies)), into)
-
-    def _link_scores(self, history: Ratings) -> Select[Any]:
-        if self._stored:
-            return live_scores(int(history.users[0]))
-        return cart_scores(history.movies[history.columns], interest(history.values, self.scale))
+        return model, SummedLinks(Rows.single(model.movies.searchsorted(linked["movie"]), linked["score"]), into)
 
     def popular(self, count: int) -> Ints:
-        return popular_movies(self._connection, count, self._wanted, self.scale)[0]
+        return charts.popular(self._db, self.scale, count, self._wanted)["movie"]
 
     def movie_totals(self, movies: Ints) -> Totals:
-        return read_totals(self._connection, MOVIES, movies)
+        return read_totals(self._db, MOVIES, movies)
 
 
-def read_candidates(connection: Connection, query: Select[Any], axis: Axis, mine: Totals) -> Candidates:
+def read_candidates(db: Transaction, query: Select[Any], axis: Axis, mine: Totals) -> Candidates:
     """Run the aggregate, and look up the totals of those whom it finds."""
     names = query.selected_columns.keys()[1:]
-    found = np.array(fetch(connection, query), [("other", "i8"), *((name, "f8") for name in names)])
+    found = db.array(query, [("other", "i8"), *((name, "f8") for name in names)])
     found = found.take(np.argsort(found["other"]))
     sums, others = {name: found[name][None] for name in names}, found["other"]
-    nobody = np.zeros((1, len(others)), bool)
-    return Candidates(others, nobody, sums, mine[:, None], read_totals(connection, axis, others))
+    return Candidates(others, np.zeros((1, len(others)), bool), sums, mine[:, None], read_totals(db, axis, others))

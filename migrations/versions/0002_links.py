@@ -58,14 +58,13 @@ def new_columns() -> dict[str, list[sa.Column[Any]]]:
     return {
         "users": [sa.Column("listed_rank", sa.Integer)],
         "recommendations": [sa.Column("because_movie_id", sa.BigInteger)],
-        "cfsql_user_stats": required(sa.Double, "low", "high", "checksum", server_default="0"),
+        "cfsql_user_stats": required(sa.Double, "checksum", server_default="0"),
         "cfsql_state": [
             sa.Column("linked_clock", sa.BigInteger),
             *required(sa.Boolean, "has_links", server_default=sa.false()),
             sa.Column("latest_time", sa.Double),
             *required(sa.BigInteger, "linked_ratings", "unhidden_clock", "similar_clock", server_default="0"),
             *required(TIME, "expired_until", server_default="1970-01-01 00:00:00+00:00"),
-            *required(sa.Boolean, "sums_hold", server_default=sa.true()),
             *required(sa.Boolean, "any_clipped", "scale_counts", server_default=sa.false()),
             *required(sa.Double, "scale_low", "scale_high", "scale_typical", server_default="1"),
             *required(sa.Text, "scale_origin", server_default="inferred"),
@@ -105,18 +104,17 @@ def scale_regularization(factor: float) -> None:
 
 
 def upgrade() -> None:
-    connection = op.get_bind()
-    inspector = sa.inspect(connection)
+    db = backend_of(op.get_bind())
+    inspector = sa.inspect(db.connection)
     present = {name.lower() for name in inspector.get_table_names() + inspector.get_view_names()}
-    if taken := sorted(present & {*new_tables(), *definitions.names(connection, "VIEW")} - {"recommendation_details"}):
+    if taken := sorted(present & {*new_tables(), *definitions.names(db, "VIEW")} - {"recommendation_details"}):
         raise DatabaseError(
-            f"the database has its own {' and '.join(taken)}, so nothing was changed: "
-            f"rename that, or {backend_of(connection).way_out}"
+            f"the database has its own {' and '.join(taken)}, so nothing was changed: rename that, or {db.way_out}"
         )
-    definitions.drop_triggers(connection, re.findall(r"CREATE TRIGGER (\w+)", old_triggers()))
+    definitions.drop_triggers(db, re.findall(r"CREATE TRIGGER (\w+)", old_triggers()))
     for name, parts in new_tables().items():
         op.create_table(name, *parts, sqlite_with_rowid=name == "cfsql_sequels")
-    if connection.dialect.name == "postgresql":
+    if db.dialect == "postgresql":
         op.execute("DROP FUNCTION IF EXISTS cfsql_movie_changed, cfsql_user_deleted")
         op.execute("ALTER TABLE cfsql_changes REPLICA IDENTITY FULL")  # a published table without a key needs it
         for table, column in DATED.items():
@@ -128,13 +126,13 @@ def upgrade() -> None:
 
 
 def downgrade() -> None:
-    connection = op.get_bind()
-    definitions.drop_triggers(connection, definitions.names(connection, "TRIGGER"))
+    db = backend_of(op.get_bind())
+    definitions.drop_triggers(db, definitions.names(db, "TRIGGER"))
     for kind in ("VIEW", "FUNCTION", "INDEX"):
-        for name in reversed(definitions.names(connection, kind)):
+        for name in reversed(definitions.names(db, kind)):
             if name != "cfsql_ratings_by_movie":
                 op.execute(f"DROP {kind} IF EXISTS {name}")
-    if connection.dialect.name == "postgresql":
+    if db.dialect == "postgresql":
         op.execute("DROP FUNCTION cfsql_id")
         for table, column in DATED.items():
             op.drop_constraint(f"{column}_is_finite", table)
@@ -146,4 +144,4 @@ def downgrade() -> None:
     op.execute("INSERT INTO cfsql_changes (user_id, movie_id) SELECT user_id, movie_id FROM ratings")
     op.execute(context.script.get_revision(down_revision).module.VIEW)
     for statement in old_triggers().split("\n\n"):
-        connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+        db.sql(statement)

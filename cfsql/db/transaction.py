@@ -1,0 +1,97 @@
+"""What cfsql does within a transaction. Each database has a subclass, for all that portable SQL cannot do."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from sqlalchemy import URL, Connection, Engine, Executable, FromClause
+
+from cfsql.errors import DatabaseError, UnavailableError
+
+Mode = Literal["read", "write", "migrate"]
+Columns = Mapping[str, NDArray[Any] | str | float]
+"""By name, an array or one value for all rows. Times are epoch seconds, and NaN for NULL."""
+
+WAIT_SECONDS = 600
+"""How long cfsql keeps trying to write what another client holds."""
+
+
+class ConflictError(UnavailableError):
+    """Another transaction holds rows that this one needs."""
+
+
+class Transaction:
+    driver_error: type[Exception]
+    way_out: str
+    """What to do when a name that cfsql needs is taken."""
+    queues_writers: bool
+    """Whether waiting writers get their turns in order. If not they poll, and only a gap lets them in."""
+    insert: Callable[[Any], Any]
+    """Makes an INSERT that has `on_conflict_do_update`."""
+    explain: str
+    """Before a query, this gives its plan in the last column."""
+
+    def __init__(self, connection: Connection, mode: Mode, schema: str | None, wait: bool) -> None:
+        self.connection, self.mode, self.schema, self.wait = connection, mode, schema, wait
+        self.execute, self.scalar = connection.execute, connection.scalar
+        self.dialect = connection.dialect.name
+        self.driver: Any = connection.connection.driver_connection
+        self.rewritten: list[str] = []
+        """The tables that need upkeep after the commit, because much of them is new."""
+
+    def sql(self, statement: str) -> list[Any]:
+        """Run SQL as it is written, and return the last column of any rows."""
+        result = self.connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+        return [row[-1] for row in result] if result.returns_rows else []
+
+    def rows(self, query: Executable) -> list[Any]:
+        """As plain tuples, which is faster for many rows of numbers."""
+        with self.execute(query) as result:
+            return list(result.cursor.fetchall())
+
+    def array(self, query: Executable, kind: DTypeLike) -> NDArray[Any]:
+        with self.execute(query) as result:
+            return np.fromiter(result.cursor, kind)  # type: ignore[call-overload]
+
+    def ids(self, query: Executable) -> NDArray[np.int64]:
+        return np.array([row[0] for row in self.rows(query)], np.int64)
+
+    @staticmethod
+    @abstractmethod
+    def create_engine(url: URL) -> Engine: ...
+
+    @staticmethod
+    @abstractmethod
+    def diagnose(error: BaseException) -> tuple[type[DatabaseError], str | None]:
+        """What a driver's error is to cfsql, and the cure where its message gives none."""
+
+    @abstractmethod
+    def borrow(self) -> Callable[[], None]:
+        """Make an app's connection behave like one of cfsql's own, and return what puts it back as it came."""
+
+    @abstractmethod
+    def begin(self) -> None:
+        """A reading transaction sees one snapshot. Migrating ones run one at a time."""
+
+    @abstractmethod
+    def after_commit(self) -> None: ...
+
+    def give_way(self) -> None:
+        """From here on, raise `ConflictError` rather than wait for rows long enough to count as a deadlock."""
+
+    def prefer_indexes(self) -> None:
+        """From here on, keep joins from reading whole tables."""
+
+    @abstractmethod
+    def insert_rows(self, table: FromClause, rows: Iterable[Sequence[Any]]) -> None:
+        """Insert whole rows of numbers, text and bytes by the bulk path."""
+
+    @abstractmethod
+    def insert_columns(self, table: FromClause, columns: Columns) -> None: ...
+
+    @abstractmethod
+    def bulk_load(self) -> AbstractContextManager[bool]:
+        """If `ratings` is empty and can be had alone, give True and set its triggers and index aside."""
