@@ -76,6 +76,27 @@ def workers_restart(api):
     thread.join()
 
 
+def while_a_thread_connects(_):
+    engine, began, ended = sa.create_engine(parse_url(target)), threading.Event(), threading.Event()
+
+    @sa.event.listens_for(engine, "do_connect", once=True)
+    def slowly(*_):
+        began.set()
+        ended.wait(0.3)
+        ended.set()
+
+    def child():
+        assert ended.is_set()
+        serve(api, 9000, 50)
+
+    api = Recommender(engine, schema=schema or None)
+    (thread := threading.Thread(target=api.popular)).start()
+    began.wait()
+    join(fork(child))
+    thread.join()
+    engine.dispose()
+
+
 def during_an_export(api):
     rows = api.export("ratings").rows
     next(rows)

@@ -28,6 +28,10 @@ def test_workers_restart_beside_a_watch(sample):
     assert sample.sql(FORBIDDEN) == []
 
 
+def test_a_fork_waits_for_a_thread_that_is_connecting(sample):
+    assert forked(sample, "while_a_thread_connects") == ("", 50)
+
+
 def test_a_fork_during_an_export(sample):
     out, stored = forked(sample, "during_an_export")
     assert out.splitlines()[-1] == "5072"

@@ -22,7 +22,7 @@ from cfsql.db.urls import sqlite_file
 from cfsql.errors import DatabaseError
 
 _PATIENCE = 10.0
-"""Seconds that a fork waits for other threads' transactions on a file."""
+"""Seconds that a fork waits for other threads' transactions on a file, and for those that are connecting."""
 
 
 @dataclass(eq=False)
@@ -66,7 +66,9 @@ def guarded(engine: Engine, opening: AbstractContextManager[Transaction]) -> Ite
 def _before() -> None:
     _gate.acquire()
     deadline = time.monotonic() + _PATIENCE
-    while any(use.file and use.thread != get_ident() for use in list(_uses)) and time.monotonic() < deadline:
+    others = [use for use in list(_uses) if use.thread != get_ident()]
+    # A thread that is connecting may hold one of its driver's locks, which the child would then wait for.
+    while any(use in _uses and (use.file or not use.driver) for use in others) and time.monotonic() < deadline:
         time.sleep(0.001)
     busy = {use.file for use in list(_uses)}
     for engine, file in list(_files.items()):
