@@ -4,9 +4,9 @@ from dataclasses import asdict, fields
 
 import click
 
-from cfsql.cli.group import app, command, database_options, opened
+from cfsql.cli.group import app, command, database_options, with_recommender
 from cfsql.cli.options import format_option
-from cfsql.cli.output import print_table, say, show, show_rows
+from cfsql.cli.output import as_table, print_table, say, show, show_rows
 from cfsql.method.settings import field_name, option_name
 from cfsql.recommender import Recommender
 from cfsql.results import Status
@@ -15,8 +15,7 @@ from cfsql.results import Status
 @app.group(invoke_without_command=True, subcommand_metavar="[COMMAND]")
 @format_option
 @database_options
-@click.pass_context
-def config(context: click.Context, form: str) -> None:
+def config() -> None:
     """Show or change the saved settings, which stored lists follow.
 
     \b
@@ -24,14 +23,18 @@ def config(context: click.Context, form: str) -> None:
       cfsql config set k 100
       cfsql config set scale 1-5
     """
-    if context.invoked_subcommand is None:
-        with opened() as recommender:
-            saved, scale = recommender.settings(), recommender.scale()
-        rows = [[option_name(s.name), getattr(saved, s.name), s.default, s.metadata["help"]] for s in fields(saved)]
-        rows.append(["scale", scale, "inferred", "The range of the ratings, such as 1-5, or counts."])
-        if form == "table":
-            rows = [[name, _typed(value), _typed(default), summary] for name, value, default, summary in rows]
-        show_rows(["name", "value", "default", "meaning"], rows, form)
+    if click.get_current_context().invoked_subcommand is None:
+        _show_settings()
+
+
+@with_recommender
+def _show_settings(recommender: Recommender) -> None:
+    saved = recommender.settings()
+    rows = [[option_name(s.name), getattr(saved, s.name), s.default, s.metadata["help"]] for s in fields(saved)]
+    rows.append(["scale", recommender.scale(), "inferred", "The range of the ratings, such as 1-5, or counts."])
+    if as_table():
+        rows = [[name, _typed(value), _typed(default), summary] for name, value, default, summary in rows]
+    show_rows(["name", "value", "default", "meaning"], rows)
 
 
 @command(group=config)
@@ -71,16 +74,14 @@ def _typed(value: object) -> str:
 
 @command()
 @format_option
-def status(recommender: Recommender, form: str) -> None:
+def status(recommender: Recommender) -> None:
     """Show counts, and how fresh the lists are."""
     found = recommender.status()
-    if form == "table":
-        print_table(
-            ["", ""],
-            [(name.replace("_", " "), value) for name, value in asdict(found).items() if value or name != "problem"],
-        )
+    if as_table():
+        shown = {name.replace("_", " "): value for name, value in asdict(found).items() if value or name != "problem"}
+        print_table(["", ""], list(shown.items()))
     else:
-        show(Status, [found], form)
+        show(Status, [found])
 
 
 @command()

@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
 import click
 
 from cfsql.cli.group import command
-from cfsql.cli.output import counted, note, say, show_rows, write_rows
+from cfsql.cli.output import counted, note, say, write_rows
 from cfsql.db.readonly import is_sqlite_file
 from cfsql.recommender import Recommender
 from cfsql.results import ImportSummary
@@ -80,12 +80,8 @@ def export(recommender: Recommender, table: Any, form: str | None, output: Path 
         _check_output(output)
     form = form or ("json" if output and output.suffix.lower() == ".json" else "csv")
     columns, rows = recommender.export(table)
-    with closing(rows):
-        if output is None or str(output) == "-":
-            show_rows(columns, rows, form)
-        else:
-            with _replacing(output) as file:
-                write_rows(file, columns, rows, form)
+    with closing(rows), nullcontext() if output is None or str(output) == "-" else _replacing(output) as file:
+        write_rows(file, columns, rows, form)
 
 
 def _check_output(path: Path) -> None:

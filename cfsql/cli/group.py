@@ -2,18 +2,21 @@
 
 import functools
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from cfsql.cli.output import progress_bar
+from cfsql.cli.output import clear_progress, show_progress
 from cfsql.cli.signals import cleaning_up
 from cfsql.db.urls import without_passwords
 from cfsql.errors import CfsqlError
 from cfsql.recommender import Recommender
 from cfsql.text import printable
+
+Decorator = Callable[[Any], Any]
 
 
 @contextmanager
@@ -53,12 +56,18 @@ def _remember(context: click.Context, parameter: click.Parameter, value: str | N
         context.meta[f"cfsql.{parameter.name}"] = value
 
 
-def database_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """These work before and after a command's name."""
-    option = functools.partial(click.option, expose_value=False, callback=_remember)
-    db = option("--db", metavar="PATH|URL", help="The database.  [default: $CFSQL_DB, or cfsql.db]")
-    schema = option("--schema", metavar="NAME", help="The PostgreSQL schema.  [default: $CFSQL_SCHEMA]")
-    return db(schema(function))
+remembered = functools.partial(click.option, expose_value=False, callback=_remember)
+"""An option whose value is looked up where it is needed, and not passed to the command."""
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda made, decorator: decorator(made), reversed(decorators), function)
+
+
+database_options = stacked(  # these work before and after a command's name
+    remembered("--db", metavar="PATH|URL", help="The database.  [default: $CFSQL_DB, or cfsql.db]"),
+    remembered("--schema", metavar="NAME", help="The PostgreSQL schema.  [default: $CFSQL_SCHEMA]"),
+)
 
 
 @click.group("cfsql", cls=_App, context_settings={"help_option_names": ["-h", "--help"]})
@@ -74,28 +83,19 @@ def app() -> None:
     """
 
 
-def command(name: str | None = None, group: click.Group = app, **settings: Any) -> Callable[..., click.Command]:
+def command(name: str | None = None, group: click.Group = app, **settings: Any) -> Decorator:
     """Add a command whose function takes an open `Recommender` first."""
-
-    def decorate(function: Callable[..., None]) -> click.Command:
-        @functools.wraps(function)
-        def run(**arguments: Any) -> None:
-            with opened() as recommender:
-                function(recommender, **arguments)
-
-        made: click.Command = group.command(name or function.__name__, **settings)(run)
-        database_options(made)
-        return made
-
-    return decorate
+    return lambda function: database_options(group.command(name, **settings)(with_recommender(function)))
 
 
-@contextmanager
-def opened() -> Iterator[Recommender]:
-    given = click.get_current_context().meta
-    db, schema = (given.get(f"cfsql.{name}") or os.environ.get(f"CFSQL_{name.upper()}") for name in ("db", "schema"))
-    with (
-        progress_bar() as progress,
-        Recommender(db or "cfsql.db", schema=schema or None, progress=progress) as opened,
-    ):
-        yield opened
+def with_recommender(function: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(function)
+    def run(**arguments: Any) -> None:
+        context = click.get_current_context()
+        db, schema = (context.meta.get(f"cfsql.{key}") or os.getenv(f"CFSQL_{key.upper()}") for key in ("db", "schema"))
+        context.call_on_close(clear_progress)
+        progress = show_progress if sys.stderr.isatty() else None
+        with Recommender(db or "cfsql.db", schema=schema or None, progress=progress) as recommender:
+            function(recommender, **arguments)
+
+    return run

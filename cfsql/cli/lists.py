@@ -16,7 +16,7 @@ from cfsql.cli.options import (
     setting_options,
     who,
 )
-from cfsql.cli.output import counted, note, say, show
+from cfsql.cli.output import as_table, counted, note, say, show
 from cfsql.cli.signals import until_signal
 from cfsql.recommender import Recommender
 from cfsql.results import RankedMovie, Recommended, RefreshSummary
@@ -32,9 +32,7 @@ from cfsql.results import RankedMovie, Recommended, RefreshSummary
 @click.option("--save/--no-save", default=None, help="Store the list despite one-off options, or write nothing.")
 @setting_options()
 @format_option
-def recommend(
-    recommender: Recommender, words: tuple[str, ...], rated: tuple[str, ...], form: str, **options: Any
-) -> None:
+def recommend(recommender: Recommender, words: tuple[str, ...], rated: tuple[str, ...], **options: Any) -> None:
     """Compute, store and show a user's list.
 
     \b
@@ -43,18 +41,18 @@ def recommend(
       cfsql recommend --rated "Star Wars=5" "Alien=4"
     """
     listed = recommender.recommend(**who(words, rated), **options)
-    headings = {
-        "rank": "#",
-        "release_date": "released",
-        "predicted_rating": "predicted" if any(item.predicted_rating != 1 for item in listed) else None,
-        "source": "source" if any(item.source == "popular" for item in listed) else None,
-        "because_title": None,
-    } | ({"predicted_rating": "rated"} if options["again"] else {})
-    if form != "table":
-        show(Recommended, listed, form)
+    if not as_table():
+        show(Recommended, listed)
     elif listed:
+        predicted = "predicted" if any(item.predicted_rating != 1 for item in listed) else None
+        source = "source" if any(item.source == "popular" for item in listed) else None
+        rows = [replace(item, because=item.because_title or item.because) for item in listed]
         show(
-            Recommended, [replace(item, because=item.because_title or item.because) for item in listed], form, headings
+            Recommended,
+            rows,
+            predicted_rating="rated" if options["again"] else predicted,
+            source=source,
+            because_title=None,
         )
     elif options["offset"]:
         note(f"The list ends before place {options['offset'] + 1:,}: give a smaller --offset.")
@@ -71,9 +69,9 @@ def recommend(
 @genre_option
 @click.option("--trending", is_flag=True, help="Go by what is rated lately.")
 @format_option
-def popular(recommender: Recommender, form: str, **options: Any) -> None:
+def popular(recommender: Recommender, **options: Any) -> None:
     """Show the movies with the most ratings, where a high rating counts for more."""
-    show(RankedMovie, recommender.popular(**options), form, {"rank": "#"})
+    show(RankedMovie, recommender.popular(**options))
 
 
 @command()
@@ -90,7 +88,7 @@ def popular(recommender: Recommender, form: str, **options: Any) -> None:
 @engine_option
 @click.option("--cluster", metavar="ADDRESS", help="Compute on a Dask scheduler's workers, or on 'local' ones.")
 @format_option
-def refresh(recommender: Recommender, watch: bool, interval: float, form: str, **how: Any) -> None:
+def refresh(recommender: Recommender, watch: bool, interval: float, **how: Any) -> None:
     """Recompute the links and the lists that are due.
 
     \b
@@ -99,22 +97,22 @@ def refresh(recommender: Recommender, watch: bool, interval: float, form: str, *
       cfsql refresh --watch
     """
     if not watch:
-        _report(recommender.refresh(**how), form)
+        _report(recommender.refresh(**how))
         return
     with until_signal() as signals:
         for event in recommender.watch(interval, **how):
             if signals:
                 break
             if isinstance(event, RefreshSummary):
-                _report(event, form)
+                _report(event)
             else:
                 note(f"Waiting: {event}")
     note("Stopped.")
 
 
-def _report(summary: RefreshSummary, form: str) -> None:
-    if form != "table":
-        show(RefreshSummary, [summary], form)
+def _report(summary: RefreshSummary) -> None:
+    if not as_table():
+        show(RefreshSummary, [summary])
         return
     similar = f" and the similar movies of {counted(summary.movies, 'movie')}" if summary.movies else ""
     say(f"Refreshed {counted(summary.users, 'list')}{similar} in {summary.seconds:.1f} s.")

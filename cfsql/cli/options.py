@@ -1,72 +1,48 @@
 """Options that several commands share."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import Field, fields
 from typing import Any, get_args
 
 import click
 
+from cfsql.cli.group import Decorator, remembered, stacked
 from cfsql.errors import InputError
 from cfsql.method.settings import MAX_COUNT, EngineName, Settings, option_name
 
-Decorator = Callable[[Any], Any]
-
 NEIGHBOR_SETTINGS = ("similarity", "k", "min_overlap", "shrinkage", "negative_neighbors")
-
-format_option = click.option(
-    "--format",
-    "form",
-    type=click.Choice(["table", "json", "csv"]),
-    default="table",
-    help="How to print rows.",
-)
-engine_option = click.option(
-    "--engine", type=click.Choice(get_args(EngineName)), default="auto", help="Where the co-rated sums are worked out."
-)
 
 
 def count_option(default: int | None, shown: str | bool = True) -> Decorator:
-    return click.option(
-        "-n",
-        type=click.IntRange(1, MAX_COUNT),
-        default=default,
-        show_default=shown,
-        metavar="N",
-        help="How many to show.",
-    )
+    limits = click.IntRange(1, MAX_COUNT)
+    return click.option("-n", type=limits, default=default, show_default=shown, metavar="N", help="How many to show.")
 
 
-def list_option(name: str, metavar: str, summary: str) -> Decorator:
+def _list_option(name: str, metavar: str, summary: str, absent: object = ()) -> Decorator:
     return click.option(
         name,
         multiple=True,
-        metavar=f"{metavar},...",
-        callback=lambda _, __, given: split(given),
+        metavar=metavar,
+        callback=lambda _, __, texts: _split(texts) if texts else absent,
         help=summary,
     )
 
 
-genre_option = list_option("--genre", "GENRE", "Only movies with one of these genres.")
+format_option = remembered("--format", type=click.Choice(["table", "json", "csv"]), help="How to print rows.")
+engine_option = click.option(
+    "--engine", type=click.Choice(get_args(EngineName)), default="auto", help="Where the co-rated sums are worked out."
+)
+genre_option = _list_option("--genre", "GENRE,...", "Only movies with one of these genres.")
 rated_option = click.option(
     "--rated", multiple=True, metavar="MOVIE=RATING ...", help="Ratings that are not stored: a visitor's, or a cart."
 )
-
-
-def filter_options(function: Any) -> Any:
-    """Which movies to list, and from which place on. Without --only, `only` is None."""
-
-    def given(context: click.Context, _: click.Parameter, texts: Sequence[str]) -> list[str] | None:
-        return split(texts) if texts else None
-
-    for option in (
-        list_option("--exclude", "MOVIE", "Leave these movies out. Unknown ones are ignored."),
-        click.option("--only", multiple=True, metavar="MOVIE,...", callback=given, help="Choose among these movies."),
-        genre_option,
-        click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip the first N."),
-    ):
-        function = option(function)
-    return function
+filter_options = stacked(
+    click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip the first N."),
+    genre_option,
+    _list_option("--only", "MOVIE,...", "Choose among these movies.", absent=None),
+    _list_option("--exclude", "MOVIE,...", "Leave these movies out. Unknown ones are ignored."),
+)
 
 
 def who(words: Sequence[str], rated: Sequence[str]) -> dict[str, Any]:
@@ -75,7 +51,7 @@ def who(words: Sequence[str], rated: Sequence[str]) -> dict[str, Any]:
     users, ratings = [word for word in words if word not in more], {}
     if len(users) > 1 or not (users or rated):
         raise click.UsageError("Give one USER, ratings with --rated, or both.")
-    for pair in split([*rated, *more]):
+    for pair in _split([*rated, *more]):
         movie, _, rating = pair.rpartition("=")
         if not movie:
             raise click.UsageError(f"--rated takes MOVIE=RATING, not {pair!r}.")
@@ -87,7 +63,7 @@ def is_rating(word: str) -> bool:
     return bool(re.search(r"=[-+.\d]+$", word))
 
 
-def split(given: Sequence[str]) -> list[str]:
+def _split(given: Sequence[str]) -> list[str]:
     """A comma separates, unless a space follows it as in a title."""
     return [part for text in given for part in re.split(r",(?! )", text) if part.strip()]
 
@@ -95,13 +71,7 @@ def split(given: Sequence[str]) -> list[str]:
 def setting_options(*names: str) -> Decorator:
     """An option for each of these settings, or for all that shape a list. One that is not given is None."""
     chosen = [s for s in fields(Settings) if (s.name in names if names else s.name != "list_length")]
-
-    def decorate(function: Any) -> Any:
-        for setting in reversed(chosen):
-            function = _setting_option(setting)(function)
-        return function
-
-    return decorate
+    return stacked(*map(_setting_option, chosen))
 
 
 def _setting_option(setting: Field[Any]) -> Decorator:

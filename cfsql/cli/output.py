@@ -3,33 +3,31 @@
 import csv
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, fields
-from datetime import date, datetime
+from datetime import datetime
+from functools import partial
 from io import TextIOWrapper
 from typing import IO, Any, cast
 
 import click
 
-from cfsql.results import Progress
 from cfsql.text import guard_cell, printable
 
 _UNLIMITED = 100_000
 _KEYS, _UUID = ("user", "movie"), 36  # keys up to a UUID's length stay on one line, to be copied
 
+_HEADINGS = {"rank": "#", "release_date": "released", "predicted_rating": "predicted"}
 _shown: dict[str, Any] = {}
 """The bar that is on the screen, under the name of its step."""
 
 
-def say(message: str) -> None:
+def say(message: str, err: bool = False) -> None:
     clear_progress()
-    click.echo(printable(message))
+    click.echo(printable(message), err=err)
 
 
-def note(message: str) -> None:
-    clear_progress()
-    click.echo(printable(message), err=True)
+note = partial(say, err=True)
 
 
 def counted(count: int, noun: str) -> str:
@@ -40,26 +38,37 @@ def named(key: str, title: str | None) -> str:
     return f"{title} (movie {key})" if title else f"movie {key}"
 
 
-def show(kind: type, items: Iterable[Any], form: str, headings: Mapping[str, str | None] | None = None) -> None:
+def as_table() -> bool:
+    return _format() == "table"
+
+
+def _format() -> str:
+    return click.get_current_context().meta.get("cfsql.format", "table")
+
+
+def remark(message: str) -> None:
+    """Below a table, or else on stderr, where it does not spoil the rows."""
+    say(message, err=not as_table())
+
+
+def show(kind: type, items: Iterable[Any], **headings: str | None) -> None:
     """Print results of one type. For the table, `headings` renames fields, or with None leaves them out."""
-    show_rows([field.name for field in fields(kind)], map(astuple, items), form, headings)
+    show_rows([field.name for field in fields(kind)], map(astuple, items), **headings)
 
 
-def show_rows(
-    columns: Sequence[str],
-    rows: Iterable[Sequence[Any]],
-    form: str,
-    headings: Mapping[str, str | None] | None = None,
-) -> None:
-    if form == "table":
-        print_table([(headings or {}).get(name, name.replace("_", " ")) for name in columns], list(rows))
+def show_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], **headings: str | None) -> None:
+    if as_table():
+        print_table([(_HEADINGS | headings).get(name, name.replace("_", " ")) for name in columns], list(rows))
     else:
+        write_rows(None, columns, rows, _format())
+
+
+def write_rows(file: IO[str] | None, columns: Sequence[str], rows: Iterable[Sequence[Any]], form: str) -> None:
+    """None is stdout."""
+    if file is None:
         clear_progress()
-        cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", newline="")
-        write_rows(sys.stdout, columns, rows, form)
-
-
-def write_rows(file: IO[str], columns: Sequence[str], rows: Iterable[Sequence[Any]], form: str) -> None:
+        file = cast(TextIOWrapper, sys.stdout)
+        file.reconfigure(encoding="utf-8", newline="")
     if form == "json":
         encode, start = json.JSONEncoder(default=lambda time: time.isoformat()).encode, "\n"
         file.write("[")
@@ -68,20 +77,12 @@ def write_rows(file: IO[str], columns: Sequence[str], rows: Iterable[Sequence[An
             start = ",\n"
         file.write("\n]\n")
     else:
-        guard: Callable[[str], str] = _guard_on_screen if file.isatty() else guard_cell
-        spell: dict[type, Any] = {
-            str: guard,
-            list: lambda keys: guard(" ".join(keys)),
-            datetime: datetime.isoformat,
-        }
+        guard = (lambda text: printable(guard_cell(text))) if file.isatty() else guard_cell
+        spell: dict[type, Any] = {str: guard, list: lambda keys: guard(" ".join(keys)), datetime: datetime.isoformat}
         writer = csv.writer(file)
         writer.writerow(columns)
         writer.writerows([spell[type(cell)](cell) if type(cell) in spell else cell for cell in row] for row in rows)
     file.flush()
-
-
-def _guard_on_screen(text: str) -> str:
-    return printable(guard_cell(text))
 
 
 def print_table(headings: Sequence[str | None], rows: Sequence[Sequence[Any]]) -> None:
@@ -118,22 +119,12 @@ def _spelled(value: object) -> str:
             return f"{value:.3f}" if abs(value) >= 0.01 or not value else f"{value:.2g}"
         case datetime():
             return f"{value:%Y-%m-%d %H:%M:%S} UTC"
-        case date():
-            return value.isoformat()
         case list():
             return " ".join(_spelled(key if len(key) <= 10 else f"{key[:8]}…") for key in value)
     return printable(str(value))
 
 
-@contextmanager
-def progress_bar() -> Iterator[Progress | None]:
-    try:
-        yield _show if sys.stderr.isatty() else None
-    finally:
-        clear_progress()
-
-
-def _show(step: str, done: int, total: int | None) -> None:
+def show_progress(step: str, done: int, total: int | None) -> None:
     if step not in _shown:
         from rich.console import Console
         from rich.progress import Progress as Bar

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from cfsql.cli.charts import Bars, check_chart, draw_bars, write_chart
-from cfsql.cli.group import command
+from cfsql.cli.group import command, stacked
 from cfsql.cli.options import engine_option, format_option, setting_options
-from cfsql.cli.output import counted, note, say, show, show_rows
+from cfsql.cli.output import as_table, counted, remark, show, show_rows
 from cfsql.method.settings import Settings, option_name
 from cfsql.recommender import Recommender
 from cfsql.results import Evaluation, Quality, Tuning
@@ -22,27 +22,19 @@ _HELD_OUT = {
     "given": "the test ratings",
     "copied": "the test ratings, which the database holds too",
 }
-
-
-def _study_options(function: Any) -> Any:
-    options = [
-        click.option(
-            "--split",
-            type=click.Choice(["date", "time", "random"]),
-            help="Hold out the latest tenth of all ratings, each user's latest fifth, or a random fifth.  "
-            "[default: the first that the data allows]",
-        ),
-        click.option("--test", metavar="FILE", help="Test on these ratings, and train on the database."),
-        click.option("--liked", type=float, help="The lowest rating that is a hit.  [default: 4 of 5]"),
-        click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For the random choices."),
-        click.option(
-            "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Write a chart: .png, .svg, .pdf."
-        ),
-        engine_option,
-    ]
-    for option in reversed(options):
-        function = option(function)
-    return function
+_study_options = stacked(
+    click.option(
+        "--split",
+        type=click.Choice(["date", "time", "random"]),
+        help="Hold out the latest tenth of all ratings, each user's latest fifth, or a random fifth.  "
+        "[default: the first that the data allows]",
+    ),
+    click.option("--test", metavar="FILE", help="Test on these ratings, and train on the database."),
+    click.option("--liked", type=float, help="The lowest rating that is a hit.  [default: 4 of 5]"),
+    click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For the random choices."),
+    click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Write a chart: .png, .svg, .pdf."),
+    engine_option,
+)
 
 
 @command()
@@ -50,7 +42,7 @@ def _study_options(function: Any) -> Any:
 @_study_options
 @setting_options()
 @format_option
-def evaluate(recommender: Recommender, plot: Path | None, form: str, **options: Any) -> None:
+def evaluate(recommender: Recommender, plot: Path | None, **options: Any) -> None:
     """Measure the lists on held-out ratings, beside bestsellers.
 
     \b
@@ -60,15 +52,15 @@ def evaluate(recommender: Recommender, plot: Path | None, form: str, **options: 
     check_chart(plot)
     result = recommender.evaluate(**options)
     models = [model for model in (result.cfsql, result.popularity, result.recent) if model]
-    show(Quality, models, form, {field.name: None for field in fields(Quality) if "gain" in field.name})
+    show(Quality, models, **{field.name: None for field in fields(Quality) if "gain" in field.name})
     panels = {
         title: [(model.model, getattr(model, title.lower())) for model in models]
         for title in ("nDCG", "Precision", "Recall", "Coverage")
     }
-    if form == "table":
+    if as_table():
         draw_bars("nDCG@10", panels["nDCG"])
     for line in _verdict(result):
-        (say if form == "table" else note)(line)
+        remark(line)
     if plot:
         write_chart(plot, {f"{title}@10": bars for title, bars in panels.items()})
 
@@ -95,7 +87,7 @@ def _verdict(result: Evaluation) -> list[str]:
 @_study_options
 @click.option("--save", is_flag=True, help="Save the winning settings.")
 @format_option
-def tune(recommender: Recommender, plot: Path | None, form: str, **options: Any) -> None:
+def tune(recommender: Recommender, plot: Path | None, **options: Any) -> None:
     """Search for better settings, and test the winner on ratings that it was not chosen on.
 
     \b
@@ -105,23 +97,21 @@ def tune(recommender: Recommender, plot: Path | None, form: str, **options: Any)
     before = recommender.settings()
     result = recommender.tune(**options)
     trials = [(_label(trial.settings, before), trial.ndcg) for trial in result.trials[:_SHOWN_TRIALS]]
-    tested = [
-        ("tuned", result.tuned.cfsql),
-        ("current", result.current.cfsql),
-        ("popularity", result.tuned.popularity),
-    ]
+    tested = {"tuned": result.tuned.cfsql, "current": result.current.cfsql, "popularity": result.tuned.popularity}
     panels: dict[str, Bars] = {
         f"Validation nDCG@10, best {len(trials)} of {len(result.trials)} trials": trials,
-        "Test nDCG@10": [(name, quality.ndcg) for name, quality in tested],
+        "Test nDCG@10": [(name, quality.ndcg) for name, quality in tested.items()],
     }
-    if form == "table":
+    if as_table():
         for title, bars in panels.items():
             draw_bars(title, bars)
     else:
         settings = astuple(result.settings), astuple(before), [None] * len(fields(Settings))
-        rows = [[name, *astuple(quality)[1:], *used] for (name, quality), used in zip(tested, settings, strict=True)]
-        show_rows([field.name for field in fields(Quality) + fields(Settings)], rows, form)
-    (say if form == "table" else note)(_advice(result, before))
+        rows = [
+            [name, *astuple(quality)[1:], *used] for (name, quality), used in zip(tested.items(), settings, strict=True)
+        ]
+        show_rows([field.name for field in fields(Quality) + fields(Settings)], rows)
+    remark(_advice(result, before))
     if plot:
         write_chart(plot, panels)
 

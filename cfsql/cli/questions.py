@@ -15,7 +15,7 @@ from cfsql.cli.options import (
     setting_options,
     who,
 )
-from cfsql.cli.output import counted, named, note, print_table, say, show
+from cfsql.cli.output import as_table, counted, named, print_table, remark, say, show
 from cfsql.recommender import Recommender
 from cfsql.results import Explanation, FoundMovie, Neighbor, Prediction, RankedMovie, Share
 
@@ -25,13 +25,13 @@ from cfsql.results import Explanation, FoundMovie, Neighbor, Prediction, RankedM
 @count_option(None, "all k")
 @setting_options(*NEIGHBOR_SETTINGS)
 @format_option
-def neighbors(recommender: Recommender, user: str, form: str, **options: Any) -> None:
+def neighbors(recommender: Recommender, user: str, **options: Any) -> None:
     """Show the most similar users.
 
     \b
       cfsql neighbors 1 -n 10 --similarity pearson
     """
-    show(Neighbor, recommender.neighbors(user, **options), form, {"rank": "#"})
+    show(Neighbor, recommender.neighbors(user, **options))
 
 
 @command()
@@ -39,15 +39,13 @@ def neighbors(recommender: Recommender, user: str, form: str, **options: Any) ->
 @click.argument("movies", nargs=-1, required=True, metavar="MOVIE...")
 @setting_options(*NEIGHBOR_SETTINGS, "scoring")
 @format_option
-def predict(recommender: Recommender, user: str, movies: tuple[str, ...], form: str, **options: Any) -> None:
+def predict(recommender: Recommender, user: str, movies: tuple[str, ...], **options: Any) -> None:
     """Predict a user's ratings.
 
     \b
       cfsql predict 1 "Blade Runner" 42
     """
-    show(
-        Prediction, recommender.predict(user, *movies, **options), form, {"user": None, "predicted_rating": "predicted"}
-    )
+    show(Prediction, recommender.predict(user, *movies, **options), user=None)
 
 
 @command()
@@ -58,13 +56,7 @@ def predict(recommender: Recommender, user: str, movies: tuple[str, ...], form: 
 @setting_options()
 @format_option
 def explain(
-    recommender: Recommender,
-    words: tuple[str, ...],
-    rated: tuple[str, ...],
-    n: int,
-    sql: bool,
-    form: str,
-    **options: Any,
+    recommender: Recommender, words: tuple[str, ...], rated: tuple[str, ...], n: int, sql: bool, **options: Any
 ) -> None:
     """Show the shares that the user's own movies and their neighbors have in a movie's score.
 
@@ -76,13 +68,13 @@ def explain(
     """
     *others, movie = sorted(words, key=lambda word: not (rated and is_rating(word)))
     explanation = recommender.explain(movie=movie, **who(others, rated), **options)
-    if form == "table":
+    if as_table():
         _tell(explanation, n)
     else:
-        show(Share, explanation.shares, form)
+        show(Share, explanation.shares)
     if sql:
         for line in ["", *explanation.sql.splitlines(), "", *explanation.plan]:
-            (say if form == "table" else note)(line.rstrip())
+            remark(line.rstrip())
 
 
 def _tell(about: Explanation, count: int) -> None:
@@ -116,24 +108,24 @@ def _source(share: Share) -> str:
 @filter_options
 @setting_options("similarity", "min_overlap", "shrinkage")
 @format_option
-def similar(recommender: Recommender, movies: tuple[str, ...], form: str, **options: Any) -> None:
+def similar(recommender: Recommender, movies: tuple[str, ...], **options: Any) -> None:
     """Show the movies that are rated most like one movie, or like several.
 
     \b
       cfsql similar "Toy Story" -n 5
       cfsql similar Alien "Blade Runner" --genre Horror
     """
-    show(RankedMovie, recommender.similar(movies, **options), form, {"rank": "#"})
+    show(RankedMovie, recommender.similar(movies, **options))
 
 
 @command()
 @click.argument("text", nargs=-1, required=True)
 @count_option(20)
 @format_option
-def search(recommender: Recommender, text: tuple[str, ...], n: int, form: str) -> None:
+def search(recommender: Recommender, text: tuple[str, ...], n: int) -> None:
     """Find movies by title.
 
     \b
       cfsql search godfather
     """
-    show(FoundMovie, recommender.search(" ".join(text), n), form)
+    show(FoundMovie, recommender.search(" ".join(text), n))
