@@ -160,7 +160,7 @@ class Setting(Base):
 
 
 class State(Base):
-    """One row. `clock` counts the changes that were folded in. Lists from before `stale_before` are due."""
+    """One row. `clock` counts the changes that were applied. Lists from before `stale_before` are due."""
 
     __tablename__ = "cfsql_state"
 
@@ -212,7 +212,7 @@ class Displaced(_ByPair, Base):
 
 
 class Change(Base):
-    """What the triggers saw and cfsql has yet to fold in. The table has no key, so writers never wait on it.
+    """What the triggers saw and cfsql has yet to apply. The table has no key, so writers never wait on it.
 
     A user and a movie stand for a rating, a user alone for a list that is due, and a movie alone for
     one that was hidden, unhidden or deleted.

@@ -9,7 +9,7 @@ from threading import Event
 from typing import Any, Literal, Self, get_args
 
 from cfsql import results
-from cfsql.db.connections import Target
+from cfsql.db.connections import Address
 from cfsql.db.database import Database
 from cfsql.errors import InputError, UnavailableError
 from cfsql.keys import Key, key_of, several
@@ -21,7 +21,7 @@ from cfsql.store.state import read_settings, read_state
 from cfsql.store.statistics import read_scale
 
 Movies = Key | Iterable[Key]
-Split = Literal["date", "time", "random"]
+SplitKind = Literal["date", "time", "random"]
 
 
 class Recommender:
@@ -32,7 +32,7 @@ class Recommender:
     """
 
     def __init__(
-        self, db: Target = "cfsql.db", *, schema: str | None = None, progress: results.Progress | None = None
+        self, db: Address = "cfsql.db", *, schema: str | None = None, progress: results.Progress | None = None
     ) -> None:
         self._database = Database(db, schema)
         self._progress: results.Progress = progress or (lambda *_: None)
@@ -249,7 +249,7 @@ class Recommender:
     def evaluate(
         self,
         *,
-        split: Split | None = None,
+        split: SplitKind | None = None,
         folds: int = 1,
         test: object = None,
         liked: float | None = None,
@@ -266,7 +266,7 @@ class Recommender:
     def tune(
         self,
         *,
-        split: Split | None = None,
+        split: SplitKind | None = None,
         test: object = None,
         liked: float | None = None,
         seed: int = 0,

@@ -5,7 +5,7 @@ from statistics import fmean, pstdev
 
 import numpy as np
 
-from cfsql.method.scale import Histogram
+from cfsql.method.histogram import Histogram
 
 
 def over(above, below):

@@ -85,9 +85,9 @@ def test_a_reader_two_writers_and_two_refreshes(listed, new_place, tmp_path):
     assert_as_if_built_afresh(listed, new_place)
 
 
-@pytest.mark.parametrize("folded", [False, True])
+@pytest.mark.parametrize("applied", [False, True])
 @pytest.mark.parametrize("change", ["rate", "hide", "delete", "dismiss"])
-def test_a_change_during_a_refresh_stays_out_of_the_list_and_the_user_stays_due(place, change, folded):
+def test_a_change_during_a_refresh_stays_out_of_the_list_and_the_user_stays_due(place, change, applied):
     place.api.import_data(clients.random_ratings(150, 60, 12), columns="user,movie,rating")
     movie = place.api.recommend(150, save=False)[0].movie
     statement = {
@@ -101,7 +101,7 @@ def test_a_change_during_a_refresh_stays_out_of_the_list_and_the_user_stays_due(
         if 0 < done < total:
             assert place.stored(150) == []
             place.sql(statement)
-            if folded:
+            if applied:
                 place.api.recommend(1)
 
     with Recommender(place.target, schema=place.schema, progress=after_the_first_batch) as api:

@@ -8,7 +8,7 @@ from clients import UPSERT, random_ratings, stored_lists
 from support import assert_fails
 
 from cfsql import InputError
-from cfsql.method.scale import Histogram
+from cfsql.method.histogram import Histogram
 
 COLUMNS = "user,movie,rating"
 COUNTS = {"citeulike", "gowalla", "lastfm", "msweb", "retailrocket", "shop-dated", "steam"}
@@ -78,7 +78,7 @@ def test_a_rating_beyond_the_scale_weighs_as_its_top(sample):
     sample.api.refresh(all=True)
     lists, answer, popular = stored_lists(sample), sample.api.recommend(2), sample.api.popular(100)
     sample.sql("UPDATE ratings SET rating = 999999 WHERE user_id = 1 AND movie_id = 100")
-    for _ in ("in the log", "folded"):
+    for _ in ("in the log", "applied"):
         assert (sample.api.recommend(2, save=False), sample.api.popular(100)) == (answer, popular)
         assert (sample.api.status().scale, sample.api.status().highest_rating) == ("1 to 5", 999_999)
         sample.api.refresh(all=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from cfsql.cli.charts import Bars, check_chart, draw_bars, write_chart
+from cfsql.cli.bars import Bars, check_chart, draw_bars, write_chart
 from cfsql.cli.group import command, stacked
 from cfsql.cli.options import engine_option, format_option, setting_options
 from cfsql.cli.output import as_table, counted, remark, show, show_rows

@@ -14,7 +14,7 @@ from cfsql.db.transaction import Mode, Transaction
 from cfsql.db.urls import display, first_line, parse_url
 from cfsql.errors import DatabaseError, InputError, ReadOnlyError, UnavailableError, require
 
-Target = str | os.PathLike[str] | URL | Engine
+Address = str | os.PathLike[str] | URL | Engine
 
 # These log the failures that they then raise, and with no handler Python would print their tracebacks.
 for _name in ("sqlalchemy.pool", "psycopg"):
@@ -22,7 +22,7 @@ for _name in ("sqlalchemy.pool", "psycopg"):
 
 
 class Connections:
-    def __init__(self, target: Target, schema: str | None = None) -> None:
+    def __init__(self, target: Address, schema: str | None = None) -> None:
         if isinstance(target, Engine):
             if isinstance(target.pool, StaticPool | SingletonThreadPool):
                 raise InputError(

@@ -13,16 +13,17 @@ from cfsql.db.types import among
 from cfsql.ingest.writing import Rules, write_keys, write_ratings
 from cfsql.lists.linking import catch_up
 from cfsql.lists.making import Engine, make_lists
-from cfsql.lists.threads import in_threads
+from cfsql.lists.workers import in_threads
 from cfsql.method.arrays import Floats, Ints, Records
+from cfsql.method.histogram import Histogram
 from cfsql.method.history import Targets
 from cfsql.method.model import Model, build_model
 from cfsql.method.ratings import Entries, Ratings
-from cfsql.method.scale import Histogram, Scale
+from cfsql.method.scale import Scale
 from cfsql.method.settings import LINK_SETTINGS, Settings
 from cfsql.models import Movie, User
 from cfsql.store.edits import save_settings
-from cfsql.store.folding import set_scale
+from cfsql.store.summing import set_scale
 from cfsql.sums.memory import MemoryEngine
 from cfsql.sums.sql import SqlEngine
 

@@ -13,8 +13,8 @@ from cfsql.ingest.reader import Reader
 from cfsql.ingest.spool import Spool
 from cfsql.ingest.writing import Rules, Written, write_details, write_keys, write_ratings
 from cfsql.method.arrays import distinct
+from cfsql.method.histogram import Histogram
 from cfsql.method.ratings import Entries
-from cfsql.method.scale import Histogram
 from cfsql.models import Movie, User
 from cfsql.results import ImportSummary, Progress
 from cfsql.store.charts import store_popular

@@ -24,14 +24,14 @@ from cfsql.db.transaction import Transaction
 from cfsql.db.types import Epoch, among
 from cfsql.errors import InputError
 from cfsql.ingest.columns.convert import MovieRow
+from cfsql.method.histogram import Histogram
 from cfsql.method.ratings import Entries
-from cfsql.method.scale import Histogram
 from cfsql.models import Movie, MovieGenre, Rating, User
 from cfsql.store.barred import drop_barred
 from cfsql.store.edits import add_keys, collision
-from cfsql.store.folding import add_users, fold, set_scale
 from cfsql.store.scale import admit_ratings
 from cfsql.store.state import advance
+from cfsql.store.summing import add_users, apply_changes, set_scale
 
 
 @contextmanager
@@ -111,7 +111,7 @@ class Written(NamedTuple):
 
 def write_ratings(db: Transaction, parts: Iterable[Entries], values: Histogram, rules: Rules) -> Written:
     """`parts` hold whole users, sorted and with each pair once."""
-    fold(db)
+    apply_changes(db)
     scale = admit_ratings(db, values, counts=rules.counts, replacing=rules.replace)
     if rules.add and not scale.counts:
         raise InputError(
@@ -122,7 +122,7 @@ def write_ratings(db: Transaction, parts: Iterable[Entries], values: Histogram, 
         if not alone:
             written = _merge(db, parts, rules)
             set_scale(db, scale)
-            fold(db)
+            apply_changes(db)
             return written
         set_scale(db, scale)
         clock, added = advance(db, stale=True), 0

@@ -9,7 +9,7 @@ from sqlalchemy import exists
 from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
 from cfsql.errors import CfsqlError, ReadOnlyError, UnavailableError
-from cfsql.lists.threads import in_threads
+from cfsql.lists.workers import in_threads
 from cfsql.method.arrays import Ints, slices
 from cfsql.method.history import Targets
 from cfsql.method.model import Model, build_model
@@ -20,10 +20,10 @@ from cfsql.models import MovieLink
 from cfsql.results import Progress
 from cfsql.store import barred, charts, links, packed
 from cfsql.store.due import links_behind
-from cfsql.store.folding import fold
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import advance, read_settings, read_state, set_state
 from cfsql.store.statistics import read_scale
+from cfsql.store.summing import apply_changes
 
 _ROWS_AT_ONCE = 100_000
 _QUICKLY_LINKED = 200_000
@@ -79,7 +79,7 @@ def store_links(database: Database, snapshot: Snapshot, model: Model, progress: 
 
 
 def catch_up(database: Database, options: Mapping[str, object], progress: Progress) -> None:
-    """Before an answer, fold the log, and build the links if they are missing or have seen under half of what is there.
+    """Before an answer, apply the log, and build the links if they are missing or have seen under half the ratings.
 
     Where that cannot be written now, the answer does without.
     """
@@ -88,7 +88,7 @@ def catch_up(database: Database, options: Mapping[str, object], progress: Progre
     if logged or unlinked:
         with suppress(UnavailableError, ReadOnlyError):
             with database.write(wait=False) as db:
-                fold(db)
+                apply_changes(db)
                 if not unlinked or links_behind(db) < 1:  # another may have begun
                     return
                 claimed = begin_linking(db)

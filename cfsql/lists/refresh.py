@@ -13,18 +13,18 @@ import numpy as np
 from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
 from cfsql.errors import UnavailableError
-from cfsql.lists import cluster
+from cfsql.lists import workers
 from cfsql.lists.linking import Snapshot, begin_linking, store_links
 from cfsql.lists.making import batch_lists
 from cfsql.lists.similar import refresh_similar
 from cfsql.lists.storing import Batch, store_many
-from cfsql.lists.threads import in_threads
+from cfsql.lists.workers import in_threads
 from cfsql.method.arrays import Ints, batches
-from cfsql.method.links import Spread
+from cfsql.method.links import Parallel
 from cfsql.method.model import Model, build_model
 from cfsql.models import User
 from cfsql.results import Progress, RefreshSummary
-from cfsql.store import charts, due, folding, links, mending
+from cfsql.store import charts, due, links, mending, summing
 from cfsql.store.state import read_settings, read_state
 from cfsql.store.statistics import read_scale
 from cfsql.sums.memory import MemoryEngine
@@ -46,7 +46,7 @@ def refresh(
     database: Database, everyone: bool, similar: bool, engine: str, address: str | None, progress: Progress
 ) -> RefreshSummary:
     started = time.perf_counter()
-    with nullcontext(in_threads) if address is None else cluster.connect(address, engine) as spread:
+    with nullcontext(in_threads) if address is None else workers.connect(address, engine) as parallel:
         with ThreadPoolExecutor(1) as beside:
             mended = beside.submit(mending.check_and_mend, database) if everyone else None
             job = _plan(database, everyone, similar, "memory" if address else engine)
@@ -56,19 +56,19 @@ def refresh(
         snapshot, model, lists = job.snapshot, job.model, _by_sql(database, job.users)
         if snapshot and job.links:
             progress("Linking", 0, None)
-            model = build_model(snapshot.everyone, snapshot.scale, snapshot.settings, spread)
+            model = build_model(snapshot.everyone, snapshot.scale, snapshot.settings, parallel)
         if snapshot and model and job.engine == "memory" and len(job.users):
-            lists = _in_memory(snapshot, model, job.users, spread)
+            lists = _in_memory(snapshot, model, job.users, parallel)
         if snapshot and model and job.links:
             store_links(database, snapshot, model, progress)
         stored = store_many(database, lists, len(job.users), progress)
-        movies = refresh_similar(database, snapshot, job.engine, spread, progress) if snapshot and job.similar else 0
+        movies = refresh_similar(database, snapshot, job.engine, parallel, progress) if snapshot and job.similar else 0
     return RefreshSummary(stored, round(time.perf_counter() - started, 3), job.engine, movies)
 
 
 def _plan(database: Database, everyone: bool, similar: bool, engine: str) -> _Job:
     with database.write() as db:
-        folding.fold(db)
+        summing.apply_changes(db)
         if linking := everyone or due.links_behind(db) >= due.DRIFT:
             begin_linking(db)
         charts.store_popular(db)
@@ -98,11 +98,11 @@ def _by_sql(database: Database, users: Ints) -> Iterator[Batch]:
         yield computed
 
 
-def _in_memory(snapshot: Snapshot, model: Model, users: Ints, spread: Spread) -> Iterator[Batch]:
+def _in_memory(snapshot: Snapshot, model: Model, users: Ints, parallel: Parallel) -> Iterator[Batch]:
     """The work begins at once, so that it goes on while the links are stored."""
     engine = MemoryEngine(snapshot.everyone, model, snapshot.allowed, snapshot.scale, snapshot.settings)
     parts = snapshot.everyone.batches(users, int(np.clip(len(users) // 512, 4, 48)) * 32)
-    computed = ((some, lists, snapshot.clock) for some, lists in spread(batch_lists, engine, parts))
+    computed = ((some, lists, snapshot.clock) for some, lists in parallel(batch_lists, engine, parts))
     return chain([next(computed)], computed)
 
 

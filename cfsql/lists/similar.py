@@ -10,12 +10,12 @@ from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
 from cfsql.lists.linking import Snapshot
 from cfsql.method.arrays import Ints, Records, batches, distinct, records, steps
-from cfsql.method.links import Spread
+from cfsql.method.links import Parallel
 from cfsql.method.neighbors import ZERO, nearest, similarities, sums_needed
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
-from cfsql.method.sparse import Rows
+from cfsql.method.sparse import Sparse
 from cfsql.models import Rating, SimilarMovie
 from cfsql.results import Progress
 from cfsql.store import barred, charts, state
@@ -44,24 +44,24 @@ def similar(db: Transaction, movies: Ints, settings: Settings, wanted: charts.Wa
     found, places = distinct(np.concatenate(others))
     listable = np.isin(found, charts.listable(db, wanted, found)) & ~np.isin(found, movies)
     means = np.bincount(places, np.concatenate(values)) * listable.astype(float)
-    best = Rows.best(found, means[None], settings.k, ZERO)
+    best = Sparse.best(found, means[None], settings.k, ZERO)
     return records(charts.SCORED, best.columns, best.values)
 
 
-def refresh_similar(database: Database, snapshot: Snapshot, engine: str, spread: Spread, progress: Progress) -> int:
+def refresh_similar(database: Database, snapshot: Snapshot, engine: str, parallel: Parallel, progress: Progress) -> int:
     """Fill `similar_movies`, and return for how many movies."""
     ratings, settings = snapshot.everyone.ratings, snapshot.settings.for_similar_movies(snapshot.settings.list_length)
 
-    def by_sql(batch: Ints) -> tuple[Ints, Rows]:
+    def by_sql(batch: Ints) -> tuple[Ints, Sparse]:
         with database.read() as db:
             found = [similar(db, movie, settings) for movie in batch[:, None]]
-        return batch, Rows.stacked([Rows.single(each["movie"], each["score"]) for each in found])
+        return batch, Sparse.stacked([Sparse.single(each["movie"], each["score"]) for each in found])
 
-    computed: Iterator[tuple[Ints, Rows]] = map(by_sql, batches(ratings.movies, SQL_BATCH))
+    computed: Iterator[tuple[Ints, Sparse]] = map(by_sql, batches(ratings.movies, SQL_BATCH))
     if engine == "memory" and len(ratings.movies):
         by_movie = ratings.transposed()
         shared = CoRated(by_movie), snapshot.allowed, snapshot.scale, settings
-        computed = spread(_in_memory, shared, map(by_movie.of_users, batches(ratings.movies, _MOVIES_IN_A_BATCH)))
+        computed = parallel(_in_memory, shared, map(by_movie.of_users, batches(ratings.movies, _MOVIES_IN_A_BATCH)))
     done = 0
     for movies, found in computed:
         with database.write_batch() as db:
@@ -73,17 +73,17 @@ def refresh_similar(database: Database, snapshot: Snapshot, engine: str, spread:
     return done
 
 
-def _in_memory(shared: tuple[CoRated, Ints, Scale, Settings], by_movie: Ratings) -> tuple[Ints, Rows]:
+def _in_memory(shared: tuple[CoRated, Ints, Scale, Settings], by_movie: Ratings) -> tuple[Ints, Sparse]:
     co_rated, allowed, scale, settings = shared
     parts = []
     for some in map(by_movie.of_users, batches(by_movie.users, _MOVIES_AT_ONCE)):
         candidates = co_rated.candidates(some, some.totals)
         candidates.barred[:] |= ~np.isin(candidates.others, allowed)
         parts.append(nearest(candidates, scale, settings))
-    return by_movie.users, Rows.stacked(parts)
+    return by_movie.users, Sparse.stacked(parts)
 
 
-def _store(db: Transaction, movies: Ints, found: Rows) -> None:
+def _store(db: Transaction, movies: Ints, found: Sparse) -> None:
     """`found` has a row for each of the movies."""
     theirs = among(SimilarMovie.movie_id, movies)
     db.execute(delete(SimilarMovie).where(theirs))

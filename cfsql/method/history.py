@@ -1,4 +1,4 @@
-"""What fitted scoring goes by: each user's latest ratings, and the interest that each of them shows."""
+"""What fitted scoring goes by: each user's latest ratings."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, Self
@@ -6,9 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cfsql.method.arrays import Floats, Ints, batches, slices, steps
-from cfsql.method.constants import COUNT_RANGE, DISLIKE, DISLIKE_BELOW, LOWEST_STAR, USUAL_STAR
 from cfsql.method.ratings import Ratings
-from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
 
 _SORTED_AT_ONCE = 4000
@@ -62,20 +60,3 @@ def ages(history: Ratings) -> Floats:
     sizes = np.diff(np.flatnonzero(new_moment), append=len(position))
     middle = np.repeat(position[new_moment] + (sizes - 1) / 2, sizes)
     return np.where(np.isnan(history.times), np.inf, middle)
-
-
-def interest(ratings: Floats, scale: Scale) -> Floats:
-    """About 1 for a usual rating, and a little below 0 for a dislike. `live_recommendations` has the same in SQL.
-
-    Stars: (their share of the top ÷ 0.76)², with the bottom at 0.2. Counts: (⅔ + ⅔ r / (r + the typical count))².
-    """
-    if scale.counts:
-        strength = 1 - COUNT_RANGE + 2 * COUNT_RANGE * ratings / (np.abs(ratings) + scale.typical)
-    else:
-        strength = (1 - (1 - LOWEST_STAR) * (scale.high - ratings) / scale.width) / USUAL_STAR
-    return np.where(ratings < dislike_line(scale), DISLIKE, strength * strength)
-
-
-def dislike_line(scale: Scale) -> float:
-    """A rating below this is a dislike."""
-    return 0 if scale.counts else scale.high - (1 - DISLIKE_BELOW) * scale.width

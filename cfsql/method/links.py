@@ -12,13 +12,12 @@ import numpy as np
 
 from cfsql.method import constants as tuned
 from cfsql.method.arrays import Floats, Ints, slices, steps
-from cfsql.method.history import interest
 from cfsql.method.ratings import Ratings
-from cfsql.method.scale import Scale
-from cfsql.method.sparse import Grid, Join, Rows
+from cfsql.method.scale import Scale, interest
+from cfsql.method.sparse import Grid, Join, Sparse
 
-Spread = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
-"""`spread(work, shared, items)` gives `work(shared, item)` for each item in order, from threads or from a cluster."""
+Parallel = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
+"""`parallel(work, shared, items)` gives `work(shared, item)` for each item in order, from threads or from a cluster."""
 
 _PRODUCTS_AT_ONCE, _FITS_AT_ONCE = 1_000_000, 32
 
@@ -38,22 +37,22 @@ class Gram:
     dense: Floats
 
 
-def fit_links(history: Ratings, scale: Scale, regularization: float, spread: Spread) -> Rows:
+def fit_links(history: Ratings, scale: Scale, regularization: float, parallel: Parallel) -> Sparse:
     """For each movie, the weights above 0 that it has in other movies' regressions, to be summed by column.
 
     A weight from i to j is evidence for the way back too: 0.3 of it, times ((raters of i + 5) / (of j + 5))^0.75.
     """
-    gram, size = _gram(history, scale, spread), len(history.movies)
+    gram, size = _gram(history, scale, parallel), len(history.movies)
     parts = [slice(start, min(start + _FITS_AT_ONCE, size)) for start in range(0, size, _FITS_AT_ONCE)]
-    weights = np.concatenate(list(spread(_fit, (gram, regularization), parts)))
+    weights = np.concatenate(list(parallel(_fit, (gram, regularization), parts)))
     fitted = weights > 0
     source, target, weights = gram.nearest[:-1][fitted], np.nonzero(fitted)[0].astype(np.int32), weights[fitted]
     size_of = (history.movie_totals.count + tuned.RATERS_DAMPING) ** tuned.BACKWARDS_POWER
     backwards = tuned.BACKWARDS * weights * size_of[source] / size_of[target]
-    return Rows.grouped(np.r_[source, target], np.r_[target, source], np.r_[weights, backwards], size)
+    return Sparse.grouped(np.r_[source, target], np.r_[target, source], np.r_[weights, backwards], size)
 
 
-def _gram(history: Ratings, scale: Scale, spread: Spread) -> Gram:
+def _gram(history: Ratings, scale: Scale, parallel: Parallel) -> Gram:
     size, raters = len(history.movies), history.movie_totals.count
     load = history.lengths + tuned.RATERS_DAMPING
     squares = np.maximum(interest(history.values, scale), 0)
@@ -73,17 +72,19 @@ def _gram(history: Ratings, scale: Scale, spread: Spread) -> Gram:
     work = np.maximum(by_movie.astype(bool) @ history.lengths.astype(np.float32), size / 500)
     parts = [most_rated[part] for part in slices(work[most_rated], _PRODUCTS_AT_ONCE)]
     shared = by_user, np.sqrt(raters + tuned.NEAREST_DAMPING, dtype=np.float32), place
-    for movies, (near, dense) in zip(parts, spread(_rows_of_g, shared, ((m, by_movie[m]) for m in parts)), strict=True):
+    for movies, (near, dense) in zip(
+        parts, parallel(_rows_of_g, shared, ((m, by_movie[m]) for m in parts)), strict=True
+    ):
         cells = movies[near.owners], steps(near.lengths)
         nearest[cells], products[cells] = near.columns, near.values
         gram.dense[place[movies[: len(dense)]], :width] = dense
     return gram
 
 
-def _rows_of_g(shared: tuple[Rows, Floats, Ints], part: tuple[Ints, Any]) -> tuple[Rows, Floats]:
+def _rows_of_g(shared: tuple[Sparse, Floats, Ints], part: tuple[Ints, Any]) -> tuple[Sparse, Floats]:
     """These movies' nearest, by G(j, i) / √(raters of i + 20), with their products. And their part of `dense`."""
     (by_user, norms, place), (movies, raters) = shared, part
-    join = Join(Rows(raters.indptr, raters.indices, raters.data), by_user, len(norms))
+    join = Join(Sparse(raters.indptr, raters.indices, raters.data), by_user, len(norms))
     grid, width = Grid(len(movies), len(norms), join.keys), place[-1]
     table = join.total(grid, grid.cells[0])
 
@@ -92,7 +93,7 @@ def _rows_of_g(shared: tuple[Rows, Floats, Ints], part: tuple[Ints, Any]) -> tup
     np.put_along_axis(dense, places, table[: len(dense)], axis=1)
     table /= norms[grid.columns]
     table[grid.columns == movies[:, None]] = 0
-    near = Rows.best(grid.columns, table, tuned.NEAREST_MOVIES, 0)
+    near = Sparse.best(grid.columns, table, tuned.NEAREST_MOVIES, 0)
     return near.holding(near.values * norms[near.columns]), dense[:, :width]
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from cfsql.method import constants as tuned
 from cfsql.method.arrays import Floats, Ints, Records, slices
 from cfsql.method.history import Targets, histories
-from cfsql.method.links import Spread, fit_links
+from cfsql.method.links import Parallel, fit_links
 from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
-from cfsql.method.sparse import Grid, Rows
+from cfsql.method.sparse import Grid, Sparse
 from cfsql.method.trends import has_times, no_trends, trends
 
 _CELLS_AT_ONCE = 4_000_000
@@ -27,8 +27,8 @@ class Model:
     """`links` and `sequels` have a row and a column for each of `movies`. A sequel is what is rated next."""
 
     movies: Ints
-    links: Rows
-    sequels: Rows
+    links: Sparse
+    sequels: Sparse
     trends: Records
     typical: float = 1
     """See `Scale.typical`."""
@@ -37,10 +37,10 @@ class Model:
 
     @classmethod
     def blank(cls, movies: Ints) -> Self:
-        return cls(movies, Rows.empty(len(movies)), Rows.empty(len(movies)), no_trends(len(movies)))
+        return cls(movies, Sparse.empty(len(movies)), Sparse.empty(len(movies)), no_trends(len(movies)))
 
 
-def build_model(everyone: Targets, scale: Scale, settings: Settings, spread: Spread) -> Model:
+def build_model(everyone: Targets, scale: Scale, settings: Settings, parallel: Parallel) -> Model:
     ratings, size = everyone.ratings, len(everyone.ratings.movies)
     if not len(ratings.values):
         return Model.blank(ratings.movies)
@@ -48,27 +48,27 @@ def build_model(everyone: Targets, scale: Scale, settings: Settings, spread: Spr
     positive = ratings.values[ratings.values > 0] if scale.counts else ()
     scale = replace(scale, typical=float(np.median(positive)) if len(positive) else 1)
     timely, latest = trends(ratings, scale, settings.trend) if has_times(ratings) else (no_trends(size), None)
-    fitted = fit_links(history, scale, settings.regularization, spread)
+    fitted = fit_links(history, scale, settings.regularization, parallel)
     sequence, places = (None, fitted) if latest is None else _sequences(history)
 
     cost = np.maximum(size, 50 * len(_GAPS) * places.lengths)
     parts = ((part.start, fitted.part(part), places.part(part)) for part in slices(cost, _CELLS_AT_ONCE))
     shared = ratings.movie_totals.count, timely["factor"], sequence
-    links, sequels = zip(*spread(_outgoing, shared, parts), strict=True)
-    return Model(ratings.movies, Rows.stacked(links), Rows.stacked(sequels), timely, scale.typical, latest)
+    links, sequels = zip(*parallel(_outgoing, shared, parts), strict=True)
+    return Model(ratings.movies, Sparse.stacked(links), Sparse.stacked(sequels), timely, scale.typical, latest)
 
 
-def _sequences(history: Ratings) -> tuple[Ints, Rows]:
+def _sequences(history: Ratings) -> tuple[Ints, Sparse]:
     """The timed ratings' columns with gaps of -1 between the users, and for each movie its places among them."""
     places = np.arange(len(history.columns)) + (history.owners + 1) * tuned.SEQUEL_WINDOW
     timed = ~np.isnan(history.times)
     sequence = np.full(places[-1] + tuned.SEQUEL_WINDOW + 1, -1, np.int32)
     places, columns = places[timed], history.columns[timed]
     sequence[places] = columns
-    return sequence, Rows.grouped(columns, places, places, len(history.movies))
+    return sequence, Sparse.grouped(columns, places, places, len(history.movies))
 
 
-def _outgoing(shared: tuple[Floats, Floats, Ints | None], part: tuple[int, Rows, Rows]) -> Sequence[Rows]:
+def _outgoing(shared: tuple[Floats, Floats, Ints | None], part: tuple[int, Sparse, Sparse]) -> Sequence[Sparse]:
     """Some movies' links and sequels, with the factors that belong to their targets.
 
     Two ratings that are g places apart count e^(−g/2) for a sequel, and half of that backwards,
@@ -83,7 +83,7 @@ def _outgoing(shared: tuple[Floats, Floats, Ints | None], part: tuple[int, Rows,
     weights *= ((raters + tuned.RATERS_DAMPING) ** -tuned.LINK_DISCOUNT * trend)[grid.columns]
     links = _kept(grid, weights, tuned.LINKS_KEPT)
     if sequence is None:
-        return links, Rows.empty(count)
+        return links, Sparse.empty(count)
 
     around = sequence.take(places.columns[:, None] + _GAPS)
     followed = (around + (places.owners * size)[:, None])[around >= 0]
@@ -95,8 +95,8 @@ def _outgoing(shared: tuple[Floats, Floats, Ints | None], part: tuple[int, Rows,
     return links, _kept(grid, weights * trend[grid.columns], tuned.SEQUELS_KEPT)
 
 
-def _kept(grid: Grid, weights: Floats, count: int) -> Rows:
+def _kept(grid: Grid, weights: Floats, count: int) -> Sparse:
     """Each row's strongest weights above 0, in the order of their columns."""
-    best = Rows.best(grid.columns, weights, count, 0)
+    best = Sparse.best(grid.columns, weights, count, 0)
     order = np.argsort(best.owners << 32 | best.columns)
-    return Rows(best.starts, best.columns[order].astype(np.int32), best.values[order])
+    return Sparse(best.starts, best.columns[order].astype(np.int32), best.values[order])

@@ -9,11 +9,10 @@ import numpy as np
 
 from cfsql.method import constants as tuned
 from cfsql.method.arrays import Bools, Floats, Ints, ratio
-from cfsql.method.history import interest
 from cfsql.method.model import Model
 from cfsql.method.ratings import Ratings, Totals
-from cfsql.method.scale import Scale
-from cfsql.method.sparse import Rows
+from cfsql.method.scale import Scale, interest
+from cfsql.method.sparse import Sparse
 
 
 class Habits(NamedTuple):
@@ -27,8 +26,8 @@ class Habits(NamedTuple):
 class SummedLinks(NamedTuple):
     """One target's link scores as the database summed them up, and how to get the links into some movies."""
 
-    scores: Rows
-    into: Callable[[Ints], Rows]
+    scores: Sparse
+    into: Callable[[Ints], Sparse]
 
 
 @dataclass(frozen=True)
@@ -47,18 +46,18 @@ class Neighborhood:
     """It stands in for the model's links."""
 
     @cached_property
-    def appeal(self) -> Rows:
+    def appeal(self) -> Sparse:
         """In place of each rating, interest · trend / (raters + 5)^0.2"""
         factor = self.model.trends["factor"] * (self.totals.count + tuned.RATERS_DAMPING) ** -tuned.VOTE_DISCOUNT
         return self.ratings.holding(interest(self.ratings.values, self.scale) * factor[self.ratings.columns])
 
     @cached_property
-    def hot(self) -> Rows:
+    def hot(self) -> Sparse:
         hot = self.model.trends["hot"]
-        return Rows.single(np.flatnonzero(hot), hot[hot > 0])
+        return Sparse.single(np.flatnonzero(hot), hot[hot > 0])
 
     @cached_property
-    def surprises(self) -> Rows:
+    def surprises(self) -> Sparse:
         return self.ratings.holding(self.habits(self.ratings).surprise)
 
     def habits(self, ratings: Ratings) -> Habits:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cfsql.method.arrays import Bools, Floats, Ints
-from cfsql.method.history import dislike_line
 from cfsql.method.ratings import Totals
-from cfsql.method.scale import Scale
+from cfsql.method.scale import Scale, dislike_line
 from cfsql.method.settings import Settings
 from cfsql.method.similarity import POWERS, SIMILARITIES, Sums, covariance
-from cfsql.method.sparse import Rows
+from cfsql.method.sparse import Sparse
 
 ZERO = 1e-10
 """A similarity below this is a zero with rounding noise."""
@@ -51,10 +50,10 @@ def similarities(candidates: Candidates, scale: Scale, settings: Settings) -> Fl
     return similarity
 
 
-def nearest(candidates: Candidates, scale: Scale, settings: Settings) -> Rows:
+def nearest(candidates: Candidates, scale: Scale, settings: Settings) -> Sparse:
     """A row for each target, with its neighbors' ids as columns, the most similar first."""
     count = min(settings.k, settings.voters) if settings.fitted else settings.k
     similarity = similarities(candidates, scale, settings)
     if settings.negative_neighbors:
-        return Rows.best(candidates.others, np.where(np.abs(similarity) > ZERO, similarity, -np.inf), count)
-    return Rows.best(candidates.others, similarity, count, ZERO)
+        return Sparse.best(candidates.others, np.where(np.abs(similarity) > ZERO, similarity, -np.inf), count)
+    return Sparse.best(candidates.others, similarity, count, ZERO)

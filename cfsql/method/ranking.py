@@ -6,7 +6,7 @@ import numpy as np
 
 from cfsql.method.arrays import Bools, Floats, Ints, steps
 from cfsql.method.scoring import Scores, Terms
-from cfsql.method.sparse import Rows
+from cfsql.method.sparse import Sparse
 
 
 def rank(scores: Scores, barred: tuple[Ints, Ints], popular: Callable[[int], Ints]) -> tuple[Ints, Ints]:
@@ -20,7 +20,7 @@ def rank(scores: Scores, barred: tuple[Ints, Ints], popular: Callable[[int], Int
     table.ravel()[cells[cells >= 0]] = -np.inf
     if not scores.around.allowed.all():
         np.copyto(table, -np.inf, where=~scores.around.allowed[columns])
-    best = Rows.best(columns, table, length, scores.floor)
+    best = Sparse.best(columns, table, length, scores.floor)
     targets, movies = [best.owners], [scores.movies[best.columns]]
 
     for target in np.flatnonzero(best.lengths < length):

@@ -19,7 +19,7 @@ from cfsql.method.arrays import (
     runs,
     starts_of,
 )
-from cfsql.method.sparse import Rows
+from cfsql.method.sparse import Sparse
 
 ENTRY = np.dtype([("user", "<i8"), ("movie", "<i8"), ("rating", "<f8"), ("time", "<f8")])
 """One rating. The time is in epoch seconds, and NaN where it is unknown."""
@@ -58,14 +58,14 @@ class Totals:
         return ratio(self.total, self.count)
 
     @cached_property
-    def spread(self) -> Floats:
+    def variation(self) -> Floats:
         """Σ (r − mean)²"""
-        spread = self.squares - self.total * self.mean
-        return np.where(spread > NOISE * self.squares, spread, 0)
+        variation = self.squares - self.total * self.mean
+        return np.where(variation > NOISE * self.squares, variation, 0)
 
 
 @dataclass(frozen=True)
-class Ratings(Rows):
+class Ratings(Sparse):
     """A row for each of `users` and a column for each of `movies`, which are sorted ids."""
 
     times: Floats

@@ -1,4 +1,4 @@
-"""What kind of numbers the ratings are, and how to tell that from the numbers."""
+"""What kind of numbers the ratings are, and the interest that each of them shows."""
 
 import re
 from dataclasses import dataclass, replace
@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cfsql.errors import InputError
+from cfsql.method.arrays import Floats
+from cfsql.method.constants import COUNT_RANGE, DISLIKE, DISLIKE_BELOW, LOWEST_STAR, USUAL_STAR
 
-_DISLIKE, _NO_TOP = -1.0, 1e15
+LOWEST_COUNT, NO_TOP = -1.0, 1e15
 """The limits of counts."""
-_MOST_VALUES = 50_000
 _NUMBER = r"([-+]?\d*\.?\d+)"
 
 
@@ -42,7 +43,7 @@ class Scale:
         if spelled == "counts":
             return cls(True, 1, 1)
         ends = re.fullmatch(rf"{_NUMBER}\s*(?:\.\.|to|-|–)\s*{_NUMBER}", spelled)
-        if not ends or not -_NO_TOP <= float(ends[1]) < float(ends[2]) <= _NO_TOP:
+        if not ends or not -NO_TOP <= float(ends[1]) < float(ends[2]) <= NO_TOP:
             raise InputError(f"scale must be counts, or a range such as 1-5 or -10..10, not {text!r}")
         return cls(False, float(ends[1]), float(ends[2]))
 
@@ -52,7 +53,7 @@ class Scale:
     @property
     def limits(self) -> tuple[float, float]:
         """A rating beyond one of these weighs as much as that limit."""
-        return (_DISLIKE, _NO_TOP) if self.counts else (self.low, self.high)
+        return (LOWEST_COUNT, NO_TOP) if self.counts else (self.low, self.high)
 
     def clip(self, ratings: Any) -> Any:
         return np.clip(ratings, *self.limits)
@@ -90,64 +91,24 @@ class Scale:
         return sums.count if self.counts else self.shifted_squares(sums) / ((self.mean + self.shift) ** 2 or 1)
 
 
-class Histogram:
-    """The distinct values of any number of ratings, in order, and how often each occurs."""
-
-    def __init__(self, ratings: Any = ()) -> None:
-        self.values, self.times = np.unique(np.asarray(ratings, float), return_counts=True)
-
-    def __len__(self) -> int:
-        return int(self.times.sum())
-
-    def add(self, ratings: Any, times: Any = None) -> Self:
-        """Count these too. Where very many are distinct, all but the extremes are rounded."""
-        if times is None:
-            ratings, times = np.unique(ratings, return_counts=True)
-        values = np.r_[self.values, ratings]
-        if len(values) > _MOST_VALUES:
-            fractions, exponents = np.frexp(values)
-            rounded = np.ldexp(np.round(fractions * 256) / 256, exponents)
-            low, high = values.min(), values.max()
-            values = np.where((values == low) | (values == high), values, np.clip(rounded, low, high))
-        self.values, places = np.unique(values, return_inverse=True)
-        self.times = np.bincount(places, np.r_[self.times, times]).astype(np.int64)
-        return self
-
-    def scale(self, counts: bool = False) -> Scale:
-        """The scale that these seem to be on, unless they are known to be `counts`. Slips have no say in it."""
-        if not len(self):
-            return Scale(counts, 1, 1)
-        kept = self._without_slips()
-        if counts or _look_like_counts(self.values[kept], self.times[kept]):
-            return widened(Scale(True, _NO_TOP, _DISLIKE), self.values)
-        return Scale(False, float(self.values[kept][0]), float(self.values[kept][-1]))
-
-    def _without_slips(self) -> NDArray[np.bool_]:
-        """A slip lies well outside the middle 98% of the ratings. The fewer they are, the further it must lie."""
-        size = len(self)
-        outer = min(max(size // 100, 1), size - 1)
-        low, high = self.values[np.searchsorted(np.cumsum(self.times), [outer + 1, size - outer])]
-        low, high = min(low, 1), max(high, 1)
-        reach = max(high - low, 1) * max(100 / size, 0.2)
-        kept = (self.values >= low - reach) & (self.values <= high + reach)
-        return kept if kept.any() else ~kept
-
-
 def widened(counts: Scale, ratings: NDArray[Any]) -> Scale:
     """A scale of counts whose extremes take in these ratings too."""
     seen = counts.clip(ratings)
     return replace(counts, low=float(seen.min(initial=counts.low)), high=float(seen.max(initial=counts.high)))
 
 
-def _look_like_counts(values: NDArray[Any], times: NDArray[Any]) -> bool:
-    """Plays and visits are seldom negative. They run 1, 2, 3 and get ever rarer, or have a long tail above."""
-    if times[values < 0].sum() > times.sum() / 10:
-        return False
-    values, times = values[values >= 0], times[values >= 0]
-    if np.array_equal(values, np.arange(len(values)) + 1) and (np.diff(times) < 0).all():
-        return True
-    above, mean = values - values[0], np.average(values - values[0], weights=times)
-    median = above[np.searchsorted(np.cumsum(times), times.sum() / 2)]
-    deviation = sqrt(np.average((above - mean) ** 2, weights=times))
-    middle = mean if values[-1] <= 10 else median
-    return bool(values[-1] > 1 and middle < above[-1] / 4 and deviation > 0.6 * mean)
+def interest(ratings: Floats, scale: Scale) -> Floats:
+    """About 1 for a usual rating, and a little below 0 for a dislike. `live_recommendations` has the same in SQL.
+
+    Stars: (their share of the top ÷ 0.76)², with the bottom at 0.2. Counts: (⅔ + ⅔ r / (r + the typical count))².
+    """
+    if scale.counts:
+        strength = 1 - COUNT_RANGE + 2 * COUNT_RANGE * ratings / (np.abs(ratings) + scale.typical)
+    else:
+        strength = (1 - (1 - LOWEST_STAR) * (scale.high - ratings) / scale.width) / USUAL_STAR
+    return np.where(ratings < dislike_line(scale), DISLIKE, strength * strength)
+
+
+def dislike_line(scale: Scale) -> float:
+    """A rating below this is a dislike."""
+    return 0 if scale.counts else scale.high - (1 - DISLIKE_BELOW) * scale.width

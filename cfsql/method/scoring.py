@@ -14,11 +14,12 @@ import numpy as np
 
 from cfsql.method import constants as tuned
 from cfsql.method.arrays import Floats, Ints, find, ratio
-from cfsql.method.history import ages, interest
+from cfsql.method.history import ages
 from cfsql.method.neighborhood import Neighborhood
 from cfsql.method.ratings import Ratings
+from cfsql.method.scale import interest
 from cfsql.method.settings import Settings
-from cfsql.method.sparse import Grid, Join, Rows
+from cfsql.method.sparse import Grid, Join, Sparse
 
 
 class Terms(NamedTuple):
@@ -36,7 +37,7 @@ class Scores:
     `history` is the part of their ratings that the scoring goes by. A movie is offered if it scores above `floor`.
     """
 
-    def __init__(self, around: Neighborhood, history: Ratings, neighbors: Rows, settings: Settings) -> None:
+    def __init__(self, around: Neighborhood, history: Ratings, neighbors: Sparse, settings: Settings) -> None:
         self.around, self.settings, self.movies = around, settings, around.model.movies
         self.history = history.over(self.movies)
         self.interests = self.history.holding(interest(history.values, around.scale))
@@ -58,12 +59,12 @@ class Scores:
         age, recency = ages(self.history), tuned.RECENCY[self.settings.recency]
         latest = own.values * recency * np.exp(-age / tuned.LATEST_SPAN) * (age < tuned.LATEST)
         likes_any = own.row_sums(np.maximum(own.values, 0)) > 0  # or what is hot would outweigh their dislikes
-        links = (Rows.column(np.ones(1)), around.summed.scores) if around.summed else (own, around.model.links)
+        links = (Sparse.column(np.ones(1)), around.summed.scores) if around.summed else (own, around.model.links)
         return {
             "links": Join(*links, width),
             "sequels": Join(own.holding(latest), around.model.sequels, width, skip_zeros=True),
             "neighbors": Join(near.holding(say), around.appeal, width),
-            "hot": Join(Rows.column(likes_any * 1.0), around.hot, width),
+            "hot": Join(Sparse.column(likes_any * 1.0), around.hot, width),
         }
 
     def _plain(self) -> Join:

@@ -51,7 +51,7 @@ def auto(co: Sums, x: Totals, y: Totals, scale: Scale) -> Floats:
         products = products + shift * (co["x"] + co["y"] + shift * co["n"])
         x_squares, y_squares = scale.shifted_squares(x), scale.shifted_squares(y)
     trust = PEARSON_SHARE * x.count / (x.count + PEARSON_DAMPING)
-    blend = _over_norms(covariance(co, x.mean, y.mean), x.spread, y.spread, trust)
+    blend = _over_norms(covariance(co, x.mean, y.mean), x.variation, y.variation, trust)
     blend += _over_norms(products, x_squares, y_squares, 1 - trust)
     return blend
 
@@ -59,21 +59,23 @@ def auto(co: Sums, x: Totals, y: Totals, scale: Scale) -> Floats:
 @_needs("n", "x", "y", "xy")
 def pearson(co: Sums, x: Totals, y: Totals, _: Scale) -> Floats:
     """Σco (x − x̄)(y − ȳ) / √(Σall (x − x̄)² · Σall (y − ȳ)²)"""
-    return _over_norms(covariance(co, x.mean, y.mean), x.spread, y.spread)
+    return _over_norms(covariance(co, x.mean, y.mean), x.variation, y.variation)
 
 
 @_needs("n", "x", "y", "xy", "yy")
 def pearson_asymmetric(co: Sums, x: Totals, y: Totals, _: Scale) -> Floats:
     """Σco (x − x̄)(y − ȳ) / √(Σall (x − x̄)² · Σco (y − ȳ)²)"""
-    spread = co["yy"] - y.mean * (2 * co["y"] - co["n"] * y.mean)
-    return _over_norms(covariance(co, x.mean, y.mean), x.spread, np.where(spread > NOISE * co["yy"], spread, 0))
+    variation = co["yy"] - y.mean * (2 * co["y"] - co["n"] * y.mean)
+    return _over_norms(
+        covariance(co, x.mean, y.mean), x.variation, np.where(variation > NOISE * co["yy"], variation, 0)
+    )
 
 
 @_needs("n", "x", "y", "xy", "xx", "yy")
 def pearson_corated(co: Sums, *_: object) -> Floats:
     """The textbook coefficient: the means and the norms are over co-rated movies only."""
     x, y = Totals(co["n"], co["x"], co["xx"]), Totals(co["n"], co["y"], co["yy"])
-    return _over_norms(covariance(co, x.mean, y.mean), x.spread, y.spread)
+    return _over_norms(covariance(co, x.mean, y.mean), x.variation, y.variation)
 
 
 @_needs("xy")

@@ -19,7 +19,7 @@ _FULL_GRID = 6
 
 
 @dataclass(frozen=True)
-class Rows:
+class Sparse:
     """A sparse matrix: the `columns` and `values` of all rows end to end, and where each row starts."""
 
     starts: Ints
@@ -27,48 +27,48 @@ class Rows:
     values: Floats
 
     @staticmethod
-    def grouped(rows: Ints, columns: Ints, values: Floats, height: int) -> "Rows":
+    def grouped(rows: Ints, columns: Ints, values: Floats, height: int) -> "Sparse":
         """From entries in any order."""
         order = grouping(rows)
-        return Rows(starts_of(np.bincount(rows, minlength=height)), columns[order], values[order])
+        return Sparse(starts_of(np.bincount(rows, minlength=height)), columns[order], values[order])
 
     @staticmethod
-    def best(columns: Ints, table: Floats, count: int, above: float = -np.inf) -> "Rows":
+    def best(columns: Ints, table: Floats, count: int, above: float = -np.inf) -> "Sparse":
         """Each row's largest values above a floor, best first. `columns` names the cells, in one row or in each."""
         rows, positions = top(table, count, above)
         starts = starts_of(np.bincount(rows, minlength=len(table)))
-        return Rows(starts, np.broadcast_to(columns, table.shape)[rows, positions], table[rows, positions])
+        return Sparse(starts, np.broadcast_to(columns, table.shape)[rows, positions], table[rows, positions])
 
     @staticmethod
-    def of_links(links: Records, movies: Ints) -> "Rows":
+    def of_links(links: Records, movies: Ints) -> "Sparse":
         """A row and a column for each of `movies`, among which are all that the links name."""
         rows, columns = (movies.searchsorted(links[name]).astype(np.int32) for name in ("movie", "linked"))
-        return Rows.grouped(rows, columns, links["weight"], len(movies))
+        return Sparse.grouped(rows, columns, links["weight"], len(movies))
 
     @staticmethod
-    def stacked(parts: Sequence["Rows"]) -> "Rows":
+    def stacked(parts: Sequence["Sparse"]) -> "Sparse":
         starts = starts_of(np.concatenate([part.lengths for part in parts]))
-        return Rows(starts, np.concatenate([p.columns for p in parts]), np.concatenate([p.values for p in parts]))
+        return Sparse(starts, np.concatenate([p.columns for p in parts]), np.concatenate([p.values for p in parts]))
 
     @staticmethod
-    def empty(height: int) -> "Rows":
-        return Rows(np.zeros(height + 1, int), np.empty(0, np.int32), np.empty(0))
+    def empty(height: int) -> "Sparse":
+        return Sparse(np.zeros(height + 1, int), np.empty(0, np.int32), np.empty(0))
 
     @staticmethod
-    def single(columns: Ints, values: Floats) -> "Rows":
-        return Rows(np.array([0, len(columns)]), columns, values)
+    def single(columns: Ints, values: Floats) -> "Sparse":
+        return Sparse(np.array([0, len(columns)]), columns, values)
 
     @staticmethod
-    def column(values: Floats) -> "Rows":
+    def column(values: Floats) -> "Sparse":
         """A matrix of one column. As picks, it gives every target the first row of another."""
-        return Rows(np.arange(len(values) + 1), np.zeros(len(values), int), values)
+        return Sparse(np.arange(len(values) + 1), np.zeros(len(values), int), values)
 
-    def part(self, rows: slice) -> "Rows":
+    def part(self, rows: slice) -> "Sparse":
         own = slice(self.starts[rows.start], self.starts[rows.stop])
-        return Rows(self.starts[rows.start : rows.stop + 1] - own.start, self.columns[own], self.values[own])
+        return Sparse(self.starts[rows.start : rows.stop + 1] - own.start, self.columns[own], self.values[own])
 
-    def holding(self, values: Floats) -> "Rows":
-        return Rows(self.starts, self.columns, values)
+    def holding(self, values: Floats) -> "Sparse":
+        return Sparse(self.starts, self.columns, values)
 
     @cached_property
     def lengths(self) -> Ints:
@@ -138,7 +138,7 @@ class Join:
     With `skip_zeros`, a pick whose value is 0 joins nothing.
     """
 
-    def __init__(self, picks: Rows, matrix: Rows, width: int, *, skip_zeros: bool = False) -> None:
+    def __init__(self, picks: Sparse, matrix: Sparse, width: int, *, skip_zeros: bool = False) -> None:
         used = picks.values != 0 if skip_zeros else slice(None)
         self.picks, self.matrix, self.lengths = picks, matrix, np.zeros(len(picks.columns), int)
         self.lengths[used] = matrix.lengths[picks.columns[used]]
@@ -155,7 +155,7 @@ class Join:
         """For each cell Σ weight · value, with a weight for each pick and a value for each joined entry."""
         if len(weights) <= FEW_ROWS:
             return grid.sums(cells, np.repeat(weights, self.lengths) * values)
-        by_pick = Rows(self.starts, cells, values).scipy(grid.shape[0] * grid.shape[1])
+        by_pick = Sparse(self.starts, cells, values).scipy(grid.shape[0] * grid.shape[1])
         return (by_pick.T @ weights).reshape(grid.shape)
 
     def origins(self, entries: Ints) -> tuple[Ints, Ints]:

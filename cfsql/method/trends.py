@@ -6,9 +6,8 @@ import numpy as np
 
 from cfsql.method import constants as tuned
 from cfsql.method.arrays import Ints, Records, ratio, records
-from cfsql.method.history import interest
 from cfsql.method.ratings import Ratings
-from cfsql.method.scale import Scale
+from cfsql.method.scale import Scale, interest
 
 _HOUR, _DAY = 3600, 86_400
 

@@ -65,13 +65,13 @@ def search(db: Transaction, text: str) -> list[tuple[int, str, str]]:
     """Id, key and title of the movies whose titles hold all these words. Whole titles first, then by raters."""
     words = _words(text) or [text]
     titles = db.rows(select(Movie.id, Movie.key, Movie.title).where(Movie.title.is_not(None)))
-    found = [row for row in titles if all(map(_folded(row[2]).__contains__, words))]
+    found = [row for row in titles if all(map(_simplified(row[2]).__contains__, words))]
     raters = read_totals(db, MOVIES, np.array([row[0] for row in found], np.int64)).count
     ranks = [(not _is_whole_title(text, row[2]), -count, row[0]) for row, count in zip(found, raters, strict=True)]
     return [row for _, row in sorted(zip(ranks, found, strict=True))]
 
 
-def _folded(text: str) -> str:
+def _simplified(text: str) -> str:
     """Without case and accents."""
     if text.isascii():
         return text.lower()
@@ -79,7 +79,7 @@ def _folded(text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", _TRAILING_ARTICLE.sub(r"\2 \1", _folded(text)))
+    return re.findall(r"\w+", _TRAILING_ARTICLE.sub(r"\2 \1", _simplified(text)))
 
 
 def _is_whole_title(text: str, title: str) -> bool:
@@ -102,10 +102,10 @@ def movie_filter(db: Transaction, genre: object, only: object = None, exclude: o
     if genres := several(genre):
         known = db.connection.scalars(select(MovieGenre.genre).distinct()).all()
         for name in genres:
-            if _folded(name) not in map(_folded, known):
+            if _simplified(name) not in map(_simplified, known):
                 choices = f"choose from {', '.join(sorted(known)[:30])}" if known else "import genres first"
                 raise NotFoundError(f"no movie has the genre {name}: {choices}")
-        spellings = [name for name in known if _folded(name) in map(_folded, genres)]
+        spellings = [name for name in known if _simplified(name) in map(_simplified, genres)]
         conditions.append(exists().where(MovieGenre.movie_id == Movie.id, MovieGenre.genre.in_(spellings)))
     if only is not None:
         conditions.append(among(Movie.id, movie_ids(db, only)))

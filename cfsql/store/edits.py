@@ -15,9 +15,9 @@ from cfsql.method.settings import Settings, field_name
 from cfsql.models import MAX_RATING, Dismissal, Movie, Rating, Setting, User
 from cfsql.results import Rated
 from cfsql.store.catalog import find_id, movie_ids, titled, user_id
-from cfsql.store.folding import fold, set_scale
 from cfsql.store.scale import admit_adding, admit_rating, chosen_scale, stored_scale
 from cfsql.store.state import advance, read_settings, set_state
+from cfsql.store.summing import apply_changes, set_scale
 
 _MOST_DAYS = 100_000
 
@@ -96,7 +96,7 @@ def unrate(db: Transaction, user: Key, movie: Key) -> None:
 
 def forget(db: Transaction, user: Key) -> None:
     db.execute(delete(User).where(User.id == user_id(db, user, advice="")))
-    fold(db)
+    apply_changes(db)
 
 
 def set_hidden(db: Transaction, movies: Sequence[Key], hidden: bool) -> None:

@@ -7,7 +7,7 @@ from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
 from cfsql.method.arrays import Ints, Records, distinct, records
 from cfsql.method.model import Model
-from cfsql.method.sparse import LINK, Rows
+from cfsql.method.sparse import LINK, Sparse
 from cfsql.method.trends import TREND, no_trends
 from cfsql.models import MovieLink, Sequels, State, Trend
 from cfsql.store.packed import pack, read_packed, unpack
@@ -32,7 +32,7 @@ def read_model(db: Transaction, rated: Ints, own: Ints | None = None, *others: I
     trends = no_trends(len(movies))
     trends[["factor", "hot"]][movies.searchsorted(found["f0"])] = found[["f1", "f2"]]
     typical = db.execute(select(State.scale_typical)).scalar_one()
-    return Model(movies, Rows.of_links(links, movies), Rows.of_links(sequels, movies), trends, typical)
+    return Model(movies, Sparse.of_links(links, movies), Sparse.of_links(sequels, movies), trends, typical)
 
 
 def write_model(db: Transaction, model: Model, part: slice) -> None:

@@ -11,15 +11,15 @@ from cfsql.db.transaction import Transaction
 from cfsql.method.ratings import ENTRY
 from cfsql.models import Movie, MovieStats, PackedRatings, Rating, Recommendation, User, UserStats
 from cfsql.store.barred import drop_barred
-from cfsql.store.folding import CHECKED_BITS, checksum, fold, set_scale
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import advance, changed
 from cfsql.store.statistics import MOVIES, USERS, Axis
+from cfsql.store.summing import CHECKED_BITS, apply_changes, checksum, set_scale
 
 
 def check_and_mend(database: Database) -> bool:
     """Return whether anything was wrong. The check is one pass over the ratings, and holds up nobody."""
-    database.change(_fold_and_drop)  # or the check would skip the users in the log
+    database.change(_apply_and_drop)  # or the check would skip the users in the log
     with database.read() as db:
         damaged = is_damaged(db)
     if damaged:
@@ -27,9 +27,9 @@ def check_and_mend(database: Database) -> bool:
     return damaged
 
 
-def _fold_and_drop(db: Transaction) -> None:
+def _apply_and_drop(db: Transaction) -> None:
     drop_barred(db, db.ids(changed("user_id").distinct()))
-    fold(db)
+    apply_changes(db)
 
 
 def restore(db: Transaction) -> None:

@@ -8,7 +8,8 @@ from sqlalchemy import func, select
 
 from cfsql.db.transaction import Transaction
 from cfsql.errors import InputError
-from cfsql.method.scale import Histogram, Scale
+from cfsql.method.histogram import Histogram
+from cfsql.method.scale import Scale
 from cfsql.models import Rating
 from cfsql.store.state import read_state
 
@@ -19,13 +20,13 @@ _CURE = "run cfsql config set scale"
 
 
 def stored_scale(db: Transaction) -> Scale:
-    """As of the last fold."""
+    """As of when the log was last applied."""
     state = read_state(db)
     return Scale(state.scale_counts, state.scale_low, state.scale_high, state.scale_origin, state.scale_typical)
 
 
 def scale_in_force(db: Transaction) -> Scale:
-    """As the next fold would leave it."""
+    """As applying the log would leave it."""
     scale = stored_scale(db)
     return replace(_inferred(_histogram(db)), typical=scale.typical) if scale.origin == "inferred" else scale
 
@@ -48,7 +49,7 @@ def admit_ratings(db: Transaction, incoming: Histogram, *, counts: bool, replaci
     known = Histogram() if replacing else _histogram(db)
     if len(known) >= ENOUGH_TO_JUDGE or (counts and len(known)):
         _refuse_misfit(known.scale(), incoming, counts)
-    scale = _inferred(known.add(incoming.values, incoming.times), counts)
+    scale = _inferred(known.add(incoming.values, incoming.frequencies), counts)
     if len(known) >= ENOUGH_TO_JUDGE:
         _refuse_far(scale, incoming.values)
     return scale
@@ -102,7 +103,7 @@ def _refuse_misfit(scale: Scale, incoming: Histogram, counts: bool) -> None:
     elif theirs.counts and (counts or plenty):
         misfit = not scale.high == theirs.low == theirs.high  # pairs do fit a scale of likes
     else:
-        outside = incoming.times[(values < min(scale.low, 1)) | (values > scale.high)].sum()
+        outside = incoming.frequencies[(values < min(scale.low, 1)) | (values > scale.high)].sum()
         cramped = plenty and len(values) > 2 and theirs.high < scale.low + (scale.high - scale.low) / 4
         misfit = cramped or outside > max(len(incoming) / 10, ENOUGH_TO_JUDGE)
     if misfit:

@@ -29,7 +29,7 @@ def advance(db: Transaction, changes: int = 1, *, stale: bool) -> int:
 
 
 def changed(column: str) -> Select[Any]:
-    """The `user_id` or the `movie_id` of the ratings that changed since the last fold."""
+    """The `user_id` or the `movie_id` of the ratings that the log names."""
     return select(getattr(Change, column)).where(OF_A_RATING)
 
 

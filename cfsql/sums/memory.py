@@ -16,7 +16,7 @@ from cfsql.method.ratings import Ratings, Totals
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
 from cfsql.method.similarity import POWERS
-from cfsql.method.sparse import Grid, Join, Rows
+from cfsql.method.sparse import Grid, Join, Sparse
 
 _CELLS_AT_ONCE, _RATINGS_AT_ONCE = 8_000_000, 1500
 
@@ -48,7 +48,7 @@ class MemoryEngine:
         mine = targets.to_match(self.settings).over(self._around.model.movies)
         return self._co_rated.candidates(mine, targets.ratings.totals)
 
-    def around(self, targets: Targets, neighbors: Rows) -> Neighborhood:
+    def around(self, targets: Targets, neighbors: Sparse) -> Neighborhood:
         return self._around
 
     def popular(self, count: int) -> Ints:

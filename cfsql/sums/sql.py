@@ -8,13 +8,14 @@ from sqlalchemy import Select
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import given_ratings
 from cfsql.method.arrays import Ints, distinct
-from cfsql.method.history import Targets, histories, interest
+from cfsql.method.history import Targets, histories
 from cfsql.method.model import Model
 from cfsql.method.neighborhood import Neighborhood, SummedLinks
 from cfsql.method.neighbors import Candidates, sums_needed
 from cfsql.method.ratings import ENTRY, Entries, Ratings, Totals
+from cfsql.method.scale import interest
 from cfsql.method.settings import Settings
-from cfsql.method.sparse import Rows
+from cfsql.method.sparse import Sparse
 from cfsql.store import barred, charts, links, packed
 from cfsql.store.statistics import MOVIES, USERS, Axis, read_scale, read_totals
 from cfsql.sums.aggregate import aggregate, cart_scores, live_scores
@@ -59,7 +60,7 @@ class SqlEngine:
     def co_rated_sums(self, target: Targets) -> Candidates:
         return read_candidates(self._db, self.query(target), USERS, target.ratings.totals)
 
-    def around(self, target: Targets, neighbors: Rows) -> Neighborhood:
+    def around(self, target: Targets, neighbors: Sparse) -> Neighborhood:
         """It has only the movies that the target's and the neighbors' ratings lead to."""
         theirs = Ratings.of(packed.read_ratings(self._db, neighbors.columns, self.scale))
         rated = distinct(np.r_[target.history.movies, theirs.movies])[0]
@@ -78,10 +79,10 @@ class SqlEngine:
         linked = self._db.array(query, charts.SCORED)
         model = links.read_model(self._db, rated, history.rated, linked["movie"])
 
-        def into(movies: Ints) -> Rows:
-            return Rows.of_links(links.read_links(self._db, history.rated, movies), model.movies)
+        def into(movies: Ints) -> Sparse:
+            return Sparse.of_links(links.read_links(self._db, history.rated, movies), model.movies)
 
-        return model, SummedLinks(Rows.single(model.movies.searchsorted(linked["movie"]), linked["score"]), into)
+        return model, SummedLinks(Sparse.single(model.movies.searchsorted(linked["movie"]), linked["score"]), into)
 
     def popular(self, count: int) -> Ints:
         return charts.popular(self._db, self.scale, count, self._wanted)["movie"]

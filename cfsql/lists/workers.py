@@ -1,19 +1,21 @@
-"""Spreading work over Dask workers, which never see the database."""
+"""Work in parallel: on every core, or on Dask workers, which never see the database."""
 
 import logging
+import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
 from operator import methodcaller
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
+from threadpoolctl import threadpool_limits
+
 from cfsql.errors import CfsqlError, InputError, UnavailableError, require
-from cfsql.lists.threads import cores
-from cfsql.method.links import Spread
+from cfsql.method.links import Parallel
 
 _CONNECT_SECONDS = 10
 _ATTEMPTS, _AHEAD = 3, 4
@@ -22,12 +24,19 @@ _KEEP_FREED_MEMORY = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD
 _IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 """A terminal's Ctrl-C also reaches local workers, which would print tracebacks. Closing the cluster ends them."""
 
+S = TypeVar("S")
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MAX_THREADS = 8
+_AHEAD = 16
+
 
 class Workers:
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address = client, address
 
-    def spread(self, work: Callable[[Any, Any], Any], shared: object, items: Iterable[Any]) -> Iterator[Any]:
+    def parallel(self, work: Callable[[Any, Any], Any], shared: object, items: Iterable[Any]) -> Iterator[Any]:
         """`work(shared, item)` for each item in order. Each worker gets `shared` once, and only its own items."""
         items, unfinished, failures = iter(items), deque[Any](), 0
         while failures < _ATTEMPTS:
@@ -80,7 +89,7 @@ def _patience() -> float:
 
 
 @contextmanager
-def connect(address: str, engine: str) -> Iterator[Spread]:
+def connect(address: str, engine: str) -> Iterator[Parallel]:
     """`address` is a scheduler's, or "local" for a worker process on each core."""
     if engine == "sql":
         raise InputError("--cluster runs the memory engine: leave out --engine sql")
@@ -98,7 +107,7 @@ def connect(address: str, engine: str) -> Iterator[Spread]:
             raise UnavailableError(
                 f"no Dask scheduler answers at {address}: start one with dask scheduler, or use --cluster local"
             ) from None
-        yield Workers(stack.enter_context(client), address).spread
+        yield Workers(stack.enter_context(client), address).parallel
 
 
 def _local_cluster(distributed: Any) -> Any:
@@ -118,3 +127,22 @@ def _local_cluster(distributed: Any) -> Any:
             "the local Dask workers did not start: they import the calling script, "
             'so its work must stand under if __name__ == "__main__"'
         ) from error
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(work: Callable[[S, T], R], shared: S, items: Iterable[T]) -> Generator[R, None, None]:
+    """`work(shared, item)` for each item in order. It runs only a little ahead, so results do not pile up."""
+    running: deque[Future[R]] = deque()
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(cores(), _MAX_THREADS)) as pool:
+        try:
+            for item in items:
+                running.append(pool.submit(work, shared, item))
+                if len(running) > _AHEAD:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

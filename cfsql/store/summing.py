@@ -1,4 +1,4 @@
-"""Folding the log into the stored sums. The sums are always those of the packed ratings, clipped to the scale."""
+"""Applying the log to the stored sums. The sums are always those of the packed ratings, clipped to the scale."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,18 +12,17 @@ from cfsql.method.arrays import Ints, batches, distinct, owners, runs
 from cfsql.method.ratings import ENTRY, Entries, Totals
 from cfsql.method.scale import Scale, widened
 from cfsql.models import Change, MovieStats, PackedRatings, Rating, UserStats
-from cfsql.store.due import take_expired
+from cfsql.store.due import take_expired, take_unhidden
 from cfsql.store.packed import USERS_AT_ONCE, pack, read_packed, read_rows, unpack
 from cfsql.store.scale import scale_in_force, stored_scale
 from cfsql.store.state import advance, set_state
-from cfsql.store.unhiding import take_unhidden
 
 CHECKED_BITS = 0xFFFF
 _PRECISION = 1e12
 """Taking away squares that are this many times the rest leaves mostly rounding errors."""
 
 
-def fold(db: Transaction) -> None:
+def apply_changes(db: Transaction) -> None:
     """Bring the sums up to date. A change that commits meanwhile stays in the log."""
     raters, due, movies, count = set[Any](), set(take_expired(db)), set[Any](), 0
     with db.execute(delete(Change).returning(Change.user_id, Change.movie_id)) as logged:
