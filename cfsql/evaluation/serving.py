@@ -20,7 +20,7 @@ from cfsql.method.history import Targets
 from cfsql.method.model import Model, build_model
 from cfsql.method.ratings import Entries, Ratings
 from cfsql.method.scale import Scale
-from cfsql.method.settings import LINK_SETTINGS, Settings
+from cfsql.method.settings import Settings
 from cfsql.models import Movie, User
 from cfsql.store.edits import save_settings
 from cfsql.store.summing import set_scale
@@ -60,7 +60,7 @@ class Server:
         return self._each(asked, np.unique(tested), settings)["predicted"]
 
     def _each(self, work: Callable[[Engine, Targets], Records], users: Ints, settings: Settings) -> Records:
-        shaping = {name: getattr(settings, name) for name in LINK_SETTINGS}
+        shaping = settings.link_settings()
         everyone = self._targets(Settings(scoring=settings.scoring, **shaping))
         if self._database is None:
             model = self._model(Settings(**shaping)) if settings.fitted else Model.blank(everyone.ratings.movies)

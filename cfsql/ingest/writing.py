@@ -69,13 +69,12 @@ def write_details(db: Transaction, movies: Mapping[int, MovieRow]) -> None:
         differs = or_(*(value.is_distinct_from(getattr(Movie, name)) for name, value in values.items()))
         db.execute(update(Movie).where(Movie.id == incoming.c.id, differs).values(values))
 
-    given = {id_: set(movie.genres) for id_, movie in movies.items() if movie.genres is not None}
-    stored: dict[int, set[str]] = {}
-    for id_, genre in db.rows(select(MovieGenre).where(among(MovieGenre.movie_id, list(given)))):
-        stored.setdefault(id_, set()).add(genre)
-    changed = [id_ for id_, genres in given.items() if genres != stored.get(id_, set())]
-    db.execute(delete(MovieGenre).where(among(MovieGenre.movie_id, changed)))
-    db.insert_rows(MovieGenre.__table__, ((id_, genre) for id_ in changed for genre in given[id_]))
+    given = {(id_, genre) for id_, movie in movies.items() for genre in movie.genres or ()}
+    told = [id_ for id_, movie in movies.items() if movie.genres is not None]
+    stored = set(db.rows(select(MovieGenre).where(among(MovieGenre.movie_id, told))))
+    changed = {id_ for id_, _ in given ^ stored}
+    db.execute(delete(MovieGenre).where(among(MovieGenre.movie_id, list(changed))))
+    db.insert_rows(MovieGenre.__table__, (pair for pair in given if pair[0] in changed))
 
 
 class Rules(NamedTuple):

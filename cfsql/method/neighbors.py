@@ -13,7 +13,6 @@ from cfsql.method.sparse import Sparse
 
 ZERO = 1e-10
 """A similarity below this is a zero with rounding noise."""
-PEARSON_SUMS = ("n", "x", "y", "xy")
 
 
 @dataclass(frozen=True)
@@ -31,14 +30,15 @@ class Candidates:
 
 
 def sums_needed(settings: Settings) -> list[str]:
-    needed = {"n", *SIMILARITIES[settings.similarity].sums, *PEARSON_SUMS * settings.fitted}
+    """Fitted scoring always takes Pearson's, to tell opposite tastes."""
+    needed = f"n {SIMILARITIES[settings.similarity][1]} {SIMILARITIES['pearson'][1] if settings.fitted else ''}".split()
     return [name for name in POWERS if name in needed]
 
 
 def similarities(candidates: Candidates, scale: Scale, settings: Settings) -> Floats:
     """For each candidate, and 0 for those who cannot be neighbors."""
-    sums, barred = candidates.sums, candidates.barred
-    similarity = SIMILARITIES[settings.similarity].formula(sums, candidates.x, candidates.y, scale)
+    sums, barred, (formula, _) = candidates.sums, candidates.barred, SIMILARITIES[settings.similarity]
+    similarity = formula(sums, candidates.x, candidates.y, scale)
     if settings.shrinkage:
         similarity *= sums["n"] / (sums["n"] + settings.shrinkage)
     if settings.min_overlap > 1:

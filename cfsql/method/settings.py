@@ -1,6 +1,6 @@
 """Every setting, with its default, its limits and its help. The CLI's options and `config` derive from this."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
@@ -19,17 +19,9 @@ LINK_SETTINGS = ("regularization", "trend", "max_history")
 _TRUTH = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(["false", "no", "off", "0"], False)
 
 
-def _setting(
-    default: object,
-    summary: str,
-    *,
-    choices: Collection[str] = (),
-    switch: tuple[str, str] | None = None,
-    limits: tuple[float, float] | None = None,
-) -> Any:
-    """`switch` names the two choices that "on" and "off" stand for."""
-    metadata = {"help": summary, "choices": choices, "switch": switch, "limits": limits}
-    return field(default=default, metadata=metadata)
+def _setting(default: object, summary: str, **rules: object) -> Any:
+    """A number has `limits` and a word has `choices`. `switch` names the two choices that "on" and "off" stand for."""
+    return field(default=default, metadata={"help": summary, "choices": (), "switch": None} | rules)
 
 
 @dataclass(frozen=True)
@@ -50,10 +42,7 @@ class Settings:
     regularization: float = _setting(40.0, "Fitted: the λ of the links.", limits=(0.01, 10**9))
     trend: float = _setting(1.0, "Fitted: the weight of what is rated lately.", limits=(0, 4))
     recency: str = _setting(
-        "mild",
-        "Fitted: the weight of what follows a user's latest ratings.",
-        choices=RECENCY,
-        switch=("strong", "off"),
+        "mild", "Fitted: the weight of what follows a user's latest ratings.", choices=RECENCY, switch=("strong", "off")
     )
     list_length: int = _setting(20, "How many movies a stored list holds.", limits=(1, MAX_COUNT))
 
@@ -91,8 +80,8 @@ class Settings:
         """These settings without the limits of fitted scoring."""
         return replace(self, scoring="votes") if self.fitted else self
 
-    def link_settings(self) -> list[object]:
-        return [getattr(self, name) for name in LINK_SETTINGS]
+    def link_settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in LINK_SETTINGS}
 
 
 def option_name(name: str) -> str:

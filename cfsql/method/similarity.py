@@ -4,7 +4,6 @@ In the formulas Σco runs over the movies that both rated, and Σall over all th
 """
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,28 +16,8 @@ POWERS = {"n": (0, 0), "x": (1, 0), "y": (0, 1), "xy": (1, 1), "xx": (2, 0), "yy
 """Each sum is Σco x^p · y^q."""
 
 Sums = Mapping[str, Floats]
-Formula = Callable[[Sums, Totals, Totals, Scale], Floats]
 
 
-class Similarity(NamedTuple):
-    formula: Formula
-    sums: tuple[str, ...]
-
-
-SIMILARITIES: dict[str, Similarity] = {}
-
-
-def _needs(*sums: str) -> Callable[[Formula], Formula]:
-    """Register a formula under its own name. It must give 0 where all sums are 0."""
-
-    def register(formula: Formula) -> Formula:
-        SIMILARITIES[formula.__name__.replace("_", "-")] = Similarity(formula, sums)
-        return formula
-
-    return register
-
-
-@_needs("n", "x", "y", "xy")
 def auto(co: Sums, x: Totals, y: Totals, scale: Scale) -> Floats:
     """a · pearson + (1 − a) · cosine, with a = 0.6 c / (c + 30) for a target with c ratings.
 
@@ -56,13 +35,11 @@ def auto(co: Sums, x: Totals, y: Totals, scale: Scale) -> Floats:
     return blend
 
 
-@_needs("n", "x", "y", "xy")
 def pearson(co: Sums, x: Totals, y: Totals, _: Scale) -> Floats:
     """Σco (x − x̄)(y − ȳ) / √(Σall (x − x̄)² · Σall (y − ȳ)²)"""
     return _over_norms(covariance(co, x.mean, y.mean), x.variation, y.variation)
 
 
-@_needs("n", "x", "y", "xy", "yy")
 def pearson_asymmetric(co: Sums, x: Totals, y: Totals, _: Scale) -> Floats:
     """Σco (x − x̄)(y − ȳ) / √(Σall (x − x̄)² · Σco (y − ȳ)²)"""
     variation = co["yy"] - y.mean * (2 * co["y"] - co["n"] * y.mean)
@@ -71,20 +48,17 @@ def pearson_asymmetric(co: Sums, x: Totals, y: Totals, _: Scale) -> Floats:
     )
 
 
-@_needs("n", "x", "y", "xy", "xx", "yy")
 def pearson_corated(co: Sums, *_: object) -> Floats:
     """The textbook coefficient: the means and the norms are over co-rated movies only."""
     x, y = Totals(co["n"], co["x"], co["xx"]), Totals(co["n"], co["y"], co["yy"])
     return _over_norms(covariance(co, x.mean, y.mean), x.variation, y.variation)
 
 
-@_needs("xy")
 def cosine(co: Sums, x: Totals, y: Totals, _: Scale) -> Floats:
     """Σco xy / √(Σall x² · Σall y²)"""
     return _over_norms(co["xy"], x.squares, y.squares)
 
 
-@_needs("n", "xy", "xx", "yy")
 def euclidean(co: Sums, *_: object) -> Floats:
     """1 / (1 + √Σco (x − y)²)"""
     squares = co["xx"] + co["yy"]
@@ -92,13 +66,11 @@ def euclidean(co: Sums, *_: object) -> Floats:
     return ratio(co["n"] > 0, 1 + np.sqrt(np.where(distance > NOISE * squares, distance, 0)))
 
 
-@_needs("xy")
 def tanimoto(co: Sums, x: Totals, y: Totals, _: Scale) -> Floats:
     """Σco xy / (Σall x² + Σall y² − Σco xy)"""
     return ratio(co["xy"], x.squares + y.squares - co["xy"])
 
 
-@_needs("n")
 def jaccard(co: Sums, x: Totals, y: Totals, _: Scale) -> Floats:
     """n / (count of x + count of y − n)"""
     return ratio(co["n"], x.count + y.count - co["n"])
@@ -118,3 +90,16 @@ def _over_norms(products: Floats, x_squares: Floats, y_squares: Floats, weight: 
     quotient = products * ratio(weight, np.sqrt(x_squares))
     quotient *= ratio(1, np.sqrt(y_squares))
     return quotient
+
+
+SIMILARITIES: dict[str, tuple[Callable[[Sums, Totals, Totals, Scale], Floats], str]] = {
+    "auto": (auto, "n x y xy"),
+    "pearson": (pearson, "n x y xy"),
+    "pearson-asymmetric": (pearson_asymmetric, "n x y xy yy"),
+    "pearson-corated": (pearson_corated, "n x y xy xx yy"),
+    "cosine": (cosine, "xy"),
+    "euclidean": (euclidean, "n xy xx yy"),
+    "tanimoto": (tanimoto, "xy"),
+    "jaccard": (jaccard, "n"),
+}
+"""Each formula, and the sums that it needs. It must give 0 where all of those are 0."""
