@@ -1,13 +1,13 @@
 """What cfsql does within a transaction. Each database has a subclass, for all that portable SQL cannot do."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from sqlalchemy import URL, Connection, Engine, Executable, FromClause
+from sqlalchemy import URL, Column, Connection, Engine, Executable, FromClause, MetaData, Table
 
 from cfsql.errors import DatabaseError, UnavailableError
 
@@ -58,6 +58,15 @@ class Transaction:
 
     def ids(self, query: Executable) -> NDArray[np.int64]:
         return np.array([row[0] for row in self.rows(query)], np.int64)
+
+    @contextmanager
+    def temporary_copy(self, table: FromClause, names: list[str]) -> Iterator[Table]:
+        """An empty temporary table with these of the table's columns. After a failure, the rollback removes it."""
+        columns = (Column(n, table.c[n].type, primary_key=table.c[n].primary_key, autoincrement=False) for n in names)
+        copy = Table("cfsql_incoming", MetaData(), *columns, prefixes=["TEMPORARY"], sqlite_with_rowid=False)
+        copy.create(self.connection)
+        yield copy
+        copy.drop(self.connection)
 
     @staticmethod
     @abstractmethod

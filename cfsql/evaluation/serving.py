@@ -10,7 +10,8 @@ from sqlalchemy import update
 
 from cfsql.db.database import Database
 from cfsql.db.types import among
-from cfsql.ingest.writing import Rules, write_keys, write_ratings
+from cfsql.ingest.catalog import write_keys
+from cfsql.ingest.writing import Rules, write_ratings
 from cfsql.lists.linking import catch_up
 from cfsql.lists.making import Engine, make_lists
 from cfsql.lists.workers import in_threads

@@ -8,10 +8,11 @@ import numpy as np
 from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
 from cfsql.errors import InputError
+from cfsql.ingest.catalog import write_details, write_keys
 from cfsql.ingest.options import ReadOptions
 from cfsql.ingest.reader import Reader
 from cfsql.ingest.spool import Spool
-from cfsql.ingest.writing import Rules, Written, write_details, write_keys, write_ratings
+from cfsql.ingest.writing import Rules, Written, write_ratings
 from cfsql.method.arrays import distinct
 from cfsql.method.histogram import Histogram
 from cfsql.method.ratings import Entries

@@ -1,80 +1,20 @@
-"""Writing what an import has read: keys, titles, genres and ratings."""
+"""Writing imported ratings."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sqlalchemy import (
-    Column,
-    FromClause,
-    MetaData,
-    Table,
-    case,
-    delete,
-    exists,
-    func,
-    or_,
-    select,
-    true,
-    tuple_,
-    update,
-)
+from sqlalchemy import FromClause, case, delete, exists, func, or_, select, true, tuple_
 
 from cfsql.db.transaction import Transaction
-from cfsql.db.types import Epoch, among
+from cfsql.db.types import Epoch
 from cfsql.errors import InputError
-from cfsql.ingest.columns.convert import MovieRow
 from cfsql.method.histogram import Histogram
 from cfsql.method.ratings import Entries
-from cfsql.models import Movie, MovieGenre, Rating, User
+from cfsql.models import Rating
 from cfsql.store.barred import drop_barred
-from cfsql.store.edits import add_keys, collision
 from cfsql.store.scale import admit_ratings
 from cfsql.store.state import advance
 from cfsql.store.summing import add_users, apply_changes, set_scale
-
-
-@contextmanager
-def temporary_copy(db: Transaction, table: FromClause, names: list[str]) -> Iterator[Table]:
-    """An empty temporary table with these of the table's columns. After a failure, the rollback removes it."""
-    columns = (Column(n, table.c[n].type, primary_key=table.c[n].primary_key, autoincrement=False) for n in names)
-    copy = Table("cfsql_incoming", MetaData(), *columns, prefixes=["TEMPORARY"], sqlite_with_rowid=False)
-    copy.create(db.connection)
-    yield copy
-    copy.drop(db.connection)
-
-
-def write_keys(db: Transaction, table: type[User | Movie], keys: Mapping[int, str]) -> None:
-    stored = select(table.id, table.key)
-    known = dict(db.rows(stored.where(among(table.id, list(keys)))))
-    if missing := {id_: key for id_, key in keys.items() if known.get(id_) != key}:
-        with temporary_copy(db, table.__table__, ["id", "key"]) as incoming:
-            db.insert_rows(incoming, missing.items())
-            ordered = select(incoming).where(true()).order_by(incoming.c.id)
-            db.execute(add_keys(db, table).from_select(["id", "key"], ordered))
-        for id_, key in db.rows(stored.where(among(table.id, list(missing)))):
-            if key != missing[id_]:
-                raise collision(table, missing[id_])
-
-
-def write_details(db: Transaction, movies: Mapping[int, MovieRow]) -> None:
-    """What a source leaves out keeps its stored value."""
-    if not movies:
-        return
-    details = ["title", "release_date", "year", "hidden"]
-    with temporary_copy(db, Movie.__table__, ["id", *details]) as incoming:
-        rows = ((id_, m.title, m.release_date and str(m.release_date), m.year, m.hidden) for id_, m in movies.items())
-        db.insert_rows(incoming, rows)
-        values = {name: func.coalesce(incoming.c[name], getattr(Movie, name)) for name in details}
-        differs = or_(*(value.is_distinct_from(getattr(Movie, name)) for name, value in values.items()))
-        db.execute(update(Movie).where(Movie.id == incoming.c.id, differs).values(values))
-
-    given = {(id_, genre) for id_, movie in movies.items() for genre in movie.genres or ()}
-    told = [id_ for id_, movie in movies.items() if movie.genres is not None]
-    stored = set(db.rows(select(MovieGenre).where(among(MovieGenre.movie_id, told))))
-    changed = {id_ for id_, _ in given ^ stored}
-    db.execute(delete(MovieGenre).where(among(MovieGenre.movie_id, list(changed))))
-    db.insert_rows(MovieGenre.__table__, (pair for pair in given if pair[0] in changed))
 
 
 class Rules(NamedTuple):
@@ -134,7 +74,7 @@ def write_ratings(db: Transaction, parts: Iterable[Entries], values: Histogram, 
 
 def _merge(db: Transaction, parts: Iterable[Entries], rules: Rules) -> Written:
     """Touch only the rows that differ, so that only their users become due."""
-    with temporary_copy(db, Rating.__table__, ["user_id", "movie_id", "rating", "rated_at"]) as incoming:
+    with db.temporary_copy(Rating.__table__, ["user_id", "movie_id", "rating", "rated_at"]) as incoming:
         for rated in parts:
             _insert(db, incoming, rated)
         new = incoming.c

@@ -3,25 +3,13 @@
 from math import inf
 from typing import Any
 
-from sqlalchemy import Select, delete, exists, func, or_, select, union
+from sqlalchemy import Select, exists, func, or_, select, union
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import Now, among
-from cfsql.models import (
-    Change,
-    Dismissal,
-    Displaced,
-    Movie,
-    MovieLink,
-    MovieStats,
-    Rating,
-    Recommendation,
-    SimilarMovie,
-    State,
-    User,
-    UserStats,
-)
+from cfsql.models import Change, Dismissal, MovieLink, Rating, Recommendation, SimilarMovie, State, User, UserStats
 from cfsql.store.state import OF_A_RATING, read_state, set_state
+from cfsql.store.unhiding import wanting
 
 DRIFT = 0.02
 """The share of all ratings that may change before the links and every list are due."""
@@ -33,8 +21,6 @@ _BEHIND = select(
 _EXPIRED = select(Dismissal.user_id).where(
     Dismissal.until > select(State.expired_until).scalar_subquery(), Dismissal.until <= Now()
 )
-
-_FEWEST_FANS, _LINKS_EACH = 20, 10
 
 
 def links_behind(db: Transaction) -> float:
@@ -71,34 +57,3 @@ def similar_is_due(db: Transaction) -> bool:
     return bool(
         db.scalar(select((State.unhidden_clock > State.similar_clock) & exists(SimilarMovie.rank.label("any"))))
     )
-
-
-def wanting(db: Transaction, movies: Any) -> list[int]:
-    """The users whose lists lost one of these that are not hidden, and those whose ratings link to them most strongly.
-
-    The latter stand in for lists that were made while it was hidden. They are as many as it has raters.
-    """
-    if not len(movies := db.ids(_unhidden(movies))):
-        return []
-    lost = select(Displaced.user_id).where(among(Displaced.movie_id, movies))
-    raters = db.scalar(select(func.sum(MovieStats.count)).where(among(MovieStats.id, movies)))
-    strongest = select(MovieLink).where(among(MovieLink.linked_movie_id, movies))
-    strongest = strongest.order_by(MovieLink.weight.desc(), MovieLink.movie_id).limit(_LINKS_EACH * len(movies))
-    links, own = strongest.subquery().c, Rating.__table__.alias("own").c
-    has_rated = exists().where(own.user_id == Rating.user_id, own.movie_id == links.linked_movie_id)
-    fans = select(Rating.user_id).where(Rating.movie_id == links.movie_id, ~has_rated).group_by(Rating.user_id)
-    fans = fans.order_by(func.sum(links.weight).desc(), Rating.user_id).limit(max(int(raters or 0), _FEWEST_FANS))
-    return [*db.ids(lost), *db.ids(fans)]
-
-
-def take_unhidden(db: Transaction, movies: list[int], clock: int) -> list[int]:
-    """Those users, once."""
-    users = wanting(db, movies)
-    if db.scalar(select(_unhidden(movies).exists())):
-        db.execute(delete(Displaced).where(Displaced.movie_id.in_(_unhidden(movies))))
-        set_state(db, unhidden_clock=clock)
-    return users
-
-
-def _unhidden(movies: Any) -> Any:
-    return select(Movie.id).where(among(Movie.id, movies), ~Movie.hidden)

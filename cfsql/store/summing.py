@@ -12,10 +12,11 @@ from cfsql.method.arrays import Ints, batches, distinct, owners, runs
 from cfsql.method.ratings import ENTRY, Entries, Totals
 from cfsql.method.scale import Scale, widened
 from cfsql.models import Change, MovieStats, PackedRatings, Rating, UserStats
-from cfsql.store.due import take_expired, take_unhidden
+from cfsql.store.due import take_expired
 from cfsql.store.packed import USERS_AT_ONCE, pack, read_packed, read_rows, unpack
 from cfsql.store.scale import scale_in_force, stored_scale
 from cfsql.store.state import advance, set_state
+from cfsql.store.unhiding import take_unhidden
 
 CHECKED_BITS = 0xFFFF
 _PRECISION = 1e12
