@@ -13,12 +13,13 @@ from cfsql.db.connections import Address
 from cfsql.db.database import Database
 from cfsql.errors import InputError, UnavailableError
 from cfsql.keys import Key, key_of, several
-from cfsql.lists import answers, explaining, linking, similar, storing
+from cfsql.lists import answers, linking, questions, similar, storing
 from cfsql.method.settings import MAX_COUNT, EngineName, Settings
 from cfsql.store import catalog, charts, edits, erasing, export, mending, status
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings, read_state
 from cfsql.store.statistics import read_scale
+from cfsql.sums.sql import SqlEngine
 
 Movies = Key | Iterable[Key]
 SplitKind = Literal["date", "time", "random"]
@@ -99,24 +100,19 @@ class Recommender:
         """
         if save and (rated is not None or again):
             raise InputError("only a user's own list can be saved, not one with --rated or --again")
+        reason: str | None
         if save is not False:
             linking.catch_up(self._database, options, self._progress)
         with self._database.read() as db:
             saved, clock = read_settings(db), read_state(db).clock
             settings, who = saved.one_off(options), answers.identify(db, user, rated, or_trending)
-            end, wanted = (
-                _end(settings.list_length if n is None else n, offset),
-                catalog.movie_filter(db, genre, only, exclude),
-            )
+            end = _end(settings.list_length if n is None else n, offset)
+            wanted = catalog.movie_filter(db, genre, only, exclude)
             if again or (who.id == answers.VISITOR and not rated):
-                items = answers.unscored(db, who, again, end, wanted)
-                return results.RecommendedList(
-                    items[offset:], "it has what to have again" if again else "the user is unknown"
-                )
-            listed, items = answers.recommend(
-                db, who, replace(settings, list_length=max(end, settings.list_length)), wanted
-            )
-        reason: str | None
+                reason = "it has what to have again" if again else "the user is unknown"
+                return results.RecommendedList(answers.unscored(db, who, again, end, wanted)[offset:], reason)
+            engine = SqlEngine(db, replace(settings, list_length=max(end, settings.list_length)), wanted, who.cart)
+            listed, items = answers.recommend(engine, who.id)
         if rated:
             reason = "it is for a visitor" if user is None else "it is for a cart"
         elif save is False:
@@ -133,13 +129,13 @@ class Recommender:
             settings = read_settings(db).changed(options)
             if n is not None and options.get("k") is None:
                 settings = replace(settings, k=_end(n))
-            return answers.neighbors(db, user, settings)[:n]
+            return questions.neighbors(db, user, settings)[:n]
 
     def predict(self, user: Key, *movies: Movies, **options: object) -> list[results.Prediction]:
         """The ratings that the user would give these movies."""
         linking.catch_up(self._database, options, self._progress)
         with self._database.read() as db:
-            return answers.predict(db, user, movies, read_settings(db).one_off(options))
+            return questions.predict(db, user, movies, read_settings(db).one_off(options))
 
     def explain(
         self, user: Key | None, movie: Key, *, rated: Mapping[Key, float] | None = None, **options: object
@@ -147,7 +143,7 @@ class Recommender:
         """The shares that the user's own movies and their neighbors have in the movie's score."""
         linking.catch_up(self._database, options, self._progress)
         with self._database.read() as db:
-            return explaining.explain(db, answers.identify(db, user, rated), movie, read_settings(db).one_off(options))
+            return questions.explain(db, answers.identify(db, user, rated), movie, read_settings(db).one_off(options))
 
     def similar(
         self,

@@ -13,17 +13,8 @@ from cfsql.sums.sql import SqlEngine
 
 Engine = SqlEngine | MemoryEngine
 
-LISTED = np.dtype(
-    [
-        ("user", "i8"),
-        ("rank", "i8"),
-        ("movie", "i8"),
-        ("score", "f8"),
-        ("predicted", "f8"),
-        ("popular", "?"),
-        ("because", "i8"),
-    ]
-)
+_FIELDS = {"user": "i8", "rank": "i8", "movie": "i8", "score": "f8", "predicted": "f8", "popular": "?", "because": "i8"}
+LISTED = np.dtype(list(_FIELDS.items()))
 """A place in a list. `because` is the movie itself where none of the user's own speaks for it."""
 
 

@@ -94,7 +94,7 @@ def _by_sql(database: Database, users: Ints) -> Iterator[Batch]:
     for batch in batches(users, SQL_BATCH):
         with database.read() as db:
             engine = SqlEngine(db, read_settings(db))
-            computed = *batch_lists(engine, engine.targets(batch)), read_state(db).clock
+            computed = *batch_lists(engine, engine.targets(*batch)), read_state(db).clock
         yield computed
 
 

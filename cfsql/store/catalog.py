@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from datetime import date
+from typing import Any
 
 import numpy as np
 from sqlalchemy import ColumnElement, and_, exists, select
@@ -86,10 +86,11 @@ def _is_whole_title(text: str, title: str) -> bool:
     return _words(text) in (_words(title), _words(_TRAILING_YEAR.sub("", title)))
 
 
-def describe_movies(db: Transaction, ids: Ints) -> dict[int, tuple[str, str | None, date | None]]:
-    """By id, the key, the title and the release date."""
+def describe_movies(db: Transaction, ids: Ints) -> list[Any]:
+    """The `key`, `title` and `release_date` of each."""
     query = select(Movie.id, Movie.key, Movie.title, Movie.release_date).where(among(Movie.id, ids))
-    return {id_: (key, title, released) for id_, key, title, released in db.execute(query)}
+    described = {row.id: row for row in db.execute(query)}
+    return [described[movie] for movie in ids.tolist()]
 
 
 def user_keys(db: Transaction, ids: Ints | list[int]) -> dict[int, str]:

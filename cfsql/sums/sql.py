@@ -35,15 +35,16 @@ class SqlEngine:
     ) -> None:
         db.prefer_indexes()
         self.scale, self.settings = read_scale(db), settings
-        self._db, self._wanted, self._cart = db, wanted, cart
+        self.db, self._wanted, self._cart = db, wanted, cart
 
-    def targets(self, users: Ints) -> Targets:
-        rated = packed.read_ratings(self._db, users, self.scale)
+    def targets(self, *ids: int) -> Targets:
+        users = np.array(ids)
+        rated = packed.read_ratings(self.db, users, self.scale)
         if len(self._cart):
             rated = np.r_[self._cart[::-1], rated]
             rated = rated[np.unique(rated["movie"], return_index=True)[1]]
             rated["rating"] = self.scale.clip(rated["rating"])
-        return Targets.of(Ratings.of(rated).of_users(users), barred.read_dismissed(self._db, users), self.settings)
+        return Targets.of(Ratings.of(rated).of_users(users), barred.read_dismissed(self.db, users), self.settings)
 
     def query(self, target: Targets) -> Select[Any]:
         mine, settings = target.to_match(self.settings), self.settings
@@ -58,37 +59,37 @@ class SqlEngine:
         )
 
     def co_rated_sums(self, target: Targets) -> Candidates:
-        return read_candidates(self._db, self.query(target), USERS, target.ratings.totals)
+        return read_candidates(self.db, self.query(target), USERS, target.ratings.totals)
 
     def around(self, target: Targets, neighbors: Sparse) -> Neighborhood:
         """It has only the movies that the target's and the neighbors' ratings lead to."""
-        theirs = Ratings.of(packed.read_ratings(self._db, neighbors.columns, self.scale))
+        theirs = Ratings.of(packed.read_ratings(self.db, neighbors.columns, self.scale))
         rated = distinct(np.r_[target.history.movies, theirs.movies])[0]
         model, summed = Model.blank(rated), None
         if self.settings.fitted:
             theirs = histories(theirs, self.settings.max_history)
             model, summed = self._links(target.history, rated)
         totals = self.movie_totals(rated).looked_up(rated, model.movies)
-        allowed = np.isin(model.movies, charts.listable(self._db, self._wanted, model.movies))
+        allowed = np.isin(model.movies, charts.listable(self.db, self._wanted, model.movies))
         return Neighborhood(self.scale, model, theirs.over(model.movies), totals, allowed, summed)
 
     def _links(self, history: Ratings, rated: Ints) -> tuple[Model, SummedLinks]:
         query = live_scores(int(history.users[0]))
         if len(self._cart):
             query = cart_scores(history.rated, interest(history.values, self.scale))
-        linked = self._db.array(query, charts.SCORED)
-        model = links.read_model(self._db, rated, history.rated, linked["movie"])
+        linked = self.db.array(query, charts.SCORED)
+        model = links.read_model(self.db, rated, history.rated, linked["movie"])
 
         def into(movies: Ints) -> Sparse:
-            return Sparse.of_links(links.read_links(self._db, history.rated, movies), model.movies)
+            return Sparse.of_links(links.read_links(self.db, history.rated, movies), model.movies)
 
         return model, SummedLinks(Sparse.single(model.movies.searchsorted(linked["movie"]), linked["score"]), into)
 
     def popular(self, count: int) -> Ints:
-        return charts.popular(self._db, self.scale, count, self._wanted)["movie"]
+        return charts.popular(self.db, self.scale, count, self._wanted)["movie"]
 
     def movie_totals(self, movies: Ints) -> Totals:
-        return read_totals(self._db, MOVIES, movies)
+        return read_totals(self.db, MOVIES, movies)
 
 
 def read_candidates(db: Transaction, query: Select[Any], axis: Axis, mine: Totals) -> Candidates:
