@@ -6,6 +6,8 @@ from cfsql.errors import InputError
 from cfsql.ingest.columns.names import ROLES, is_count, role_of
 from cfsql.ingest.columns.values import is_number, show
 
+_SPELLED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " ", "whitespace": " ", "\\s+": " "}
+
 
 class ReadOptions:
     def __init__(
@@ -20,7 +22,14 @@ class ReadOptions:
     ) -> None:
         if dates not in (None, "dmy", "mdy"):
             raise InputError(f"--dates is dmy or mdy, not {dates!r}")
-        self.sep, self.encoding, self.query, self.skip_bad, self.dates = sep, encoding, query, skip_bad, dates
+        if sep and set(sep) & set('"\r\n\0'):
+            raise InputError("--sep cannot be a quote, a line end or NUL")
+        try:
+            " ".encode(encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise InputError(f"--encoding {encoding!r} is unknown: try utf-8, cp1252 or utf-16") from None
+        self.sep = _SPELLED_SEPARATORS.get(sep or "", sep)
+        self.encoding, self.query, self.skip_bad, self.dates = encoding, query, skip_bad, dates
         parts = columns.split(",") if columns and isinstance(columns, str) else list(columns or ())
         self.complete = bool(parts) and not any("=" in part for part in parts)
         """Whether the columns are listed in order, which leaves nothing to be detected."""

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,12 +44,10 @@ class Reader:
 
     def read(self, sources: Sequence[object]) -> Iterator[Entries]:
         """The ratings, in the order of the sources."""
-        titles_read: set[Path] = set()
-        for source in sources:
-            with closing(tables_of(source, self._options, titles_read)) as tables:  # type: ignore[type-var]
-                for table in tables:
-                    with reading(table.name):
-                        yield from self._read_table(table)
+        with closing(tables_of(sources, self._options)) as tables:
+            for table in tables:
+                with reading(table.name):
+                    yield from self._read_table(table)
         self._check_events()
 
     def _read_table(self, table: Table) -> Iterator[Entries]:
@@ -71,7 +68,7 @@ class Reader:
                 times.learn_order(row[layout.roles[role]] for row in rows if len(row) > layout.roles[role])
             if len(rows):
                 yield from self._sift(table, converter, "user" in layout.roles, (numbers, rows))
-                self._progress("Reading", *(table.position() if table.position else (numbers[-1], None)))
+                self._progress("Reading", *table.position(numbers[-1]))
         self.without_user += converter.without_user
         for id_, movie in converter.movies.items():
             given = {name: value for name, value in movie._asdict().items() if value is not None}

@@ -1,14 +1,16 @@
 """The one shape that every format is read into: a table that comes in blocks of raw cells."""
 
+import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 from cfsql.errors import InputError
+from cfsql.text import printable
 
 BLOCK_ROWS = 20_000
 
@@ -29,8 +31,12 @@ class Table:
     kind: str | None = None
     """Whether the file's name says "ratings" or "titles"."""
     remarks: list[str] = field(default_factory=list)
-    position: Callable[[], tuple[int, int | None]] | None = None
-    """Bytes read and bytes in all."""
+    file: IO[bytes] | None = None
+    """The file on disk that it comes from."""
+
+    def position(self, row: int) -> tuple[int, int | None]:
+        """How many bytes are read, and of how many. Without a file, only the rows can be counted."""
+        return (self.file.tell(), os.fstat(self.file.fileno()).st_size) if self.file else (row, None)
 
 
 def in_blocks(numbered: Iterable[tuple[int, Any]]) -> Iterator[Block]:
@@ -40,9 +46,11 @@ def in_blocks(numbered: Iterable[tuple[int, Any]]) -> Iterator[Block]:
 
 
 @contextmanager
-def reading(name: str) -> Iterator[None]:
-    """Report a missing, damaged or cut-off file in one line."""
+def reading(name: str, *also: type[Exception]) -> Iterator[None]:
+    """Report a missing, damaged or cut-off file in one line. `also` are the errors that a library raises for one."""
+    errors = (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, *also)
     try:
         yield
-    except (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile) as error:
-        raise InputError(f"{name}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    except errors as error:
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise InputError(f"{name}: cannot be read: {printable(cause.splitlines()[0][:200])}") from None

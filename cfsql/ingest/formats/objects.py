@@ -1,8 +1,8 @@
 """Sources whose cells have types: data frames, Arrow and Parquet, workbooks, queries, and rows."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import closing
 from itertools import chain, groupby
 from typing import IO, Any
 from uuid import UUID
@@ -14,16 +14,15 @@ from cfsql.db.urls import display, first_line, parse_url
 from cfsql.errors import InputError, require
 from cfsql.ingest.columns.values import BadValue, show
 from cfsql.ingest.formats.folders import choose, kind_of
-from cfsql.ingest.table import BLOCK_ROWS, Block, Table, in_blocks
+from cfsql.ingest.table import BLOCK_ROWS, Block, Table, in_blocks, reading
 from cfsql.text import printable
 
 MAX_FIELDS = 1000
-_NOT_COMPUTED = "a formula has no saved value: open the workbook in a spreadsheet program, and save it"
 
 
 def object_tables(source: Any) -> Iterator[Table]:
     if hasattr(source, "to_batches"):
-        yield Table("table", _arrow_blocks(source.to_batches(BLOCK_ROWS)), source.column_names)
+        yield Table("table", _arrow_blocks("table", source.to_batches(BLOCK_ROWS)), source.column_names)
     elif hasattr(source, "columns") and hasattr(source, "shape"):
         names = list(map(str, source.columns)) if any(isinstance(name, str) for name in source.columns) else []
         rows = source.itertuples(index=False, name=None) if hasattr(source, "itertuples") else source.iter_rows()
@@ -37,15 +36,15 @@ def object_tables(source: Any) -> Iterator[Table]:
 
 def record_tables(name: str, records: Iterator[tuple[int, Any]], unit: str) -> Iterator[Table]:
     """From numbered dicts or sequences. A block that brings new fields starts a new table."""
-    fields: dict[Any, None] = {}
+    fields: dict[Any, Any] = {}
 
     def widen(block: Block) -> int:
         fields.update(dict.fromkeys(getattr(block[1][0], "_fields", ())))
         for record in block[1]:
-            if not isinstance(record, tuple) and isinstance(record, Mapping) and not record.keys() <= fields.keys():
-                fields.update(dict.fromkeys(record))
-                if len(fields) > MAX_FIELDS:
-                    raise InputError(f"{name}: the records have over {MAX_FIELDS} fields: give each rating its own")
+            if not isinstance(record, tuple) and isinstance(record, Mapping):  # the first test is much the faster
+                fields.update(record)
+        if len(fields) > MAX_FIELDS:
+            raise InputError(f"{name}: the records have over {MAX_FIELDS} fields: give each rating its own")
         return len(fields)
 
     def row(record: Any) -> Any:
@@ -61,11 +60,12 @@ def record_tables(name: str, records: Iterator[tuple[int, Any]], unit: str) -> I
 
 
 def query_tables(source: Any, query: str | None) -> Iterator[Table]:
-    name = printable(display(url := parse_url(source)))
+    url = parse_url(source)
+    name = printable(display(url))
     if not query:
         raise InputError(f'{name} is a database: say what to read, as in --query "SELECT user_id, movie_id FROM t"')
 
-    def rows() -> Iterator[Any]:
+    def names_then_rows() -> Generator[Any, None, None]:
         try:
             with connect_read_only(url) as connection:
                 connection.execution_options(stream_results=True, max_row_buffer=BLOCK_ROWS, no_parameters=True)
@@ -77,67 +77,61 @@ def query_tables(source: Any, query: str | None) -> Iterator[Table]:
         except (SQLAlchemyError, UnicodeError) as error:
             raise InputError(f"{name}: cannot run the query: {printable(first_line(error, url))}") from None
 
-    with closing(rows()) as found:  # type: ignore[type-var]
-        yield Table(name, in_blocks(enumerate(found, 1)), next(found))
-
-
-def _arrow_blocks(batches: Iterable[Any]) -> Iterator[Block]:
-    def cells(column: Any) -> list[Any]:
-        if str(column.type) == "fixed_size_binary[16]":  # how older versions of pyarrow give UUIDs
-            return [cell and UUID(bytes=cell) for cell in column.to_pylist()]
-        is_too_fine = str(column.type).startswith("timestamp[ns")  # for Python's datetime
-        return (column.cast("timestamp[us]", safe=False) if is_too_fine else column).to_pylist()
-
-    rows = chain.from_iterable(zip(*map(cells, batch.columns), strict=True) for batch in batches)
-    return in_blocks(enumerate(rows, 1))
-
-
-@contextmanager
-def _library(name: str) -> Iterator[None]:
-    """On a damaged file these libraries raise all kinds of errors, and openpyxl warns about mere styling."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except Exception as error:
-        cause = printable(str(error).partition("\n")[0][:200]) or type(error).__name__
-        raise InputError(f"{name}: cannot be read: {cause}") from None
-
-
-def _guarded(name: str, blocks: Iterator[Block]) -> Iterator[Block]:
-    return iter(_library(name)(lambda: next(blocks, None)), None)
+    with closing(names_then_rows()) as rows:
+        yield Table(name, in_blocks(enumerate(rows, 1)), next(rows))
 
 
 def parquet_tables(name: str, stream: IO[bytes]) -> Iterator[Table]:
-    file = _library(name)(require("pyarrow.parquet", "parquet").ParquetFile)(stream)
-    yield Table(name, _guarded(name, _arrow_blocks(file.iter_batches(BLOCK_ROWS))), file.schema_arrow.names)
+    parquet = require("pyarrow.parquet", "parquet")
+    with reading(name, Exception):
+        file = parquet.ParquetFile(stream)
+    yield Table(name, _arrow_blocks(name, file.iter_batches(BLOCK_ROWS)), file.schema_arrow.names)
+
+
+def _arrow_blocks(name: str, batches: Iterable[Any]) -> Iterator[Block]:
+    def cells(column: Any) -> list[Any]:
+        if str(column.type) == "fixed_size_binary[16]":  # how older versions of pyarrow give UUIDs
+            return [cell and UUID(bytes=cell) for cell in column.to_pylist()]
+        if str(column.type).startswith("timestamp[ns"):  # too fine for Python's datetime
+            column = column.cast("timestamp[us]", safe=False)
+        return column.to_pylist()
+
+    with reading(name, Exception):
+        rows = chain.from_iterable(zip(*map(cells, batch.columns), strict=True) for batch in batches)
+        yield from in_blocks(enumerate(rows, 1))
 
 
 def excel_tables(name: str, stream: IO[bytes]) -> Iterator[Table]:
-    load = _library(name)(require("openpyxl", "excel").load_workbook)
-    with closing(load(stream, read_only=True)) as book, closing(load(stream, read_only=True, data_only=True)) as saved:
-        with _library(name):
+    load = require("openpyxl", "excel").load_workbook
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # it warns about mere styling
+        with reading(name, Exception):
+            book, saved = load(stream, read_only=True), load(stream, read_only=True, data_only=True)
             for sheet in book.worksheets + saved.worksheets:
                 sheet.reset_dimensions()  # some programs write wrong ones, which would cut the data short
             titles = [s.title for s in book.worksheets if s.sheet_state == "visible" and any(map(any, s.values))]
         cure = "call the sheets 'ratings' and 'movies', or save one as CSV"
         for title in choose(name, titles, cure) if len(titles) > 1 else titles:
             label = f"{name} [{printable(title)}]" if len(titles) > 1 else name
-            yield Table(label, _guarded(label, _sheet_blocks(book[title], saved[title])), kind=kind_of(title))
+            yield Table(label, _sheet_blocks(label, book[title], saved[title]), kind=kind_of(title) or kind_of(name))
 
 
-def _sheet_blocks(sheet: Any, saved: Any) -> Iterator[Block]:
-    """`saved` has the values of the formulas. An error such as #N/A is no value."""
-    results, width = enumerate(saved.iter_rows(), 1), 0
-
-    def value(cell: Any, result: Any) -> Any:
-        if cell.data_type == "f" and result.value is None and result.data_type == "n":
-            return BadValue(_NOT_COMPUTED)
-        return None if result.data_type == "e" else result.value
+def _sheet_blocks(name: str, sheet: Any, saved: Any) -> Iterator[Block]:
+    """`saved` has the values of the formulas, and is read only as far as the last of them."""
+    saved_rows, width = enumerate(saved.iter_rows(), 1), 0
 
     def values(number: int, row: Any) -> list[Any]:
         has_formula = any(cell.data_type == "f" for cell in row)
-        return list(map(value, row, next(found for n, found in results if n == number) if has_formula else row))
+        results = next(found for n, found in saved_rows if n == number) if has_formula else row
+        return list(map(_cell_value, row, results))
 
-    for numbers, rows in in_blocks((n, values(n, row)) for n, row in enumerate(sheet.iter_rows(), 1)):
-        width = width or max(map(len, rows))
-        yield numbers, [row + [None] * (width - len(row)) for row in rows]
+    with reading(name, Exception):
+        for numbers, rows in in_blocks((n, values(n, row)) for n, row in enumerate(sheet.iter_rows(), 1)):
+            width = width or max(map(len, rows))
+            yield numbers, [row + [None] * (width - len(row)) for row in rows]
+
+
+def _cell_value(cell: Any, result: Any) -> Any:
+    if cell.data_type == "f" and result.value is None and result.data_type == "n":
+        return BadValue("a formula has no saved value: open the workbook in a spreadsheet program, and save it")
+    return None if result.data_type == "e" else result.value  # an error such as #N/A is no value

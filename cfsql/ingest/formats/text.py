@@ -16,6 +16,7 @@ from cfsql.errors import InputError
 from cfsql.ingest.columns.header import known_header, usual_width
 from cfsql.ingest.columns.names import role_of
 from cfsql.ingest.columns.values import BadValue, is_number, show
+from cfsql.ingest.formats.folders import kind_of
 from cfsql.ingest.formats.objects import record_tables
 from cfsql.ingest.table import Block, Table, in_blocks
 
@@ -23,24 +24,24 @@ MAX_LINE_LENGTH = 1_000_000
 MAX_COLUMNS = 10_000
 _PIECE = 1 << 19
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
-_SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " ", "whitespace": " ", "\\s+": " "}
+_JSON_ARRAY = re.compile(r"\s*\[\s*(\{|\[|\]\s*$)")
+_NESTED_JSON = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*\{[^{}]*\}\s*(\}|,\s*"[^"]*"\s*:\s*\{|$)')
+_JSON_LINES = re.compile(r'\s*(\{\s*["}]|\[ *["\d][^\n]*,[^\n]*\][ \r]*(\n|$))')
 
 
-def text_tables(name: str, text: IO[str], sep: str | None, sep_is_certain: bool) -> Iterator[Table]:
+def text_tables(name: str, text: IO[str], sep: str | None) -> Iterator[Table]:
     start = text.read(_PIECE).removeprefix("\ufeff")
     pieces = chain([start], iter(lambda: text.read(_PIECE), ""))
-    sep = _SPELLED.get(sep or "", sep)
-    if sep and re.search('["\r\n\0]', sep):
-        raise InputError("--sep cannot be a quote, a line end or NUL")
-    if re.match(r"\s*\[\s*(\{|\[|\]\s*$)", start):
+    if _JSON_ARRAY.match(start):
         yield from record_tables(name, enumerate(_json_values(name, pieces, "items", "item"), 1), "item")
-    elif re.match(r'\s*\{\s*"[^"]*"\s*:\s*\{[^{}]*\}\s*(\}|,\s*"[^"]*"\s*:\s*\{|$)', start):
+    elif _NESTED_JSON.match(start):
         yield Table(name, in_blocks(_nested(name, pieces)), ["user", "movie", "rating"], "user")
-    elif re.match(r'\s*(\{\s*["}]|\[ *["\d][^\n]*,[^\n]*\][ \r]*(\n|$))', start[:10_000]):
+    elif _JSON_LINES.match(start[:10_000]):
         lines = enumerate(chain.from_iterable(_lines(name, pieces, text)), 1)
         yield from record_tables(name, ((number, _record(line)) for number, line in lines if line.strip()), "line")
     else:
-        if not (sep and sep_is_certain):
+        # A --sep that was meant for the ratings need not suit the titles that come with them.
+        if not sep or kind_of(name) == "titles":
             sep = _find_separator(start, (*_SEPARATORS, sep) if sep else _SEPARATORS)
         yield Table(name, _blocks(name, _lines(name, pieces, text), sep), unit="line", sep=sep)
 
