@@ -59,6 +59,8 @@ def _columns(parts: list[str], in_order: bool) -> dict[str, str]:
 
 def _weights(events: str | Mapping[str, float]) -> dict[str, float]:
     pairs = [part.rpartition("=")[::2] for part in events.split(",")] if isinstance(events, str) else events.items()
-    if not all(str(word).strip() and is_number(weight) and abs(float(weight)) < 1e9 for word, weight in pairs):
+    if not all(
+        str(word).strip() and is_number(str(weight).strip()) and abs(float(weight)) < 1e9 for word, weight in pairs
+    ):
         raise InputError("--events takes a number for each word, as in --events view=1,purchase=5,dislike=-5")
     return {str(word).strip().casefold(): float(weight) for word, weight in pairs}

@@ -14,7 +14,7 @@ from cfsql.ingest.columns.convert import Converter, MovieRow
 from cfsql.ingest.columns.layout import Layout, find_layout
 from cfsql.ingest.columns.names import usual_weight
 from cfsql.ingest.columns.times import AmbiguousDate
-from cfsql.ingest.columns.values import BadValue, is_blank, is_number, is_unknown, number_of, show
+from cfsql.ingest.columns.values import BadValue, is_filled, is_number, is_unknown, number_of, show, text_of
 from cfsql.ingest.formats.files import tables_of
 from cfsql.ingest.options import ReadOptions
 from cfsql.ingest.table import Block, Table, in_blocks, reading
@@ -61,13 +61,11 @@ class Reader:
                 has, have = ("has no", "have") if is_log else ("has a", "lack")
                 raise InputError(f"{table.name} {has} rating column, which earlier rows {have}: import only one kind")
             self.is_log = is_log
-        converter = Converter(layout, table.sep, self._options, self.keys, self._weigh)
+        converter = Converter(layout, self._options, self.keys, self._weigh)
         blocks: Iterator[Block] = chain([(numbers[layout.start :], rows[layout.start :])], table.blocks)
-        for numbers, rows in in_blocks(_grid_cells(layout, blocks, table)) if layout.grid else blocks:
-            for role, times in converter.times.items():
-                times.learn_order(row[layout.roles[role]] for row in rows if len(row) > layout.roles[role])
+        for numbers, rows in in_blocks(_grid_cells(layout, blocks)) if layout.grid else blocks:
             if len(rows):
-                yield from self._sift(table, converter, "user" in layout.roles, (numbers, rows))
+                yield from self._sift(table, converter, numbers, rows)
                 self._progress("Reading", *table.position(numbers[-1]))
         self.without_user += converter.without_user
         for id_, movie in converter.movies.items():
@@ -75,17 +73,18 @@ class Reader:
             self.movies[id_] = self.movies.get(id_, movie)._replace(**given)
         self.notes.append("; ".join([f"{table.name}: {layout.describe()}", *_remarks(table, layout, converter)]))
 
-    def _sift(self, table: Table, converter: Converter, rates: bool, block: Block) -> Iterator[Entries]:
+    def _sift(self, table: Table, converter: Converter, numbers: Sequence[int], block: Any) -> Iterator[Entries]:
         """Convert a block. If that fails, try its halves, and so on down to the bad rows."""
         try:
-            yield converter.convert(block[1])
+            yield converter.convert(block)
             return
-        except (BadValue, TypeError) as error:
-            fault = error if isinstance(error, BadValue) else BadValue("a list or an object stands in for a value")
-        numbers, rows = _filled(block)
-        if len(block[1]) > 1:
-            for half in (slice(len(rows) // 2), slice(len(rows) // 2, None)):
-                yield from self._sift(table, converter, rates, (numbers[half], rows[half])) if rows[half] else ()
+        except (BadValue, AmbiguousDate, TypeError) as error:
+            fault = BadValue("a list or an object stands in for a value") if isinstance(error, TypeError) else error
+        numbers, rows = _filled((numbers, block))
+        if len(block) > 1:
+            half = len(rows) // 2
+            yield from self._sift(table, converter, numbers[:half], rows[:half])
+            yield from self._sift(table, converter, numbers[half:], rows[half:])
         elif rows:
             message = f"{table.name}, {table.unit} {numbers[0]}: {fault}"
             if isinstance(fault, AmbiguousDate):
@@ -93,8 +92,8 @@ class Reader:
             if not self._options.skip_bad:
                 raise InputError(f"{message} (--skip-bad leaves such rows out)")
             self.skipped += 1
-            self.skipped_examples += [message][: _MAX_EXAMPLES - len(self.skipped_examples)]
-            if rates:
+            self.skipped_examples = [*self.skipped_examples, message][:_MAX_EXAMPLES]
+            if "user" in converter.roles:
                 self.skipped_pairs.add((converter.id_in(rows[0], "user"), converter.id_in(rows[0], "movie")))
 
     def _weigh(self, event: str) -> float:
@@ -121,24 +120,24 @@ class Reader:
 
 def _filled(block: Block) -> Block:
     numbers, rows = block[0], block[1].tolist() if isinstance(block[1], np.ndarray) else block[1]
-    kept = [n for n, row in enumerate(rows) if not all(map(is_blank, row))]
+    kept = [n for n, row in enumerate(rows) if is_filled(row)]
     return [numbers[n] for n in kept], [rows[n] for n in kept]
 
 
-def _grid_cells(layout: Layout, blocks: Iterator[Block], table: Table) -> Iterator[tuple[int, Any]]:
+def _grid_cells(layout: Layout, blocks: Iterator[Block]) -> Iterator[tuple[int, Any]]:
     """A row for each rating. In a grid that has no gaps, 0 stands for one."""
     names = layout.names
     if (filler := grid_filler(names, layout.sample)) is not None:
-        table.remarks.append(f"it has no empty cells, so {filler} is taken for no rating")
+        layout.table.remarks.append(f"it has no empty cells, so {filler} is taken for no rating")
     for numbers, rows in map(_filled, blocks):
         for number, row in zip(numbers, rows, strict=True):
-            if isinstance(row[0], BadValue) or not all(map(is_blank, row[len(names) :])):
+            if isinstance(row[0], BadValue) or is_filled(row[len(names) :]):
                 yield number, [row[0] if len(row) == 1 else BadValue(f"expected {len(names)} fields, found {len(row)}")]
                 continue
             for name, cell in islice(zip(names, row, strict=False), 1, None):
                 if {name.lower(), str(row[0]).strip().lower()} & {"total", "grand total", "average"}:
                     cell = BadValue("a total or an average is no rating")
-                if not is_unknown(cell) and not (is_number(cell) and number_of(cell) == filler):
+                if not is_unknown(cell) and not (is_number(text_of(cell)) and number_of(text_of(cell)) == filler):
                     yield number, (row[0], name, cell)
 
 

@@ -7,7 +7,7 @@ from typing import IO
 import numpy as np
 
 from cfsql.errors import CfsqlError
-from cfsql.method.arrays import Ints, owners, pair_codes, runs, slices
+from cfsql.method.arrays import Ints, pair_codes, runs, slices
 from cfsql.method.ratings import ENTRY, Entries
 
 
@@ -22,7 +22,8 @@ class Spool:
         """Each run's users, and the byte in the file at which each starts and the last one ends."""
         for rated in ratings:
             self._waiting.append(rated)
-            if (held := held + len(rated)) > rows_in_memory:
+            held += len(rated)
+            if held > rows_in_memory:
                 held = 0
                 self._spill()
 
@@ -50,9 +51,8 @@ class Spool:
         try:
             rated.tofile(self._file)
         except OSError:
-            raise CfsqlError(
-                f"cannot write to {gettempdir()}: free some space, or set TMPDIR to another folder"
-            ) from None
+            cure = "free some space, or set TMPDIR to another folder"
+            raise CfsqlError(f"cannot write to {gettempdir()}: {cure}") from None
 
     def _read(self, run: tuple[Ints, Ints], users: Ints) -> Entries:
         start, stop = run[1][np.searchsorted(run[0], users[0])], run[1][np.searchsorted(run[0], users[-1], "right")]
@@ -66,12 +66,12 @@ def _each_pair_once(rated: Entries, summed: bool) -> tuple[Entries, int]:
     order = np.argsort(pairs)
     lengths = runs(pairs[order])[1]
     once, repeated = rated.take(order[np.cumsum(lengths) - 1]), lengths > 1
-    lines, group = order[np.repeat(repeated, lengths)], owners(lengths[repeated])
-    times, ends = rated["time"][lines], np.cumsum(lengths[repeated])
+    lines, lengths = order[np.repeat(repeated, lengths)], lengths[repeated]
+    times, starts = rated["time"][lines], np.cumsum(lengths) - lengths
     if summed:
-        once["rating"][repeated] = np.bincount(group, rated["rating"][lines]).round(9)
-        once["time"][repeated] = np.fmax.reduceat(times, ends - lengths[repeated])
+        once["rating"][repeated] = np.add.reduceat(rated["rating"][lines], starts).round(9)
+        once["time"][repeated] = np.fmax.reduceat(times, starts)
     else:
-        times[np.bincount(group, np.isnan(times))[group] > 0] = 0
-        once[repeated] = rated[lines[np.lexsort((lines, times, group))[ends - 1]]]
-    return once, len(ends)
+        is_older = times < np.repeat(np.maximum.reduceat(times, starts), lengths)  # none is, if the maximum is NaN
+        once[repeated] = rated[np.maximum.reduceat(np.where(is_older, -1, lines), starts)]
+    return once, len(starts)

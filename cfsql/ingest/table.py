@@ -14,6 +14,7 @@ from cfsql.text import printable
 
 BLOCK_ROWS = 20_000
 
+Row = Sequence[Any]
 Block = tuple[Sequence[int], Any]
 """The rows' numbers, and the rows: sequences of any length, or a structured array."""
 
@@ -46,11 +47,10 @@ def in_blocks(numbered: Iterable[tuple[int, Any]]) -> Iterator[Block]:
 
 
 @contextmanager
-def reading(name: str, *also: type[Exception]) -> Iterator[None]:
-    """Report a missing, damaged or cut-off file in one line. `also` are the errors that a library raises for one."""
-    errors = (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, *also)
+def reading(name: str, also: type[Exception] = OSError) -> Iterator[None]:
+    """Report a missing, damaged or cut-off file in one line. `also` is what a library raises for one."""
     try:
         yield
-    except errors as error:
+    except (OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, also) as error:
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise InputError(f"{name}: cannot be read: {printable(cause.splitlines()[0][:200])}") from None

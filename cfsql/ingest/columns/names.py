@@ -19,6 +19,19 @@ _AMOUNT = "weight|frequency|hours(played)?|playtime"
 ORDER = f"(order|invoice|transaction|receipt|basket){_ID}?"
 SURE_USER = f".*(user|customer).*|(?!uid).*{_ID}|id.*"
 CATALOG_KEY = ["(movie|item)id", f"id|uid|key|{_MOVIE}id"]
+NOUN = f"(?!content){_MOVIE}s?"
+SKU = "(item|product|variant)?sku(id)?|isbn|asin|stockcode|tconst"
+SURE_RATING = [
+    "ratings?|score|stars?|overall|grade",
+    f"({_USER}|{_MOVIE}|my|your|star|review)(rating|score)s?|ratingvalue|{_COUNT}",
+]
+TITLE = [
+    "(movie|film|item|product|book)(title|name)",
+    "title|primarytitle",
+    "name",
+    f"originaltitle|{_MOVIE}(title|name)",
+]
+DESCRIPTION = f"{_MOVIE}?description"
 
 # Each role's names, best first. Two columns that match the same pattern are a choice for the user to make.
 NAMES = {
@@ -32,16 +45,11 @@ NAMES = {
     "movie": [
         f"(movie|item){_ID}",
         f"{_MOVIE}{_ID}|id{_MOVIE}|titleid|iid|mid",
-        f"(?!content){_MOVIE}s?",
-        "(item|product|variant)?sku(id)?|isbn|asin|stockcode|tconst",
+        NOUN,
+        SKU,
         "isbn1[03]|parentasin|(imdb|tmdb)id",
     ],
-    "rating": [
-        "ratings?|score|stars?|overall|grade",
-        f"({_USER}|{_MOVIE}|my|your|star|review)(rating|score)s?|ratingvalue|{_COUNT}",
-        _AMOUNT,
-        "rate|value|preference|vote|liked?",
-    ],
+    "rating": [*SURE_RATING, _AMOUNT, "rate|value|preference|vote|liked?"],
     "event": ["(user)?(event|action|feedback|behaviou?r|interaction|activity|reaction)(type|name|kind)?"],
     "time": [
         "unixreviewtime",
@@ -52,13 +60,7 @@ NAMES = {
         "|(order|purchase|invoice|transaction|event|watch|view|visit)(date|time)|when",
         "time",
     ],
-    "title": [
-        "(movie|film|item|product|book)(title|name)",
-        "title|primarytitle",
-        "name",
-        f"originaltitle|{_MOVIE}(title|name)",
-        f"{_MOVIE}?description",
-    ],
+    "title": [*TITLE, DESCRIPTION],
     "date": ["released?(date|on|at)?|published(date|on|at)?|publicationdate"],
     "year": ["(release|publication|start)year|yearof(release|publication)|yearpublished", "year"],
     "genres": ["genres?", "category|categories"],
@@ -79,13 +81,13 @@ _USUAL_WEIGHTS = {
 }
 
 
-def plain(name: object) -> str:
+def plain(name: str) -> str:
     """The same for "User ID", "userId" and "user_id". Drops a unit or type, as in "Rating (1-5)"."""
-    name = re.sub(r"\([^()]*\)|:(token|float)\w*|[\W_]", "", re.sub(r"(?<=.)#$", "no", str(name)[:200]))
+    name = re.sub(r"\([^()]*\)|:(token|float)\w*|[\W_]", "", re.sub(r"(?<=.)#$", "no", name[:200]))
     return name.casefold().replace("lineitem", "item") if name.casefold() != "lineitemid" else "lineid"
 
 
-def role_of(name: object) -> str | None:
+def role_of(name: str) -> str | None:
     name = plain(name)
     found = (role for role, patterns in NAMES.items() if re.fullmatch("|".join(patterns), name))
     return next(found, "movie" if name == "id" else None)
@@ -99,6 +101,6 @@ def may_be_rating(name: str) -> bool:
     return not re.fullmatch(_NEVER_A_RATING, plain(name)) and role_of(name) in (None, "rating")
 
 
-def usual_weight(word: object) -> int | None:
+def usual_weight(word: str) -> int | None:
     """What to suggest for the name of an event."""
     return next((n for words, n in _USUAL_WEIGHTS.items() if re.fullmatch(f"({words})(e?d|s)?", plain(word))), None)

@@ -12,52 +12,53 @@ from cfsql.ingest.columns.values import BadValue, is_number, is_unknown, mostly,
 from cfsql.method.arrays import Floats
 
 _DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?:[ ,T]+(.*))?")
-_COMPACT = re.compile(r"\s*((?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{6})?(?:\.0)?\s*")
+_COMPACT = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{6})?(?:\.0)?")
 _DATE = re.compile(
     r"(?i)\d{1,4}([/.-])\d\d?\1\d{1,4}([ ,T].*)?|.{0,12}\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\b.*\d\d"
 )
-_EPOCH, _SPREADSHEET_DAY_0 = datetime(1970, 1, 1, tzinfo=UTC), datetime(1899, 12, 30, tzinfo=UTC)
+_EPOCH, _SPREADSHEET_DAY_0 = datetime(1970, 1, 1), datetime(1899, 12, 30)
+_YEAR_1973, _YEAR_2100 = 1e8, 4.1e9
 
 
-class AmbiguousDate(BadValue):
+class AmbiguousDate(Exception):
     """Nothing tells the day from the month. That concerns the whole column, so the row is never skipped."""
 
 
-def is_date(cell: object) -> bool:
-    return len(text := str(cell).strip()) < 100 and bool(_DATE.fullmatch(text))
+def is_date(text: str) -> bool:
+    return len(text) < 100 and bool(_DATE.fullmatch(text))
 
 
-def is_time(cell: object) -> bool:
-    """A date, or a number that makes sense as one from 1973 to 2100."""
-    epoch = is_number(cell) and any(1e8 <= number_of(cell) / unit < 4.1e9 for unit in (1, 1e3, 1e6, 1e9))
-    return epoch or is_date(cell) or bool(_COMPACT.fullmatch(str(cell)))
+def is_time(text: str) -> bool:
+    """A date, or a number that makes sense as one."""
+    number = number_of(text) if is_number(text) else 0
+    return _YEAR_1973 <= number / _per_second(number) < _YEAR_2100 or is_date(text) or bool(_COMPACT.fullmatch(text))
 
 
 class TimeColumn:
     """Reads one column in the way that its first cells show."""
 
-    def __init__(self, sample: Sequence[Any], order: str | None) -> None:
-        numbers = list(filter(is_number, sample))
+    def __init__(self, sample: Sequence[str], order: str | None) -> None:
+        numbers = [number_of(cell) for cell in sample if is_number(cell)]
         self._order, self._seconds = order, remembered(self._parse)
-        self._written = mostly(is_date, sample)
-        self._may_swap = not sample or any(_DAY_AND_MONTH.match(str(cell)) for cell in sample)
-        self._compact = bool(numbers) and all(_COMPACT.fullmatch(str(cell)) for cell in numbers)
-        self.spreadsheet_days = bool(numbers) and all(10_000 <= number_of(cell) < 73_000 for cell in numbers)
+        self._has_dates = mostly(lambda cell: is_date(cell) or _COMPACT.fullmatch(cell), sample)
+        self._may_swap = not sample or any(map(_DAY_AND_MONTH.match, sample))
+        self.spreadsheet_days = bool(numbers) and all(10_000 <= number < 73_000 for number in numbers)
 
     def learn_order(self, cells: Iterable[Any]) -> None:
         """Settle day and month by the first date that can be read only one way, as 31/01/2024 can."""
-        for cell in cells if self._may_swap and not self._order else ():
-            if (parts := _DAY_AND_MONTH.fullmatch(str(cell))) and (int(parts[1]) > 12) != (int(parts[3]) > 12):
-                self._order = "dmy" if int(parts[1]) > 12 else "mdy"
-                return
+        if self._may_swap and not self._order:
+            for parts in filter(None, map(_DAY_AND_MONTH.fullmatch, map(str, cells))):
+                if (int(parts[1]) > 12) != (int(parts[3]) > 12):
+                    self._order = "dmy" if int(parts[1]) > 12 else "mdy"
+                    return
 
     def seconds(self, cells: Sequence[Any]) -> Floats:
         """Since 1970, to the millisecond, and NaN for none."""
         with suppress(TypeError, ValueError, OverflowError, IndexError):  # most columns are all ISO or all epoch times
-            numbers = _iso_seconds(cells) if self._written else np.array(cells, float)
-            for unit in () if self._compact or self.spreadsheet_days else (1,) if self._written else (1, 1000):
-                if numbers.ndim == 1 and numbers.min() >= 1e8 * unit and numbers.max() < 1e11 * unit:
-                    return (numbers / unit).round(3)
+            numbers = _iso_seconds(cells) if self._has_dates else np.array(cells, float)
+            seconds = numbers / _per_second(numbers.max())
+            if seconds.ndim == 1 and seconds.min() >= _YEAR_1973 and seconds.max() < _YEAR_2100:
+                return seconds.round(3)
         return np.fromiter(map(self._seconds, cells), float, len(cells)).round(3)
 
     def _parse(self, cell: object) -> float:
@@ -66,31 +67,25 @@ class TimeColumn:
         moment = self.moment(cell)
         if not 1 < moment.year < 9999:
             raise BadValue(f"the time {show(cell)} is out of range")
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
     def moment(self, cell: object) -> datetime:
-        if isinstance(cell, datetime):
-            return cell
         text = parse_text(cell, "time", limit=100)
         try:
             return self._from_number(text) if is_number(text) else self._from_text(text)
-        except AmbiguousDate:
-            raise
         except (ValueError, ArithmeticError):
             like = "2024-01-31, 2024-01-31T12:00:00+01:00 or 1706698800"
             raise BadValue(f"the time {show(cell)} is not like {like}") from None
 
     def _from_number(self, text: str) -> datetime:
-        number = number_of(text)
-        if (self._compact or self._written) and (parts := _COMPACT.fullmatch(text)):
-            return datetime.fromisoformat(f"{parts[1]}T{parts[2] or '00'}")
+        number, compact = number_of(text), _COMPACT.fullmatch(text)
+        if self._has_dates and compact:
+            return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
         if self.spreadsheet_days and 10_000 <= number < 1e6:
             return _SPREADSHEET_DAY_0 + timedelta(days=number)
-        if (self._written or self._compact or self.spreadsheet_days) and not is_time(text):
+        if (self._has_dates or self.spreadsheet_days) and not is_time(text):
             raise ValueError(text)
-        for _ in ("milliseconds", "microseconds", "nanoseconds"):
-            number = number / 1000 if abs(number) >= 1e11 else number
-        return _EPOCH + timedelta(seconds=number)
+        return _EPOCH + timedelta(seconds=number / _per_second(number))
 
     def _from_text(self, text: str) -> datetime:
         spelled = text
@@ -100,7 +95,8 @@ class TimeColumn:
             if not order and first != second and second <= 12:
                 raise AmbiguousDate(f"{show(text)} may be day first or month first: pass --dates dmy or --dates mdy")
             day, month = (first, second) if order == "dmy" else (second, first)
-            spelled = f"{datetime(int(f'20{parts[4]}'[-4:]), month, day):%Y-%m-%d} {parts[5] or '00:00'}"
+            year = parts[4] if len(parts[4]) == 4 else f"20{parts[4]}"
+            spelled = f"{datetime(int(year), month, day):%Y-%m-%d} {parts[5] or '00:00'}"
         try:
             moment = datetime.fromisoformat(spelled)
         except ValueError:
@@ -112,9 +108,14 @@ class TimeColumn:
         return moment
 
 
+def _per_second(number: float) -> float:
+    """Epoch times count seconds, or their thousandths, millionths or billionths. 1e11 seconds would be 3,000 years."""
+    return next((units for units in (1, 1e3, 1e6) if abs(number) < 1e11 * units), 1e9)
+
+
 def _iso_seconds(cells: Sequence[Any]) -> Floats:
     moments = cells if isinstance(cells[0], datetime) else list(map(datetime.fromisoformat, cells))
-    epoch = _EPOCH if moments[0].tzinfo else _EPOCH.replace(tzinfo=None)
+    epoch = _EPOCH.replace(tzinfo=UTC) if moments[0].tzinfo else _EPOCH
     return np.array([(moment - epoch).total_seconds() for moment in moments])
 
 

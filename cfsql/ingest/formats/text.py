@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 
 from cfsql.errors import InputError
-from cfsql.ingest.columns.header import known_header, usual_width
+from cfsql.ingest.columns.header import as_text, known_header, usual_width
 from cfsql.ingest.columns.names import role_of
 from cfsql.ingest.columns.values import BadValue, is_number, show
 from cfsql.ingest.formats.folders import kind_of
@@ -63,16 +63,18 @@ def _find_separator(start: str, separators: tuple[str, ...]) -> str:
         return told[1]
 
     def merit(sep: str) -> tuple[float, ...]:
-        rows = [row for row in _split(lines, 1, sep, True)[1] if row]
-        data = [row for row in rows if not str(row[0]).startswith(("#", "%"))][-20:] or rows
-        split = [row[:50] for row in data if len(row) > 1]
+        rows = [as_text(row) for row in _split(lines, 1, sep, last=True)[1] if row]
+        data = [row for row in rows if not row[0].startswith(("#", "%"))][-20:] or rows
+        split = [row for row in data if len(row) > 1]
         if not split or 2 * len(split) < len(data):
             return ()
-        header = known_header(rows, width := usual_width([row for row in data if len(row) > 1]))
-        has_tabs = all(any("\t" in cell.strip() for cell in row) for row in split)
-        numbers = [[is_number(cell) and not cell.endswith(",") for cell in row] for row in split]
-        if sep == " ":  # spaces also occur within titles and names
-            header, numbers = header if header and len(header[0]) == width else None, [n * all(n) for n in numbers]
+        width = usual_width(split)
+        header = known_header(rows, width)
+        has_tabs = all("\t" in "".join(row) for row in split)
+        numbers = [[is_number(cell) and not cell.endswith(",") for cell in row[:50]] for row in split]
+        if sep == " ":  # spaces also occur within titles and names, so only whole rows count
+            header = header if header and len(header[0]) == width else None
+            numbers = [row if all(row) else [] for row in numbers]
         return bool(header), not has_tabs, median(map(sum, numbers))
 
     return max(separators, key=merit)
