@@ -87,20 +87,20 @@ class ByName:
     def _take_ratings(self, user: int) -> None:
         is_order, is_titled = self._called(known.ORDER), self._called(*NAMES["title"])
         has_other_key = self._called("id") and not self._called(*NAMES["movie"])
-        line_numbers = self._called("item(id|no|number)")  # in an order, this may be no product
-        if is_order and line_numbers:
-            self._take("movie", self._called("product(id|code)", known.SKU) + line_numbers)
+        if is_order and (lines := self._called("item(id|no|number)")):  # this may number the lines of an order
+            self._take("movie", self._called("product(id|code)", known.SKU) + lines)
         self._drop(self._called("name"))  # it may be anybody's
         self._take("movie", self._called(*NAMES["movie"], *known.TITLE, "(item|product)description"))
-        if "count" in self.roles:
-            self._drop(n for n in self._free if is_count(self._names[n]))
+        self._drop(n for n in self._free if "count" in self.roles and is_count(self._names[n]))
         if not self._has("count", "event"):
             self._take("rating", self._called(*known.SURE_RATING) if is_order else None)
-        is_log = not self._has("rating") or is_count(self._column("rating")[0])
-        if not self._knows_kind and is_order:
-            self._ask_about_guests(user)
-        elif not self._knows_kind and is_titled and not (is_log and self._has("rating")):
-            self._ask_about_owners(user, bool(has_other_key) and is_log)
+        is_counted = is_count(self._column("rating")[0])
+        is_log = is_counted or not self._has("rating")
+        if is_titled and not (self._knows_kind or is_order or is_counted):
+            self._ask_if_catalog(user, bool(has_other_key) and is_log)
+        emails = self._called("(customer|billing)?email")
+        if is_order and emails and "0" in self._sample[user] and not self._knows_kind:
+            raise Unclear("the user 0 may stand for every guest", f"user={emails[0] + 1}", f"user={user + 1} if not")
         self._take_event(is_log)
         self._take("time")
         if self._has("movie") and "rating" not in self.roles and not self._has("count", "event"):
@@ -127,12 +127,7 @@ class ByName:
             self._take("date")
             self._take("genres", self._called("genres?")[:1])
 
-    def _ask_about_guests(self, user: int) -> None:
-        emails = self._called("(customer|billing)?email")
-        if emails and "0" in self._sample[user]:
-            raise Unclear("the user 0 may stand for every guest", f"user={emails[0] + 1}", f"user={user + 1} if not")
-
-    def _ask_about_owners(self, user: int, has_other_key: bool) -> None:
+    def _ask_if_catalog(self, user: int, has_other_key: bool) -> None:
         """A catalog, in which no movie comes twice, may name each one's owner or give its email."""
         (name, users), movies = self._column("user"), self._column("movie")[1]
         is_contact = not re.fullmatch(known.SURE_USER, name) and not repeats(users)

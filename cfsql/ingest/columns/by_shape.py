@@ -22,42 +22,30 @@ def by_shape(sample: Sample, given: Roles, kind: str | None) -> Roles:
         return catalog
     if not given and len(free) >= 10 and all(mostly(is_number, cells) for cells in sample):
         raise Unclear(f"this may be a grid ({KEYLESS_GRID})", "users=rows for a grid", *_NAME_THEM_ALL)
-    roles = dict(given)
-    for role in ("user", "movie"):
-        if role not in roles and free:
-            column = roles[role] = free.pop(0)
-            if not _may_be_keys(role, sample[column], is_last=not free):
-                raise _no_header(f"column {column + 1} does not look like the {role}", *_NAME_THEM_ALL)
-    times = [n for n in free if mostly(is_time, sample[n])]
-    numbers = [n for n in free if n not in times and mostly(_is_rating, sample[n])]
-    events = [n for n in free if are_events(sample[n], bool(numbers))]
-    if not given and free:
+    keys = dict(zip([role for role in ("user", "movie") if role not in given], free, strict=False))
+    for role, n in keys.items():
+        is_other = are_events(sample[n], True) if role == "user" else mostly(_REVIEWER.fullmatch, sample[n])
+        if is_other or mostly(is_date, sample[n]) or (n != free[-1] and mostly(_is_fraction, sample[n])):
+            raise Unclear(f"column {n + 1} does not look like the {role}", *_NAME_THEM_ALL)
+    rest = free[len(keys) :]
+    times = [n for n in rest if mostly(is_time, sample[n])]
+    numbers = [n for n in rest if n not in times and mostly(_is_rating, sample[n])]
+    events = [n for n in rest if are_events(sample[n], bool(numbers))]
+    if rest and not given:
         is_starred = len(sample[1]) >= 20 and "4" in sample[1] and set(sample[1]) <= set("12345")
         if is_starred and not any(mostly(_is_stars, sample[n]) for n in numbers):
-            raise _no_header("column 2 looks more like the rating than the movie", *_NAME_THEM_ALL)
-        if kind == "ratings" and free == [2, 3] and not times:  # as in MovieLens, however small the times
-            times, numbers = numbers[1:], numbers[:1]
-        words = [n for n in free if n not in times]
-        if words and not numbers and not events:
-            choices = "user=N,movie=N", "movie=N,title=N for titles"
-            raise _no_header(f"column {words[0] + 1} is not a rating or a time", *choices)
-    for role, found in (("event", events), ("time", times), ("rating", [] if "count" in roles else numbers)):
-        if role not in roles and len(found) > 1:
-            ratings = rating_choices("N") if given else _NAME_THEM_ALL
-            cause = f"the {role} could be column {found[0] + 1} or {found[1] + 1}"
-            raise _no_header(cause, *ratings if role == "rating" else [f"{role}=N"])
-        if role not in roles and found:
-            roles[role] = found[0]
-    return roles
-
-
-def _no_header(cause: str, *answers: str) -> Unclear:
-    return Unclear(f"there is no header, and {cause}", *answers)
-
-
-def _may_be_keys(role: str, cells: list[str], is_last: bool) -> bool:
-    is_other = are_events(cells, True) if role == "user" else mostly(_REVIEWER.fullmatch, cells)
-    return not is_other and not mostly(is_date, cells) and (is_last or not mostly(_is_fraction, cells))
+            raise Unclear("column 2 looks more like the rating than the movie", *_NAME_THEM_ALL)
+        if rest != times and not numbers and not events:
+            cause = f"column {min(set(rest) - set(times)) + 1} is not a rating or a time"
+            raise Unclear(cause, "user=N,movie=N", "movie=N,title=N for titles")
+        if kind == "ratings" and rest == numbers == [2, 3]:  # as in MovieLens, however small the times
+            numbers, times = [2], [3]
+    found = {"event": events, "time": times, "rating": [] if "count" in given else numbers}
+    for role, columns in found.items():
+        if role not in given and len(columns) > 1:
+            answers = rating_choices("N", "" if given else "user=N,movie=N,") if role == "rating" else [f"{role}=N"]
+            raise Unclear(f"the {role} could be column {columns[0] + 1} or {columns[1] + 1}", *answers)
+    return {role: columns[0] for role, columns in found.items() if columns} | keys | given
 
 
 def _catalog_by_shape(sample: Sample, rest: list[int], kind: str | None) -> Roles | None:
@@ -70,22 +58,20 @@ def _catalog_by_shape(sample: Sample, rest: list[int], kind: str | None) -> Role
     if kind == "titles" or (words and mostly(year_in_title, titles)):
         details = {"movie": [0], "title": [1], "year": years, "date": dates, "genres": words}
         if any(len(found) > 1 for found in details.values()):
-            raise _no_header("several columns could be the details", "movie=1,title=2,genres=N")
+            raise Unclear("several columns could be the details", "movie=1,title=2,genres=N")
         return {role: found[0] for role, found in details.items() if found}
     numbered = all(map(is_number, ids))
     wordy = mostly(lambda title: " " in title or (numbered and title.isalpha() and len(title) > 2), titles)
     if wordy and not repeats(ids):
-        raise _no_header("these could be titles or users' choices", "movie,title", "user,movie")
+        raise Unclear("these could be titles or users' choices", "movie,title", "user,movie")
     return None
 
 
 def grid_side(names: list[str], sample: Sample, rows: int) -> str | None:
     """Whether the users are the "rows" or the "columns", if this is a grid: keys along two sides, numbers within."""
     cells = [cell for column in sample[1:] for cell in column]
-    numbers = list(filter(is_number, cells))
-    if len(names) < 3 or sum(map(bool, map(role_of, names[1:]))) > len(names) // 10:
-        return None
-    if len(numbers) <= 0.7 * len(cells) or len(set(sample[0])) < rows:
+    has_keys = sum(map(bool, map(role_of, names[1:]))) <= len(names) // 10 and len(set(sample[0])) == rows
+    if len(names) < 3 or not has_keys or sum(map(is_number, cells)) <= 0.7 * len(cells):
         return None
     corner = {"title": "movie", "id": None}.get(plain(names[0]), role_of(names[0]))
     has_side, has_gaps = corner in ("user", "movie"), len(cells) <= 0.9 * rows * (len(names) - 1)
