@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from cfsql.errors import InputError
 from cfsql.ingest.columns.names import ROLES, is_count, role_of
-from cfsql.ingest.columns.values import is_number, show
+from cfsql.ingest.columns.values import is_number, number_of, show
 
 _SPELLED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " ", "whitespace": " ", "\\s+": " "}
 
@@ -59,8 +59,7 @@ def _columns(parts: list[str], in_order: bool) -> dict[str, str]:
 
 def _weights(events: str | Mapping[str, float]) -> dict[str, float]:
     pairs = [part.rpartition("=")[::2] for part in events.split(",")] if isinstance(events, str) else events.items()
-    if not all(
-        str(word).strip() and is_number(str(weight).strip()) and abs(float(weight)) < 1e9 for word, weight in pairs
-    ):
+    spelled = {str(word).strip().casefold(): str(weight).strip() for word, weight in pairs}
+    if not all(word and is_number(weight) and abs(number_of(weight)) < 1e9 for word, weight in spelled.items()):
         raise InputError("--events takes a number for each word, as in --events view=1,purchase=5,dislike=-5")
-    return {str(word).strip().casefold(): float(weight) for word, weight in pairs}
+    return {word: number_of(weight) for word, weight in spelled.items()}

@@ -1,5 +1,6 @@
 """Reads the sources of one import, leaves out or reports bad rows, and keeps what the summary needs."""
 
+import os
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cfsql.errors import InputError
-from cfsql.ingest.columns.by_shape import grid_filler
+from cfsql.ingest.columns.by_shape import beyond_stars
 from cfsql.ingest.columns.convert import Converter, MovieRow
 from cfsql.ingest.columns.layout import Layout, find_layout
 from cfsql.ingest.columns.names import usual_weight
@@ -57,16 +58,18 @@ class Reader:
             return
         layout = find_layout(table, rows[:_SAMPLE_ROWS], self._options)
         if "user" in layout.roles:
-            if self.is_log not in (None, is_log := "rating" not in layout.roles):
+            is_log = "rating" not in layout.roles
+            if self.is_log not in (None, is_log):
                 has, have = ("has no", "have") if is_log else ("has a", "lack")
                 raise InputError(f"{table.name} {has} rating column, which earlier rows {have}: import only one kind")
             self.is_log = is_log
         converter = Converter(layout, self._options, self.keys, self._weigh)
+        size = os.fstat(table.file.fileno()).st_size if table.file else None
         blocks: Iterator[Block] = chain([(numbers[layout.start :], rows[layout.start :])], table.blocks)
         for numbers, rows in in_blocks(_grid_cells(layout, blocks)) if layout.grid else blocks:
             if len(rows):
                 yield from self._sift(table, converter, numbers, rows)
-                self._progress("Reading", *table.position(numbers[-1]))
+                self._progress("Reading", table.file.tell() if table.file else numbers[-1], size)
         self.without_user += converter.without_user
         for id_, movie in converter.movies.items():
             given = {name: value for name, value in movie._asdict().items() if value is not None}
@@ -112,10 +115,9 @@ class Reader:
             weights = {word: f"{weight:g}" for word, weight in given.items()}
             weights |= {word[:40]: str(usual_weight(word) or "?") for word in missing}
             option = printable(shlex.quote(",".join(map("=".join, weights.items()))))
-            raise InputError(
-                f"the events {', '.join(map(show, missing))} need weights, below 0 for a dislike: pass --events "
-                f"{option}{' with a number for each ?' * ('?' in option)} (or --columns event=- if they are no events)"
-            )
+            option += " with a number for each ?" if "?" in option else ""
+            cause = f"the events {', '.join(map(show, missing))} need weights, below 0 for a dislike"
+            raise InputError(f"{cause}: pass --events {option} (or --columns event=- if they are no events)")
 
 
 def _filled(block: Block) -> Block:
@@ -125,9 +127,10 @@ def _filled(block: Block) -> Block:
 
 
 def _grid_cells(layout: Layout, blocks: Iterator[Block]) -> Iterator[tuple[int, Any]]:
-    """A row for each rating. In a grid that has no gaps, 0 stands for one."""
-    names = layout.names
-    if (filler := grid_filler(names, layout.sample)) is not None:
+    """A row for each rating. In a grid without empty cells, 99 among stars stands for none, or else 0 does."""
+    names, filler = layout.names, None
+    if len({len(cells) for name, cells in zip(names, layout.sample, strict=True) if name}) == 1:
+        filler = 99 if beyond_stars(layout.sample) == {99} else 0
         layout.table.remarks.append(f"it has no empty cells, so {filler} is taken for no rating")
     for numbers, rows in map(_filled, blocks):
         for number, row in zip(numbers, rows, strict=True):
@@ -135,7 +138,7 @@ def _grid_cells(layout: Layout, blocks: Iterator[Block]) -> Iterator[tuple[int, 
                 yield number, [row[0] if len(row) == 1 else BadValue(f"expected {len(names)} fields, found {len(row)}")]
                 continue
             for name, cell in islice(zip(names, row, strict=False), 1, None):
-                if {name.lower(), str(row[0]).strip().lower()} & {"total", "grand total", "average"}:
+                if {name.lower(), text_of(row[0]).lower()} & {"total", "grand total", "average"}:
                     cell = BadValue("a total or an average is no rating")
                 if not is_unknown(cell) and not (is_number(text_of(cell)) and number_of(text_of(cell)) == filler):
                     yield number, (row[0], name, cell)
@@ -144,7 +147,7 @@ def _grid_cells(layout: Layout, blocks: Iterator[Block]) -> Iterator[tuple[int, 
 def _remarks(table: Table, layout: Layout, converter: Converter) -> Iterator[str]:
     yield from table.remarks
     if above := layout.start - bool(layout.names and not table.names):
-        yield f"{above} {table.unit}{'s' * (above > 1)} above the table ignored"
+        yield f"{above} {table.unit}{'s' if above > 1 else ''} above the table ignored"
     yield from (f"{role} in spreadsheet days" for role, times in converter.times.items() if times.spreadsheet_days)
     if unread := list(converter.unread_dates.values()):
         yield f"left out {len(unread):,} of the years or dates as unreadable, such as {show(unread[0])}"

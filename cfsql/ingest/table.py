@@ -1,6 +1,5 @@
 """The one shape that every format is read into: a table that comes in blocks of raw cells."""
 
-import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,11 +32,7 @@ class Table:
     """Whether the file's name says "ratings" or "titles"."""
     remarks: list[str] = field(default_factory=list)
     file: IO[bytes] | None = None
-    """The file on disk that it comes from."""
-
-    def position(self, row: int) -> tuple[int, int | None]:
-        """How many bytes are read, and of how many. Without a file, only the rows can be counted."""
-        return (self.file.tell(), os.fstat(self.file.fileno()).st_size) if self.file else (row, None)
+    """The file on disk that it comes from, whose position shows how much is read."""
 
 
 def in_blocks(numbered: Iterable[tuple[int, Any]]) -> Iterator[Block]:

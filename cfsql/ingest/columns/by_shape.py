@@ -75,23 +75,15 @@ def grid_side(names: list[str], sample: Sample, rows: int) -> str | None:
         return None
     corner = {"title": "movie", "id": None}.get(plain(names[0]), role_of(names[0]))
     has_side, has_gaps = corner in ("user", "movie"), len(cells) <= 0.9 * rows * (len(names) - 1)
-    beyond_stars = _beyond_stars(sample)
-    if has_side and has_gaps and not beyond_stars:
+    if has_side and has_gaps and not beyond_stars(sample):
         return "rows" if corner == "user" else "columns"
-    if has_gaps or (beyond_stars <= {99} and (has_side or not names[0] or len(names) > 4)):
+    if has_gaps or (beyond_stars(sample) <= {99} and (has_side or not names[0] or len(names) > 4)):
         choices = "users=rows if each row is a user", "users=columns if each column is", "user=N,movie=N if neither"
         raise Unclear("this may be a grid of users by movies", *choices)
     return None
 
 
-def grid_filler(names: list[str], sample: Sample) -> int | None:
-    """What stands for no rating in a grid without empty cells: 99 among stars, or else 0."""
-    if len({len(cells) for name, cells in zip(names, sample, strict=True) if name}) > 1:
-        return None
-    return 99 if _beyond_stars(sample) == {99} else 0
-
-
-def _beyond_stars(sample: Sample) -> set[float]:
+def beyond_stars(sample: Sample) -> set[float]:
     return {number_of(cell) for cells in sample[1:] for cell in cells if is_number(cell) and not _is_stars(cell)}
 
 

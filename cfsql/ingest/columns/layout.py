@@ -124,12 +124,12 @@ class Layout:
         given = "" if options.complete else "".join(f"{role}={name}," for role, name in options.columns.items())
         cure = " or ".join(f"--columns {'' if '=N,' in answer else given}{answer}" for answer in answers)
         cure += ", where N is a column's number" if "=N" in cure else ""
-        cause = cause if self.names else f"the columns have no names, and {cause}"
         shown = []
         for n in range(len(self.sample))[:20]:
             cells = [*self.names[n : n + 1], *(show(row[n]) for row in self._data[:2] if n < len(row))]
             shown.append(f"{n + 1}: {' '.join(cells)[:120]}")
-        return printable(f"{self.table.name}: {cause}: pass {cure}. The columns begin {' | '.join(shown)}")
+        columns = "The columns begin" if self.names else "The columns have no names, and begin"
+        return printable(f"{self.table.name}: {cause}: pass {cure}. {columns} {' | '.join(shown)}")
 
 
 def find_layout(table: Table, first_rows: list[Row], options: ReadOptions) -> Layout:

@@ -18,7 +18,7 @@ from cfsql.ingest.columns.names import role_of
 from cfsql.ingest.columns.values import BadValue, is_number, show
 from cfsql.ingest.formats.folders import kind_of
 from cfsql.ingest.formats.objects import record_tables
-from cfsql.ingest.table import Block, Table, in_blocks
+from cfsql.ingest.table import Block, Row, Table, in_blocks
 
 MAX_LINE_LENGTH = 1_000_000
 MAX_COLUMNS = 10_000
@@ -101,7 +101,8 @@ def _split(lines: list[str], first: int, sep: str, last: bool) -> tuple[Any, Any
         lines = [line.replace("\t", " ").strip() for line in lines]
     elif len(sep) > 1:
         lines, dialect = [line.replace(sep, "\x1f") for line in lines], {"delimiter": "\x1f", "quotechar": None}
-    numbers, rows, done = [], [], 0
+    rows: list[Row] = []
+    numbers, done = [], 0
     while (start := done) < len(lines):
         reader = csv.reader(map(lines.__getitem__, range(start, len(lines))), **dialect)
         try:
@@ -116,11 +117,9 @@ def _split(lines: list[str], first: int, sep: str, last: bool) -> tuple[Any, Any
             if not last and done and start + reader.line_num == len(lines):
                 break
             # Between tabs or bars, quotes are often ordinary characters.
-            bad: Any = [
-                BadValue(f'the quotes do not pair up (write "" within a field), or a field is too long ({error})')
-            ]
+            bad = BadValue(f'the quotes do not pair up (write "" within a field), or a field is too long ({error})')
             numbers.append(first + done)
-            rows.append(lines[done].split(sep) if sep in "\t|" or '"' not in lines[done] else bad)
+            rows.append(lines[done].split(sep) if sep in "\t|" or '"' not in lines[done] else [bad])
             done += 1
     return numbers, rows, done
 
