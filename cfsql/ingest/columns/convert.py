@@ -9,6 +9,7 @@ from functools import partial
 from itertools import compress, filterfalse
 from operator import itemgetter
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -152,8 +153,8 @@ class Converter:
 
     def _movie(self, id_: int, row: Row) -> MovieRow:
         cells = {role: row[column] for role, column in self.roles.items() if text_of(row[column])}
-        title = values.parse_title(cells["title"], self._guarded) if "title" in cells else None
-        day, year = None, None if self._layout.is_export else values.year_in_title(title or "")
+        title = parse_text(cells["title"], "title", self._guarded, values.MAX_TITLE_LENGTH) if "title" in cells else ""
+        day, year = None, None if self._layout.is_export else values.year_in_title(title)
         for cell in filterfalse(is_unknown, map(cells.get, ("date", "year"))):
             try:
                 if alone := re.fullmatch(r"(-?\d{1,4})(\.0+|-\d\d)?", text_of(cell)):
@@ -169,7 +170,8 @@ class Converter:
         elif self._layout.is_u_item:
             flags = (text_of(flag) == "1" for flag in row[U_ITEM_FLAGS])
             genres = values.parse_genres(compress(_U_ITEM_GENRES.split("|"), flags))
-        return MovieRow(title, day, year, genres, values.parse_hidden(cells["hidden"]) if "hidden" in cells else None)
+        hidden = values.parse_hidden(cells["hidden"]) if "hidden" in cells else None
+        return MovieRow(normalize("NFC", title) or None, day, year, genres, hidden)
 
 
 def _are_integers(sample: list[str]) -> bool:

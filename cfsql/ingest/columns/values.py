@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
-from unicodedata import normalize
 
 from cfsql.models import MAX_RATING
 from cfsql.text import unguard_cell
@@ -101,10 +100,6 @@ def parse_hidden(cell: object) -> bool:
     if word not in _TRUTH:
         raise BadValue(f"hidden is true or false, not {show(cell)}")
     return _TRUTH[word]
-
-
-def parse_title(cell: object, guarded: bool) -> str:
-    return normalize("NFC", parse_text(cell, "title", guarded, MAX_TITLE_LENGTH))
 
 
 def year_in_title(title: str) -> int | None:
