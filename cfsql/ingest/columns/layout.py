@@ -5,10 +5,9 @@ from contextlib import suppress
 
 from cfsql.errors import InputError
 from cfsql.ingest.columns.by_name import ByName, Roles, Unclear, is_for_titles
-from cfsql.ingest.columns.by_shape import KEYLESS_GRID, by_shape, grid_side
-from cfsql.ingest.columns.header import as_text, find_header, known_cells, usual_width
+from cfsql.ingest.columns.by_shape import KEYLESS_GRID, by_shape, find_header, grid_side, known_cells, usual_width
 from cfsql.ingest.columns.names import DETAILS, ROLES, is_count, plain, role_of
-from cfsql.ingest.columns.values import BadValue, is_number, mostly, repeats, show
+from cfsql.ingest.columns.values import BadValue, as_text, is_number, mostly, repeats, show
 from cfsql.ingest.options import ReadOptions
 from cfsql.ingest.table import Row, Table
 from cfsql.text import printable

@@ -10,6 +10,7 @@ from cfsql.text import unguard_cell
 
 MAX_TITLE_LENGTH = 2000
 MAX_GENRE_LENGTH = 500
+UNREADABLE = "#N/A"
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _UNKNOWN = {"", "\\n", "null", "none", "na", "n/a", "#n/a", "nan", "nat", "-", "0000-00-00", "0000-00-00 00:00:00"}
@@ -31,6 +32,11 @@ def text_of(cell: object) -> str:
         cell = cell.decode(errors="surrogateescape")
     is_nan = isinstance(cell, float) and cell != cell
     return "" if is_nan or type(cell).__name__ in ("NoneType", "NAType", "NaTType") else str(cell).strip()
+
+
+def as_text(row: Iterable[Any]) -> list[str]:
+    """All that is guessed about a table is guessed from its first rows as text, whatever their format."""
+    return [UNREADABLE if isinstance(cell, BadValue) else text_of(cell) for cell in row]
 
 
 def show(cell: object) -> str:

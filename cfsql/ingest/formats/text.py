@@ -13,9 +13,9 @@ from typing import IO, Any
 import numpy as np
 
 from cfsql.errors import InputError
-from cfsql.ingest.columns.header import as_text, known_header, usual_width
+from cfsql.ingest.columns.by_shape import known_header, usual_width
 from cfsql.ingest.columns.names import role_of
-from cfsql.ingest.columns.values import BadValue, is_number, show
+from cfsql.ingest.columns.values import BadValue, as_text, is_number, show
 from cfsql.ingest.formats.folders import kind_of
 from cfsql.ingest.formats.objects import record_tables
 from cfsql.ingest.table import Block, Row, Table, in_blocks
