@@ -1,4 +1,4 @@
-"""Any source to its tables. A file's format is told from its first bytes."""
+"""Any source to its tables. Names tell which files and sheets to read, and a file's first bytes tell its format."""
 
 import gzip
 import io
@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Generator, Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, cast
 from zipfile import ZipFile
 
@@ -15,8 +15,8 @@ from sqlalchemy import URL
 from cfsql.db.readonly import is_sqlite_file
 from cfsql.db.urls import is_url
 from cfsql.errors import InputError
-from cfsql.ingest.formats.folders import choose, files_at, kind_of
-from cfsql.ingest.formats.objects import excel_tables, object_tables, parquet_tables, query_tables
+from cfsql.ingest.columns.values import show
+from cfsql.ingest.formats.objects import object_tables, open_workbook, parquet_tables, query_tables
 from cfsql.ingest.formats.text import text_tables
 from cfsql.ingest.options import ReadOptions
 from cfsql.ingest.table import Table, reading
@@ -28,6 +28,18 @@ _WESTERN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "
 _ENCODINGS = (*_WESTERN, "cp1251", "cp932", "cp949", "gb18030", "big5")
 # u.item and movies.dat are Latin-1 or Unicode by definition, and a short one would pass for Cyrillic.
 _MOVIELENS_TITLES = re.compile(rb"\d+(\|.*(\|[01]){19}\s|::.*\(\d{4}\)::)")
+
+_EXTENSION = r"\.(csv|tsv|tab|psv|txt|dat|data|json|jsonl|ndjson|xlsx|parquet)"
+_SUFFIX = rf"({_EXTENSION})?(\.gz)?"
+_TABLE = rf"[^.]+|.*({_EXTENSION}|\.gz)"
+_RATINGS = rf"(u\.data|ratings?){_SUFFIX}"
+_FOLD = r"[1-9ab]\.(base|train|test)"
+_TITLES = rf"(u\.item|movies?|films|titles|items|books|products|catalog|catalogue){_SUFFIX}"
+_PROSE = "read.?me|about|info|instructions|licen[cs]e|notes"
+_NO_RATINGS = rf"({_PROSE}|tags|links|users|genome-\w+){_SUFFIX}|u\.(user|genre|info|occupation)|{_TITLES}"
+_HIDDEN = r"(^|/)(\.[^./]|__MACOSX|~\$)"
+# The titles file that MovieLens keeps beside the ratings files of these names.
+_BESIDE = {"u.item": rf"u\.data|u{_FOLD}", "movies.dat": rf"ratings\.dat|r{_FOLD}", "movies.csv": r"ratings\.csv"}
 
 
 class _KeptOpen(io.BufferedReader):
@@ -56,15 +68,15 @@ def _path_tables(source: str, options: ReadOptions, titles_read: set[Path]) -> I
     if is_sqlite_file(path) or (is_url(source) and not os.path.exists(path)):  # noqa: PTH110
         yield from query_tables(source, options.query)
         return
-    for file in files_at(path):
+    for file in _files_at(path):
         if file.resolve() in titles_read:
             continue
-        if kind_of(file.name) == "titles":
+        if _kind_of(file.name) == "titles":
             titles_read.add(file.resolve())
         name = printable(str(file))
         with reading(name), file.open("rb") as stream:
             for table in _stream_tables(name, stream, options, stream.seekable()):
-                table.kind = table.kind or kind_of(table.name)
+                table.kind = table.kind or _kind_of(table.name)
                 table.file = stream if stream.seekable() else None
                 if not file.is_relative_to(path):
                     table.remarks.append(f"picked up beside {printable(path.name)}")
@@ -91,14 +103,19 @@ def _stream_tables(name: str, stream: Any, options: ReadOptions, seekable: bool,
 def _zip_tables(name: str, stream: Any, options: ReadOptions, depth: int) -> Iterator[Table]:
     with reading(name, RuntimeError), ZipFile(stream) as archive:  # as for a password
         members = {info.filename.replace("\\", "/"): info for info in archive.infolist() if not info.is_dir()}
-        if "xl/workbook.xml" in members:
-            if any(part.file_size > max(20_000_000, 100 * part.compress_size) for part in members.values()):
-                raise InputError(f"{name}: it unpacks to over 100 times its size: save it as CSV")
-            yield from excel_tables(name, stream)
-            return
-        for member in members if len(members) == 1 else choose(name, members, "unpack it and name the files to import"):
-            inner = archive.open(members[member].filename)
-            yield from _stream_tables(f"{name}/{printable(member)}", inner, options, True, depth + 1)
+        if "xl/workbook.xml" not in members:
+            cure = "unpack it and name the files to import"
+            for member in members if len(members) == 1 else _choose(name, members, cure):
+                inner = archive.open(members[member].filename)
+                yield from _stream_tables(f"{name}/{printable(member)}", inner, options, True, depth + 1)
+        elif any(part.file_size > max(20_000_000, 100 * part.compress_size) for part in members.values()):
+            raise InputError(f"{name}: it unpacks to over 100 times its size: save it as CSV")
+        else:
+            with open_workbook(name, stream) as sheets:
+                cure = "call the sheets 'ratings' and 'movies', or save one as CSV"
+                for title in sheets if len(sheets) <= 1 else _choose(name, sheets, cure):
+                    sheets[title].kind = _kind_of(title) or _kind_of(name)
+                    yield sheets[title]
 
 
 def _decoded_tables(name: str, data: Any, options: ReadOptions) -> Iterator[Table]:
@@ -114,7 +131,47 @@ def _decoded_tables(name: str, data: Any, options: ReadOptions) -> Iterator[Tabl
         raise InputError(f"{name}: this is not text, zip, gzip, xlsx or Parquet: {cure}")
     encoding = "utf-8" if found is None or found == "ascii" else found
     with io.TextIOWrapper(data, encoding, "surrogateescape", newline="") as text:
-        for table in text_tables(name, text, options.sep):
+        for table in text_tables(name, text, options.sep, _kind_of(name)):
             if not (options.encoding or is_movielens or encoding.lower().startswith("utf")):
                 table.remarks.append(f"read as {encoding} (--encoding overrides)")
             yield table
+
+
+def _kind_of(name: str) -> str | None:
+    if _called([name], rf"{_RATINGS}|[ur]{_FOLD}(\.gz)?"):
+        return "ratings"
+    return "titles" if _called([name], _TITLES) else None
+
+
+def _files_at(path: Path) -> list[Path]:
+    """A folder's ratings and titles, or a file and the titles that belong beside it."""
+    name = printable(str(path))
+    with reading(name):
+        if path.is_dir():
+            files = filter(Path.is_file, [*path.glob("*"), *path.glob("*/*")])
+            members = [file.relative_to(path).as_posix() for file in files]
+            return [path / member for member in _choose(name, members, "name the files to import")]
+        titles = [titles for titles, ratings in _BESIDE.items() if _called([path.name], rf"({ratings})(\.gz)?")]
+        beside = [path.with_name(title + suffix) for title in titles for suffix in ("", ".gz")]
+        return [path, *filter(Path.is_file, beside)][:2]
+
+
+def _choose(where: str, members: Iterable[str], cure: str) -> list[str]:
+    """At most one member with ratings and one with titles. Members are relative POSIX paths."""
+    members = sorted(member for member in members if not re.search(_HIDDEN, member))
+    tables = [member for member in _called(members, _TABLE) if not _called([member], _NO_RATINGS)]
+    ratings = _called(members, _RATINGS) or _called(tables, ".*rating.*") or tables
+    chosen = []
+    for kind, found in (("ratings", ratings), ("titles", _called(members, _TITLES))):
+        depth = min((member.count("/") for member in found), default=0)
+        found = [member for member in found if member.count("/") == depth]
+        if len(found) > 1:
+            raise InputError(f"{where}: the {kind} could be {' or '.join(map(show, found[:4]))}: {cure}")
+        chosen += found
+    if not chosen:
+        raise InputError(f"{where}: found no ratings or titles in it: {cure}")
+    return chosen
+
+
+def _called(members: list[str], pattern: str) -> list[str]:
+    return [member for member in members if re.fullmatch(pattern, PurePosixPath(member).name.lower())]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import chain, groupby
 from typing import IO, Any
 from uuid import UUID
@@ -13,7 +13,6 @@ from cfsql.db.readonly import connect_read_only
 from cfsql.db.urls import display, first_line, parse_url
 from cfsql.errors import InputError, require
 from cfsql.ingest.columns.values import BadValue, show
-from cfsql.ingest.formats.folders import choose, kind_of
 from cfsql.ingest.table import BLOCK_ROWS, Block, Table, in_blocks, reading
 from cfsql.text import printable
 
@@ -101,7 +100,9 @@ def _arrow_blocks(name: str, batches: Iterable[Any]) -> Iterator[Block]:
         yield from in_blocks(enumerate(rows, 1))
 
 
-def excel_tables(name: str, stream: IO[bytes]) -> Iterator[Table]:
+@contextmanager
+def open_workbook(name: str, stream: IO[bytes]) -> Iterator[dict[str, Table]]:
+    """The sheets that are visible and hold anything, by title."""
     load = require("openpyxl", "excel").load_workbook
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # it warns about mere styling
@@ -110,10 +111,8 @@ def excel_tables(name: str, stream: IO[bytes]) -> Iterator[Table]:
             for sheet in book.worksheets + saved.worksheets:
                 sheet.reset_dimensions()  # some programs write wrong ones, which would cut the data short
             titles = [s.title for s in book.worksheets if s.sheet_state == "visible" and any(map(any, s.values))]
-        cure = "call the sheets 'ratings' and 'movies', or save one as CSV"
-        for title in choose(name, titles, cure) if len(titles) > 1 else titles:
-            label = f"{name} [{printable(title)}]" if len(titles) > 1 else name
-            yield Table(label, _sheet_blocks(label, book[title], saved[title]), kind=kind_of(title) or kind_of(name))
+        labels = {title: f"{name} [{printable(title)}]" if len(titles) > 1 else name for title in titles}
+        yield {title: Table(label, _sheet_blocks(label, book[title], saved[title])) for title, label in labels.items()}
 
 
 def _sheet_blocks(name: str, sheet: Any, saved: Any) -> Iterator[Block]:

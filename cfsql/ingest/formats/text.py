@@ -16,7 +16,6 @@ from cfsql.errors import InputError
 from cfsql.ingest.columns.by_shape import known_header, usual_width
 from cfsql.ingest.columns.names import role_of
 from cfsql.ingest.columns.values import BadValue, as_text, is_number, show
-from cfsql.ingest.formats.folders import kind_of
 from cfsql.ingest.formats.objects import record_tables
 from cfsql.ingest.table import Block, Row, Table, in_blocks
 
@@ -29,7 +28,7 @@ _NESTED_JSON = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*\{[^{}]*\}\s*(\}|,\s*"[^"]*"\s
 _JSON_LINES = re.compile(r'\s*(\{\s*["}]|\[ *["\d][^\n]*,[^\n]*\][ \r]*(\n|$))')
 
 
-def text_tables(name: str, text: IO[str], sep: str | None) -> Iterator[Table]:
+def text_tables(name: str, text: IO[str], sep: str | None, kind: str | None) -> Iterator[Table]:
     start = text.read(_PIECE).removeprefix("\ufeff")
     pieces = chain([start], iter(lambda: text.read(_PIECE), ""))
     if _JSON_ARRAY.match(start):
@@ -41,7 +40,7 @@ def text_tables(name: str, text: IO[str], sep: str | None) -> Iterator[Table]:
         yield from record_tables(name, ((number, _record(line)) for number, line in lines if line.strip()), "line")
     else:
         # A --sep that was meant for the ratings need not suit the titles that come with them.
-        if not sep or kind_of(name) == "titles":
+        if not sep or kind == "titles":
             sep = _find_separator(start, (*_SEPARATORS, sep) if sep else _SEPARATORS)
         yield Table(name, _blocks(name, _lines(name, pieces, text), sep), unit="line", sep=sep)
 
