@@ -110,3 +110,8 @@ def test_real_movielens(tmp_path, way, name, ratings, titles, encoding, sep):
     assert {key: movie[1] for key, movie in movies.items()} == expected
     if name == "ml-100k":
         assert (movies["267"][2], movies["1373"][2]) == (None, date(1971, 2, 4))
+
+
+def test_the_only_file_of_a_folder_must_still_be_ratings_or_titles(tmp_path):
+    write(tmp_path, LAYOUTS["csv"]["tags.csv"], "tags.csv")
+    assert "found no ratings or titles" in refusal(tmp_path)

@@ -82,6 +82,7 @@ def test_doubt_stops_the_import_and_shows_the_columns(tmp_path, text, row):
 def test_stars_in_the_second_column_are_no_movies(tmp_path):
     text = "".join(f"{n},{n % 5 + 1},{100 + n}\n" for n in range(30))
     assert "more like the rating" in refusal(write(tmp_path, text))
+    assert "more like the rating" in refusal([(n, n % 5 + 1, 100 + n) for n in range(30)])
 
 
 def test_the_title_is_that_of_the_key(tmp_path):
@@ -174,3 +175,7 @@ def test_a_movie_above_its_ratings_is_refused(tmp_path, more):
 @pytest.mark.parametrize("title", ["What the club thought of them", "Club survey"])
 def test_a_title_above_text_keys(tmp_path, title):
     assert len(read(write(tmp_path, f"{title}\n\nann x 2.5\nbo y 3\n")).ratings) == 2
+
+
+def test_a_weight_may_have_a_decimal_comma(tmp_path):
+    assert read(write(tmp_path, "user,item,event\n1,2,view\n"), events={"view": "0,5"}).ratings[0][2] == 0.5

@@ -93,3 +93,7 @@ def test_a_year_of_two_digits_is_never_in_the_future(tmp_path, spelling):
 )
 def test_bad_times(tmp_path, text):
     assert f"line 3: the time '{text}'" in refusal(file_of(tmp_path, "2024-01-31", text))
+
+
+def test_a_stray_number_among_compact_dates_is_a_bad_row(tmp_path):
+    assert "line 3: the time '81'" in refusal(file_of(tmp_path, "20240131", "81", "20240201"))
