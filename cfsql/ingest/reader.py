@@ -63,6 +63,8 @@ class Reader:
                 has, have = ("has no", "have") if is_log else ("has a", "lack")
                 raise InputError(f"{table.name} {has} rating column, which earlier rows {have}: import only one kind")
             self.is_log = is_log
+        if above := layout.start - bool(layout.names and not table.names):
+            table.remarks.append(f"{above} {table.unit}{'s' if above > 1 else ''} above the table ignored")
         converter = Converter(layout, self._options, self.keys, self._weigh)
         size = os.fstat(table.file.fileno()).st_size if table.file else None
         blocks: Iterator[Block] = chain([(numbers[layout.start :], rows[layout.start :])], table.blocks)
@@ -74,7 +76,7 @@ class Reader:
         for id_, movie in converter.movies.items():
             given = {name: value for name, value in movie._asdict().items() if value is not None}
             self.movies[id_] = self.movies.get(id_, movie)._replace(**given)
-        self.notes.append("; ".join([f"{table.name}: {layout.describe()}", *_remarks(table, layout, converter)]))
+        self.notes.append("; ".join([f"{table.name}: {layout.describe()}", *table.remarks, *converter.remarks()]))
 
     def _sift(self, table: Table, converter: Converter, numbers: Sequence[int], block: Any) -> Iterator[Entries]:
         """Convert a block. If that fails, try its halves, and so on down to the bad rows."""
@@ -142,12 +144,3 @@ def _grid_cells(layout: Layout, blocks: Iterator[Block]) -> Iterator[tuple[int, 
                     cell = BadValue("a total or an average is no rating")
                 if not is_unknown(cell) and not (is_number(text_of(cell)) and number_of(text_of(cell)) == filler):
                     yield number, (row[0], name, cell)
-
-
-def _remarks(table: Table, layout: Layout, converter: Converter) -> Iterator[str]:
-    yield from table.remarks
-    if above := layout.start - bool(layout.names and not table.names):
-        yield f"{above} {table.unit}{'s' if above > 1 else ''} above the table ignored"
-    yield from (f"{role} in spreadsheet days" for role, times in converter.times.items() if times.spreadsheet_days)
-    if unread := list(converter.unread_dates.values()):
-        yield f"left out {len(unread):,} of the years or dates as unreadable, such as {show(unread[0])}"

@@ -1,7 +1,7 @@
 """Rows of raw cells to ratings and movies, a column at a time."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
@@ -58,16 +58,16 @@ class Converter:
             "count": remembered(partial(self._count, sep)),
             "event": remembered(lambda cell: weigh(parse_text(cell, "event"))),
         }
-        self.times = {role: TimeColumn(layout.cells(role), options.dates) for role in ("time", "date")}
+        self._times = {role: TimeColumn(layout.cells(role), options.dates) for role in ("time", "date")}
         self.movies: dict[int, MovieRow] = {}
         self.without_user = 0
-        self.unread_dates: dict[int, Any] = {}
+        self._unread_dates: dict[int, Any] = {}
 
     def convert(self, rows: Any) -> Entries:
         """Raises `BadValue` or, for a cell that is a list, `TypeError`, and keeps nothing if any row is bad."""
         roles, guests = self.roles, 0
-        for role in self.times.keys() & roles:
-            self.times[role].learn_order(row[roles[role]] for row in rows if len(row) > roles[role])
+        for role in self._times.keys() & roles:
+            self._times[role].learn_order(row[roles[role]] for row in rows if len(row) > roles[role])
         if isinstance(rows, np.ndarray) and (len(rows.dtype) != self._width or roles.keys() & {"event", *DETAILS}):
             rows = rows.tolist()
         if isinstance(rows, list) and set(map(len, rows)) != {self._width}:
@@ -80,7 +80,7 @@ class Converter:
         movies = self._column("movie", rows, np.int64)
         amounts, weights = self._column("count" if "count" in roles else "rating", rows), self._column("event", rows)
         ratings = np.where(weights < 0, abs(amounts), amounts) * weights  # a return may have a minus sign of its own
-        times = self.times["time"].seconds(self._cells("time", rows)) if "time" in roles else np.nan
+        times = self._times["time"].seconds(self._cells("time", rows)) if "time" in roles else np.nan
         if "user" not in roles:
             self.movies |= {id_: self._movie(id_, row) for id_, row in zip(movies.tolist(), rows, strict=True)}
             return np.empty(0, ENTRY)
@@ -96,6 +96,11 @@ class Converter:
         with suppress(BadValue, LookupError, TypeError):
             return self._parsers[role](row[self.roles[role]])
         return None
+
+    def remarks(self) -> Iterator[str]:
+        yield from (f"{role} in spreadsheet days" for role, times in self._times.items() if times.spreadsheet_days)
+        if unread := list(self._unread_dates.values()):
+            yield f"left out {len(unread):,} of the years or dates as unreadable, such as {show(unread[0])}"
 
     def _check_widths(self, rows: list[Row]) -> None:
         for row in rows:
@@ -160,10 +165,10 @@ class Converter:
                 if alone := re.fullmatch(r"(-?\d{1,4})(\.0+|-\d\d)?", text_of(cell)):
                     year = int(alone[1]) or year
                 else:
-                    day = self.times["date"].moment(cell).date()
+                    day = self._times["date"].moment(cell).date()
                     year = day.year
             except BadValue:
-                self.unread_dates[id_] = cell
+                self._unread_dates[id_] = cell
         genres = None
         if "genres" in self.roles:
             genres = values.parse_genres(cells.get("genres"), self._guarded, commas=not self._layout.is_export)

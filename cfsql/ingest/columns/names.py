@@ -25,12 +25,7 @@ SURE_RATING = [
     "ratings?|score|stars?|overall|grade",
     f"({_USER}|{_MOVIE}|my|your|star|review)(rating|score)s?|ratingvalue|{_COUNT}",
 ]
-TITLE = [
-    "(movie|film|item|product|book)(title|name)",
-    "title|primarytitle",
-    "name",
-    f"originaltitle|{_MOVIE}(title|name)",
-]
+TITLE = ["(movie|film|item|product|book)(title|name)", "(primary)?title", "name", f"originaltitle|{_MOVIE}(title|name)"]
 DESCRIPTION = f"{_MOVIE}?description"
 
 # Each role's names, best first. Two columns that match the same pattern are a choice for the user to make.
