@@ -96,7 +96,9 @@ def parse_rating(cell: object, sep: str | None, is_count: bool = False) -> float
         left, right = text[:-4], text[-3:]
         raise BadValue(f"the rating {show(text)} has two readings: write it as {left}{right} or {left}.{right}0")
     text = {"true": "1", "false": "0"}.get(text.lower(), text)
-    if not is_number(text) or abs(number_of(text)) > MAX_RATING:
+    if not is_number(text):
+        raise BadValue(f"the rating {show(text)} is not a number")
+    if abs(number_of(text)) > MAX_RATING:
         raise BadValue(f"the rating {show(text)} is not a number between -1e15 and 1e15")
     return number_of(text)
 
