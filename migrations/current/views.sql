@@ -6,7 +6,7 @@ SELECT r.user_id, r.rank, r.movie_id, r.score, r.predicted_rating, r.source, r.c
 FROM recommendations r JOIN users u ON u.id = r.user_id JOIN movies m ON m.id = r.movie_id
 LEFT JOIN movies b ON b.id = r.because_movie_id
 
--- The same as `interest` in cfsql/method/history.py. Names in capitals are from cfsql/method/constants.py.
+-- The same as `interest` in cfsql/method/scale.py. Names in capitals are from cfsql/method/constants.py.
 CREATE VIEW cfsql_interests AS
 SELECT user_id, movie_id, rating, rated_at, CASE WHEN rating < line THEN $DISLIKE ELSE strength * strength END AS interest
 FROM (
