@@ -14,8 +14,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from cfsql.db.types import Id, UtcTime
 from cfsql.keys import id_of
-
-MAX_RATING = 1e15
+from cfsql.method.scale import MAX_RATING
 
 
 class Base(DeclarativeBase):

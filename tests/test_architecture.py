@@ -5,7 +5,8 @@ from graphlib import TopologicalSorter
 
 from support import ROOT
 
-LAYERS = "errors text keys method results db models store sums lists ingest evaluation recommender cli".split()
+BELOW = ["errors", "text", "keys", "method", "results", "db", "models", "store", "sums", "lists"]
+LAYERS = [*BELOW, "ingest", "evaluation", "recommender", "cli"]
 
 
 def imports():

@@ -9,7 +9,7 @@ from cfsql.db.transaction import Transaction
 from cfsql.errors import InputError
 from cfsql.keys import Key, key_of
 from cfsql.lists.making import make_lists
-from cfsql.method.arrays import Records, look_up
+from cfsql.method.arrays import Records, descending, look_up
 from cfsql.method.neighborhood import baselines
 from cfsql.method.ratings import Entries, entries
 from cfsql.method.scoring import Scores, Terms
@@ -72,7 +72,7 @@ def recommend(engine: SqlEngine, user: int) -> tuple[Records, list[Recommended]]
 def _contributors(db: Transaction, scores: Scores, votes: Terms, listed: Records) -> list[list[str]]:
     """For each listed movie, the keys of the neighbors who add most to its score."""
     counts = ~listed["popular"][votes.movie] & ((votes.value > 0) | (not scores.settings.fitted))
-    order = np.argsort(-votes.value.astype(np.float32), kind="stable")
+    order = descending(votes.value)
     order, voters = order[counts[order]], scores.voters(votes)
     keys = catalog.user_keys(db, np.unique(voters))
     found: list[list[str]] = [[] for _ in listed]

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cfsql.method.scale import LOWEST_COUNT, NO_TOP, Scale, widened
+from cfsql.method.scale import LOWEST_COUNT, MAX_RATING, Scale, widened
 
 _MOST_VALUES = 50_000
 
@@ -40,7 +40,7 @@ class Histogram:
             return Scale(counts, 1, 1)
         kept = self._without_slips()
         if counts or _look_like_counts(self.values[kept], self.frequencies[kept]):
-            return widened(Scale(True, NO_TOP, LOWEST_COUNT), self.values)
+            return widened(Scale(True, MAX_RATING, LOWEST_COUNT), self.values)
         return Scale(False, float(self.values[kept][0]), float(self.values[kept][-1]))
 
     def _without_slips(self) -> NDArray[np.bool_]:

@@ -12,8 +12,8 @@ from cfsql.errors import InputError
 from cfsql.method.arrays import Floats
 from cfsql.method.constants import COUNT_RANGE, DISLIKE, DISLIKE_BELOW, LOWEST_STAR, USUAL_STAR
 
-LOWEST_COUNT, NO_TOP = -1.0, 1e15
-"""The limits of counts."""
+LOWEST_COUNT, MAX_RATING = -1.0, 1e15
+"""The limits of counts. No rating may lie further from 0 than the latter."""
 _NUMBER = r"([-+]?\d*\.?\d+)"
 
 
@@ -43,7 +43,7 @@ class Scale:
         if spelled == "counts":
             return cls(True, 1, 1)
         ends = re.fullmatch(rf"{_NUMBER}\s*(?:\.\.|to|-|–)\s*{_NUMBER}", spelled)
-        if not ends or not -NO_TOP <= float(ends[1]) < float(ends[2]) <= NO_TOP:
+        if not ends or not -MAX_RATING <= float(ends[1]) < float(ends[2]) <= MAX_RATING:
             raise InputError(f"scale must be counts, or a range such as 1-5 or -10..10, not {text!r}")
         return cls(False, float(ends[1]), float(ends[2]))
 
@@ -53,7 +53,7 @@ class Scale:
     @property
     def limits(self) -> tuple[float, float]:
         """A rating beyond one of these weighs as much as that limit."""
-        return (LOWEST_COUNT, NO_TOP) if self.counts else (self.low, self.high)
+        return (LOWEST_COUNT, MAX_RATING) if self.counts else (self.low, self.high)
 
     def clip(self, ratings: Any) -> Any:
         return np.clip(ratings, *self.limits)

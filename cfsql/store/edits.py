@@ -11,8 +11,9 @@ from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
 from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import Key, id_of, key_of
+from cfsql.method.scale import MAX_RATING
 from cfsql.method.settings import Settings, field_name
-from cfsql.models import MAX_RATING, Dismissal, Movie, Rating, Setting, User
+from cfsql.models import Dismissal, Movie, Rating, Setting, User
 from cfsql.results import Rated
 from cfsql.store.catalog import find_id, movie_ids, titled, user_id
 from cfsql.store.scale import admit_adding, admit_rating, chosen_scale, stored_scale

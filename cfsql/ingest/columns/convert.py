@@ -23,7 +23,7 @@ from cfsql.ingest.options import ReadOptions
 from cfsql.ingest.table import Row
 from cfsql.keys import id_of, key_of
 from cfsql.method.ratings import ENTRY, Entries, entries
-from cfsql.models import MAX_RATING
+from cfsql.method.scale import MAX_RATING
 
 _NOBODY = -1
 _EXPONENT = re.compile(r"[0-9][.,]([0-9]+)[eE]\+([0-9]{1,2})")

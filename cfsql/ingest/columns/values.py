@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from cfsql.models import MAX_RATING
+from cfsql.method.scale import MAX_RATING
 from cfsql.text import unguard_cell
 
 MAX_TITLE_LENGTH = 2000
