@@ -29,11 +29,11 @@ def make_lists(
     neighbors = nearest(sums, engine.scale, engine.settings)
     scores = Scores(engine.around(targets, neighbors), targets.history, neighbors, engine.settings)
     rows, movies = asked or rank(scores, targets.barred(), engine.popular)
-    terms = scores.terms(rows, movies)
+    values, terms = scores.of(rows, movies), scores.terms(rows, movies)
     predicted = predict(scores, terms, rows, engine.movie_totals(movies))
-    popular, because = reasons(scores, terms, rows, movies)
+    popular, because = reasons(scores, terms, rows, movies, values)
     users, ranks = targets.ratings.users[rows], steps(np.bincount(rows)) + 1
-    return records(LISTED, users, ranks, movies, scores.of(rows, movies), predicted, popular, because), scores, terms
+    return records(LISTED, users, ranks, movies, values, predicted, popular, because), scores, terms
 
 
 def batch_lists(engine: Engine, batch: Targets) -> tuple[Ints, Records]:

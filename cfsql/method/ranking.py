@@ -43,10 +43,12 @@ def own_shares(scores: Scores, terms: Mapping[str, Terms], count: int) -> Floats
     return np.bincount(cells, np.concatenate([kind.value for kind in own]), count * width).reshape(count, width)
 
 
-def reasons(scores: Scores, terms: Mapping[str, Terms], targets: Ints, movies: Ints) -> tuple[Bools, Ints]:
+def reasons(
+    scores: Scores, terms: Mapping[str, Terms], targets: Ints, movies: Ints, values: Floats
+) -> tuple[Bools, Ints]:
     """Whether each movie is listed for its popularity alone, and the target's own movie that adds most to its score.
 
-    Where none does, the movie stands as its own reason.
+    Where none does, the movie stands as its own reason. `values` are the scores.
     """
     popular, because = np.ones(len(movies), bool), movies.copy()
     if not scores.settings.fitted:
@@ -54,7 +56,7 @@ def reasons(scores: Scores, terms: Mapping[str, Terms], targets: Ints, movies: I
         return popular, because
     for kind in (terms[name] for name in ("links", "sequels", "neighbors")):
         popular[kind.movie[kind.value > 0]] = False
-    popular |= scores.of(targets, movies) <= 0
+    popular |= values <= 0
     shares = own_shares(scores, terms, len(movies))
     found = ~popular & (shares.max(axis=1) > 0)
     because[found] = scores.history.rated[(scores.history.starts[targets] + shares.argmax(axis=1))[found]]

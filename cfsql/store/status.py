@@ -27,8 +27,21 @@ def read_status(database: Database) -> Status:
             lists, oldest, newest = db.execute(select(func.count(times), func.min(times), func.max(times))).one()
             lowest, highest = db.execute(select(func.min(Rating.rating), func.max(Rating.rating))).one()
             scale = read_scale(db)
-    counts = users, movies, hidden, int(scale.count)
-    return Status(database.name, *counts, lowest, highest, lists, due, oldest, newest, str(scale), problem.result())
+    return Status(
+        database=database.name,
+        users=users,
+        movies=movies,
+        hidden=hidden,
+        ratings=int(scale.count),
+        lowest_rating=lowest,
+        highest_rating=highest,
+        lists=lists,
+        due=due,
+        oldest_list=oldest,
+        newest_list=newest,
+        scale=str(scale),
+        problem=problem.result(),
+    )
 
 
 def _count(query: Select[Any]) -> Select[Any]:
