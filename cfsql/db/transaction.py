@@ -3,6 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -17,6 +19,7 @@ Columns = Mapping[str, NDArray[Any] | str | float]
 
 WAIT_SECONDS = 600
 """How long cfsql keeps trying to write what another client holds."""
+_FETCHED_AT_ONCE = 10_000
 
 
 class ConflictError(UnavailableError):
@@ -54,7 +57,8 @@ class Transaction:
 
     def array(self, query: Executable, kind: DTypeLike) -> NDArray[Any]:
         with self.execute(query) as result:
-            return np.fromiter(result.cursor, kind)  # type: ignore[call-overload]
+            batches = iter(partial(result.cursor.fetchmany, _FETCHED_AT_ONCE), [])
+            return np.fromiter(chain.from_iterable(batches), kind)
 
     def ids(self, query: Executable) -> NDArray[np.int64]:
         return np.array([row[0] for row in self.rows(query)], np.int64)
