@@ -1,10 +1,12 @@
 """Which lists are stored, and when they are due."""
 
 from pathlib import Path
+from threading import Event
 
 from support import assert_fails, movies
 
 from cfsql.keys import id_of
+from cfsql.lists.workers import in_threads
 
 
 def test_recommend_stores_the_whole_list_however_many_it_shows(sample):
@@ -104,3 +106,18 @@ def test_one_slip_of_a_rating_is_pointed_out_and_does_not_turn_stars_into_counts
     assert_fails(sample.run("rate", 2, 50, 500), "far outside the scale of 1 to 5", "config set scale")
     sample.sql("UPDATE ratings SET rating = 500 WHERE user_id = 2 AND movie_id = 50")
     assert (sample.api.neighbors(1, 5), sample.api.evaluate().liked) == before
+
+
+def test_abandoned_work_may_be_closed_by_one_of_its_own_threads():
+    abandoned, closed = Event(), Event()
+
+    def work(_, item):
+        if item:
+            abandoned.wait()
+            results.close()
+            closed.set()
+
+    results = in_threads(work, None, [0, 1])
+    next(results)
+    abandoned.set()
+    assert closed.wait(10)

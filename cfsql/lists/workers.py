@@ -136,7 +136,8 @@ def cores() -> int:
 def in_threads(work: Callable[[S, T], R], shared: S, items: Iterable[T]) -> Generator[R, None, None]:
     """`work(shared, item)` for each item in order. It runs only a little ahead, so results do not pile up."""
     running: deque[Future[R]] = deque()
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(cores(), _MAX_THREADS)) as pool:
+    pool = ThreadPoolExecutor(min(cores(), _MAX_THREADS))
+    with threadpool_limits(1, "blas"):
         try:
             for item in items:
                 running.append(pool.submit(work, shared, item))
@@ -145,4 +146,5 @@ def in_threads(work: Callable[[S, T], R], shared: S, items: Iterable[T]) -> Gene
             while running:
                 yield running.popleft().result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            # After an interrupt the garbage collector may run this, even in one of the pool's own threads.
+            pool.shutdown(wait=False, cancel_futures=True)
