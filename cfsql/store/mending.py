@@ -57,7 +57,8 @@ def is_damaged(db: Transaction) -> bool:
     )
     agree = np.allclose(by_user, by_movie, rtol=(1e-12, 1e-6), equal_nan=True)
     has_orphans = db.scalar(select(_orphans(User, USERS).exists() | _orphans(Movie, MOVIES).exists()))
-    return bool(not agree or has_orphans or set(db.ids(_wrong_users())) - set(db.ids(changed("user_id"))))
+    unseen = np.setdiff1d(db.ids(_wrong_users()), db.ids(changed("user_id").distinct()))
+    return bool(not agree or has_orphans or len(unseen))
 
 
 def _wrong_users() -> Any:
