@@ -55,7 +55,8 @@ def test_cfsql_works_and_changes_no_setting(place, options):
         pytest.skip("sqlite3 has autocommit from Python 3.12")
     if "skip_autocommit_rollback" in options:
         pytest.importorskip("sqlalchemy", "2.0.43")
-    with engine_of(place, **options) as engine, Recommender(engine, schema=place.schema) as api:
+    one_connection = {"pool_size": 1, "max_overflow": 0}  # `status` would take a second, in no fixed order
+    with engine_of(place, **options, **one_connection) as engine, Recommender(engine, schema=place.schema) as api:
         if not place.is_postgres:
             sa.event.listen(engine, "connect", lambda driver, _: driver.execute("PRAGMA secure_delete = FAST"))
         before = state(engine)
