@@ -18,7 +18,7 @@ from cfsql.errors import CfsqlError, InputError, UnavailableError, require
 from cfsql.method.links import Parallel
 
 _CONNECT_SECONDS = 10
-_ATTEMPTS, _AHEAD = 3, 4
+_ATTEMPTS, _AHEAD_FOR_EACH_WORKER = 3, 4
 _KEEP_FREED_MEMORY = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
 """Dask has its workers hand every freed array back to the system, which more than doubles the time of a batch."""
 _IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
@@ -29,7 +29,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _MAX_THREADS = 8
-_AHEAD = 16
+_AHEAD_IN_THREADS = 16
 
 
 class Workers:
@@ -71,7 +71,7 @@ class Workers:
         """Dask would look inside a tuple, so the arguments travel bound to functions."""
         client, running = self._client, deque[Any]()
         (bound,) = client.scatter([partial(work, shared)], broadcast=True, hash=False)
-        ahead = _AHEAD * max(1, sum(client.nthreads().values()))
+        ahead = _AHEAD_FOR_EACH_WORKER * max(1, sum(client.nthreads().values()))
         while True:
             unfinished.extend(islice(items, max(0, ahead - len(unfinished))))
             for item in islice(unfinished, len(running), None):
@@ -141,7 +141,7 @@ def in_threads(work: Callable[[S, T], R], shared: S, items: Iterable[T]) -> Gene
         try:
             for item in items:
                 running.append(pool.submit(work, shared, item))
-                if len(running) > _AHEAD:
+                if len(running) > _AHEAD_IN_THREADS:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
