@@ -7,7 +7,7 @@ from typing import IO
 import numpy as np
 
 from cfsql.errors import CfsqlError
-from cfsql.method.arrays import Ints, pair_codes, runs, slices
+from cfsql.method.arrays import Ints, pair_codes, runs, slices, starts_of
 from cfsql.method.ratings import ENTRY, Entries
 
 
@@ -47,7 +47,7 @@ class Spool:
         rated = self._take()
         rated = rated.take(np.argsort(rated["user"], kind="stable"))
         users, lengths = runs(rated["user"])
-        self._runs.append((users, self._file.seek(0, 2) + np.r_[0, np.cumsum(lengths)] * ENTRY.itemsize))
+        self._runs.append((users, self._file.seek(0, 2) + starts_of(lengths) * ENTRY.itemsize))
         try:
             rated.tofile(self._file)
         except OSError:

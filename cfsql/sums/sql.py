@@ -65,10 +65,11 @@ class SqlEngine:
         """It has only the movies that the target's and the neighbors' ratings lead to."""
         theirs = Ratings.of(packed.read_ratings(self.db, neighbors.columns, self.scale))
         rated = distinct(np.r_[target.history.movies, theirs.movies])[0]
-        model, summed = Model.blank(rated), None
         if self.settings.fitted:
             theirs = histories(theirs, self.settings.max_history)
             model, summed = self._links(target.history, rated)
+        else:
+            model, summed = Model.blank(rated), None
         totals = self.movie_totals(rated).looked_up(rated, model.movies)
         allowed = np.isin(model.movies, charts.listable(self.db, self._wanted, model.movies))
         return Neighborhood(self.scale, model, theirs.over(model.movies), totals, allowed, summed)
