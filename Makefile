@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint bench speed reference
+.PHONY: demo test lint bench speed reference check-venv
 
 demo: .venv/.core
 	$(BIN)/cfsql --db demo.db import data/u.data
@@ -26,12 +26,19 @@ reference: .venv/.core
 	$(BIN)/python docs/make_reference.py
 
 $(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15))' || \
+		{ echo "cfsql needs Python 3.15, and $(PYTHON) is $$($(PYTHON) -V 2>&1): run make PYTHON=python3.15"; exit 1; }
 	$(PYTHON) -m venv .venv
 
-.venv/.core: pyproject.toml | $(BIN)/python
+# Also for a .venv that an older Python made.
+check-venv: | $(BIN)/python
+	@$(BIN)/python -c 'import sys; sys.exit(sys.version_info < (3, 15))' || \
+		{ echo "cfsql needs Python 3.15, and .venv has $$($(BIN)/python -V 2>&1): delete .venv"; exit 1; }
+
+.venv/.core: pyproject.toml | check-venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-.venv/.test: pyproject.toml | $(BIN)/python
+.venv/.test: pyproject.toml | check-venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[test,lint]'
 	@touch $@ .venv/.core

@@ -23,7 +23,7 @@ from scratch import Database, scratch_database
 
 import cfsql
 
-Step = tuple[str, Callable[[], str]]
+type Step = tuple[str, Callable[[], str]]
 
 DOCS = Path(__file__).parent.parent / "docs"
 UNBOUNDED = """SELECT theirs.user_id, count(*), sum(mine.rating), sum(theirs.rating), sum(mine.rating * theirs.rating)

@@ -10,6 +10,8 @@ from generate import WORK
 
 PEERS = Path(__file__).parent / "peers"
 REQUIREMENTS = Path(__file__).parent / "requirements.txt"
+PEERS_PYTHON = "python3.14"
+"""implicit has no build for 3.15."""
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +24,6 @@ def peer_python(work: Path, *extra: str) -> Path:
     """The interpreter of an environment in the work folder, with `requirements.txt` and these packages."""
     python = work / "peers/bin/python"
     if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", work / "peers"], check=True)
+        subprocess.run([PEERS_PYTHON, "-m", "venv", work / "peers"], check=True)
     subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", REQUIREMENTS, *extra], stdout=sys.stderr)
     return python

@@ -5,17 +5,18 @@ import io
 import os
 import sys
 
+lazy from cfsql.cli import app
+
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # cfsql runs threads of its own
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a title may have letters that the terminal lacks
     gc.disable()
-    from cfsql.cli import app
-
+    command = app  # its first use imports it
     gc.freeze()  # the modules live until the end, so the collector need not walk them
     gc.enable()
-    app(prog_name="cfsql")
+    command(prog_name="cfsql")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from cfsql.errors import InputError
 
-Key = str | int | UUID
+type Key = str | int | UUID
 
 MAX_KEY_LENGTH = 500
 _PLAIN_INTEGER = re.compile(r"0|[1-9][0-9]{0,18}")
@@ -39,7 +39,7 @@ def _spell_number(number: Real | Decimal) -> str:
         raise InputError(f"the key {number} has lost digits as a float: pass it as text or as an integer")
     try:
         whole = int(number)  # type: ignore[arg-type]
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return ""
     return str(whole if whole == number else number)
 

@@ -57,10 +57,10 @@ class User(_Keyed, Base):
     listed_rank: Mapped[int | None] = mapped_column(Integer)
     """The last rank of that list. If its row is gone, someone deleted the list."""
 
-    ratings: Mapped[list["Rating"]] = _linked(
+    ratings: Mapped[list[Rating]] = _linked(
         "Rating.user_id", "User", back_populates="user", cascade="all, delete-orphan"
     )
-    recommendations: Mapped[list["Recommendation"]] = _linked(
+    recommendations: Mapped[list[Recommendation]] = _linked(
         "Recommendation.user_id", "User", viewonly=True, order_by="Recommendation.rank"
     )
 
@@ -73,8 +73,8 @@ class Movie(_Keyed, Base):
     year: Mapped[int | None] = mapped_column(Integer)
     hidden: Mapped[bool] = mapped_column(server_default=false())
 
-    genres: Mapped[list["MovieGenre"]] = _linked("MovieGenre.movie_id", "Movie", cascade="all, delete-orphan")
-    ratings: Mapped[list["Rating"]] = _linked("Rating.movie_id", "Movie", back_populates="movie", cascade="all")
+    genres: Mapped[list[MovieGenre]] = _linked("MovieGenre.movie_id", "Movie", cascade="all, delete-orphan")
+    ratings: Mapped[list[Rating]] = _linked("Rating.movie_id", "Movie", back_populates="movie", cascade="all")
 
 
 class MovieGenre(Base):

@@ -20,9 +20,13 @@ from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings, read_state
 from cfsql.store.statistics import read_scale
 from cfsql.sums.sql import SqlEngine
+lazy from cfsql.evaluation.run import Study
+lazy from cfsql.evaluation.tuning import tune
+lazy from cfsql.ingest import ReadOptions, import_sources
+lazy from cfsql.lists.refresh import refresh, watch
 
-Movies = Key | Iterable[Key]
-SplitKind = Literal["date", "time", "random"]
+type Movies = Key | Iterable[Key]
+type SplitKind = Literal["date", "time", "random"]
 
 
 class Recommender:
@@ -69,8 +73,6 @@ class Recommender:
         force: bool = False,
     ) -> results.ImportSummary:
         """Load files, folders, database URLs, data frames or iterables of rows, in one transaction."""
-        from cfsql.ingest import ReadOptions, import_sources
-
         options = ReadOptions(columns, sep, encoding, query, skip_bad, dates, events)
         return import_sources(self._database, sources, options, self._progress, replace=replace, add=add, force=force)
 
@@ -211,16 +213,12 @@ class Recommender:
         self, *, all: bool = False, similar: bool = False, engine: EngineName = "auto", cluster: str | None = None
     ) -> results.RefreshSummary:
         """Recompute `popular_movies` and the lists that are due, or `all`. `similar` fills `similar_movies`."""
-        from cfsql.lists.refresh import refresh
-
         return refresh(self._database, all, similar, _known(engine), cluster, self._progress)
 
     def watch(
         self, interval: float = 2.0, stop: Event | None = None, *, all: bool = False, **how: Any
     ) -> Iterator[results.RefreshSummary | UnavailableError]:
         """Refresh whenever lists are due, until `stop` is set. Yields each summary, and each outage once."""
-        from cfsql.lists.refresh import watch
-
         return watch(self._database, lambda first: self.refresh(all=all and first, **how), interval, stop or Event())
 
     def settings(self) -> Settings:
@@ -254,8 +252,6 @@ class Recommender:
         **options: object,
     ) -> results.Evaluation:
         """Measure the lists on held-out ratings, beside the popularity baseline. Changes nothing."""
-        from cfsql.evaluation.run import Study
-
         study = Study(self._database, split, liked, seed, _known(engine), self._progress)
         return study.evaluate(study.saved.changed(options), folds, test)
 
@@ -270,9 +266,6 @@ class Recommender:
         save: bool = False,
     ) -> results.Tuning:
         """Search for better settings on a validation split, and measure them on a test split."""
-        from cfsql.evaluation.run import Study
-        from cfsql.evaluation.tuning import tune
-
         study = Study(self._database, split, liked, seed, _known(engine), self._progress)
         tuning = tune(study, test)
         if save:
@@ -289,6 +282,6 @@ def _end(n: int, offset: int = 0) -> int:
 
 
 def _known(engine: str) -> str:
-    if engine not in get_args(EngineName):
-        raise InputError(f"the engine must be one of {', '.join(get_args(EngineName))}, not {engine!r}")
+    if engine not in get_args(EngineName.__value__):
+        raise InputError(f"the engine must be one of {', '.join(get_args(EngineName.__value__))}, not {engine!r}")
     return engine

@@ -7,7 +7,7 @@ from typing import Literal
 
 from cfsql.method.settings import Settings
 
-Progress = Callable[[str, int, int | None], None]
+type Progress = Callable[[str, int, int | None], None]
 """Is told the step, how much of it is done, and the total if that is known."""
 
 

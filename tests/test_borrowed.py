@@ -1,6 +1,5 @@
 """An app's own engine, however it is set up: cfsql's writes are saved, and the connection goes back as it came."""
 
-import sys
 from contextlib import contextmanager
 
 import psycopg
@@ -51,8 +50,6 @@ def state(engine):
 
 @pytest.mark.parametrize(("new_place", "options"), CASES, indirect=["new_place"])
 def test_cfsql_works_and_changes_no_setting(place, options):
-    if not place.is_postgres and "connect_args" in options and sys.version_info < (3, 12):
-        pytest.skip("sqlite3 has autocommit from Python 3.12")
     if "skip_autocommit_rollback" in options:
         pytest.importorskip("sqlalchemy", "2.0.43")
     one_connection = {"pool_size": 1, "max_overflow": 0}  # `status` would take a second, in no fixed order

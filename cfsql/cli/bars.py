@@ -7,7 +7,7 @@ from pathlib import Path
 from cfsql.cli.output import say
 from cfsql.errors import InputError, require
 
-Bars = Sequence[tuple[str, float]]
+type Bars = Sequence[tuple[str, float]]
 
 _FORMATS = (".png", ".svg", ".pdf")
 

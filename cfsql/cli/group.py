@@ -16,7 +16,7 @@ from cfsql.errors import CfsqlError
 from cfsql.recommender import Recommender
 from cfsql.text import printable
 
-Decorator = Callable[[Any], Any]
+type Decorator = Callable[[Any], Any]
 
 
 @contextmanager

@@ -31,7 +31,10 @@ def _list_option(name: str, metavar: str, summary: str, absent: object = ()) -> 
 
 format_option = remembered("--format", type=click.Choice(["table", "json", "csv"]), help="How to print rows.")
 engine_option = click.option(
-    "--engine", type=click.Choice(get_args(EngineName)), default="auto", help="Where the co-rated sums are worked out."
+    "--engine",
+    type=click.Choice(get_args(EngineName.__value__)),
+    default="auto",
+    help="Where the co-rated sums are worked out.",
 )
 genre_option = _list_option("--genre", "GENRE,...", "Only movies with one of these genres.")
 rated_option = click.option(

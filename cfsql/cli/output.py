@@ -11,6 +11,10 @@ from io import TextIOWrapper
 from typing import IO, Any, cast
 
 import click
+lazy from rich.console import Console
+lazy from rich.progress import Progress as Bar
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from cfsql.text import guard_cell, printable
 
@@ -87,10 +91,6 @@ def write_rows(file: IO[str] | None, columns: Sequence[str], rows: Iterable[Sequ
 
 def print_table(headings: Sequence[str | None], rows: Sequence[Sequence[Any]]) -> None:
     """Columns with no heading or no value are left out. On a terminal the widest ones fold to fit."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     if not rows:
         note("Nothing to show.")
         return
@@ -126,9 +126,6 @@ def _spelled(value: object) -> str:
 
 def show_progress(step: str, done: int, total: int | None) -> None:
     if step not in _shown:
-        from rich.console import Console
-        from rich.progress import Progress as Bar
-
         clear_progress()
         _shown[step] = bar = Bar(console=Console(stderr=True), transient=True, redirect_stdout=False)
         bar.add_task(step, total=total)

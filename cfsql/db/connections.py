@@ -13,8 +13,10 @@ from cfsql.db import forks
 from cfsql.db.transaction import Mode, Transaction
 from cfsql.db.urls import display, first_line, parse_url
 from cfsql.errors import DatabaseError, InputError, ReadOnlyError, UnavailableError, require
+lazy from cfsql.db.postgres import Postgres
+lazy from cfsql.db.sqlite import SQLite
 
-Address = str | os.PathLike[str] | URL | Engine
+type Address = str | os.PathLike[str] | URL | Engine
 
 # These log the failures that they then raise, and with no handler Python would print their tracebacks.
 for _name in ("sqlalchemy.pool", "psycopg"):
@@ -73,7 +75,7 @@ class Connections:
                     connection.rollback()
                     if give_back and not connection.invalidated:
                         give_back()
-                except (SQLAlchemyError, db.driver_error):  # the first error is the cause
+                except SQLAlchemyError, db.driver_error:  # the first error is the cause
                     connection.invalidate()
 
     @contextmanager
@@ -94,15 +96,11 @@ class Connections:
 def _backend_for(url: URL, schema: str | None) -> type[Transaction]:
     """Only the backend in use is imported."""
     if url.get_backend_name() == "sqlite":
-        from cfsql.db.sqlite import SQLite
-
         if schema is not None:
             raise InputError("--schema is for PostgreSQL: on SQLite, give cfsql a file of its own with --db")
         return SQLite
     if url.get_backend_name() == "postgresql":
         require("psycopg", "postgres")
-        from cfsql.db.postgres import Postgres
-
         if url.get_driver_name() != "psycopg":
             raise InputError("cfsql reaches PostgreSQL through psycopg 3: start the URL with postgresql://")
         if schema is not None and not (0 < len(schema.encode()) < 64 and schema.isprintable()):

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Connection, inspect
 
@@ -12,8 +12,6 @@ from cfsql.db.migrate import REVISION, VERSION_TABLE, upgrade
 from cfsql.db.transaction import WAIT_SECONDS, ConflictError, Transaction
 from cfsql.db.urls import is_missing_file
 from cfsql.errors import DatabaseError
-
-R = TypeVar("R")
 
 _LOCK = "UPDATE cfsql_state SET clock = clock"
 """A write, so that a client whose snapshot is too old to show the newest lists is refused when it hides a movie."""
@@ -45,7 +43,7 @@ class Database(Connections):
                 db.sql(_LOCK)
             yield db
 
-    def change(self, work: Callable[..., R], *arguments: Any, lock: bool = True, create: bool = False) -> R:
+    def change[R](self, work: Callable[..., R], *arguments: Any, lock: bool = True, create: bool = False) -> R:
         """Write by `work(db, *arguments)`, which needs rows that an app's transaction may hold.
 
         Waiting for them with locks in hand could deadlock the app and would stall every refresh,

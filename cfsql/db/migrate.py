@@ -3,6 +3,8 @@
 from pathlib import Path
 from threading import Lock
 
+lazy from alembic import command, config
+
 from cfsql.db.transaction import Transaction
 
 _PACKAGE = Path(__file__).parents[1]
@@ -16,8 +18,6 @@ _ONE_AT_A_TIME = Lock()
 
 
 def upgrade(db: Transaction) -> None:
-    from alembic import command, config  # slow to import
-
     configuration = config.Config(attributes={"db": db})
     configuration.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     with _ONE_AT_A_TIME:

@@ -17,7 +17,6 @@ from cfsql.errors import DatabaseError, ReadOnlyError, UnavailableError
 
 _ROWS_AT_ONCE = 250
 _CACHE_KIB = 24_000
-_LEGACY_CONTROL = getattr(sqlite3, "LEGACY_TRANSACTION_CONTROL", -1)
 _WAL = "PRAGMA journal_mode = WAL"
 """With a write-ahead log, readers and the writer do not block each other."""
 _SPACE = "check that its disk and the temporary folder have free space, and run this again"
@@ -55,18 +54,16 @@ class SQLite(Transaction):
         driver, names = self.driver, ("busy_timeout", "cache_size", "secure_delete")
         pragmas = {name: self._patiently(f"PRAGMA {name}")[0][0] for name in names}
         pragmas["secure_delete"] = ("OFF", "ON", "FAST")[pragmas["secure_delete"]]
-        # Under Python 3.12's autocommit=True commit() does nothing, and under False a transaction is always open.
-        autocommit = getattr(driver, "autocommit", _LEGACY_CONTROL)
-        if autocommit != _LEGACY_CONTROL:
-            driver.autocommit = _LEGACY_CONTROL
+        # Under autocommit=True commit() does nothing, and under False a transaction is always open.
+        autocommit = driver.autocommit
+        driver.autocommit = sqlite3.LEGACY_TRANSACTION_CONTROL
         driver.execute("PRAGMA busy_timeout = 1000")
 
         def give_back() -> None:
             driver.rollback()  # SQLAlchemy may have skipped it
             for name, value in pragmas.items():
                 driver.execute(f"PRAGMA {name} = {value}")
-            if autocommit != _LEGACY_CONTROL:
-                driver.autocommit = autocommit
+            driver.autocommit = autocommit
 
         return give_back
 

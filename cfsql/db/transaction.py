@@ -13,8 +13,8 @@ from sqlalchemy import URL, Column, Connection, Engine, Executable, FromClause, 
 
 from cfsql.errors import DatabaseError, UnavailableError
 
-Mode = Literal["read", "write", "migrate"]
-Columns = Mapping[str, NDArray[Any] | str | float]
+type Mode = Literal["read", "write", "migrate"]
+type Columns = Mapping[str, NDArray[Any] | str | float]
 """By name, an array or one value for all rows. Times are epoch seconds, and NaN for NULL."""
 
 WAIT_SECONDS = 600

@@ -27,7 +27,7 @@ def parse_url(target: str | os.PathLike[str] | URL) -> URL:
         return URL.create("sqlite", database=os.path.expanduser(target))  # noqa: PTH111
     try:
         url = _with_hosts(target) if isinstance(target, str) else target
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise InputError(f"the database URL is malformed: {_FORM}") from None
     # After an unescaped @, or a ; or & in place of the ?, a password is parsed as some other part, which may be shown.
     cut_short = url.password and "@" in f"{url.host}{url.database}{list(url.query)}"

@@ -26,7 +26,7 @@ class ReadOptions:
             raise InputError("--sep cannot be a quote, a line end or NUL")
         try:
             " ".encode(encoding or "utf-8")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise InputError(f"--encoding {encoding!r} is unknown: try utf-8, cp1252 or utf-16") from None
         self.sep = _SPELLED_SEPARATORS.get(sep or "", sep)
         self.encoding, self.query, self.skip_bad, self.dates = encoding, query, skip_bad, dates

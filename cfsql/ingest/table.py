@@ -13,8 +13,8 @@ from cfsql.text import printable
 
 BLOCK_ROWS = 20_000
 
-Row = Sequence[Any]
-Block = tuple[Sequence[int], Any]
+type Row = Sequence[Any]
+type Block = tuple[Sequence[int], Any]
 """The rows' numbers, and the rows: sequences of any length, or a structured array."""
 
 

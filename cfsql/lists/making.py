@@ -11,7 +11,7 @@ from cfsql.method.scoring import Scores, Terms
 from cfsql.sums.memory import MemoryEngine
 from cfsql.sums.sql import SqlEngine
 
-Engine = SqlEngine | MemoryEngine
+type Engine = SqlEngine | MemoryEngine
 
 _FIELDS = {"user": "i8", "rank": "i8", "movie": "i8", "score": "f8", "predicted": "f8", "popular": "?", "because": "i8"}
 LISTED = np.dtype(list(_FIELDS.items()))

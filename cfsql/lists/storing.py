@@ -17,7 +17,7 @@ from cfsql.results import Progress
 from cfsql.store.barred import drop_barred
 from cfsql.store.state import read_state
 
-Batch = tuple[Ints, Records, int]
+type Batch = tuple[Ints, Records, int]
 """Some users, their lists, and the clock of the snapshot that those are from."""
 
 _COLUMNS = {"user_id": "user", "rank": "rank", "movie_id": "movie", "score": "score", "predicted_rating": "predicted"}

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
 from operator import methodcaller
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from threadpoolctl import threadpool_limits
@@ -23,10 +23,6 @@ _KEEP_FREED_MEMORY = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD
 """Dask has its workers hand every freed array back to the system, which more than doubles the time of a batch."""
 _IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 """A terminal's Ctrl-C also reaches local workers, which would print tracebacks. Closing the cluster ends them."""
-
-S = TypeVar("S")
-T = TypeVar("T")
-R = TypeVar("R")
 
 _MAX_THREADS = 8
 _AHEAD_IN_THREADS = 16
@@ -46,7 +42,7 @@ class Workers:
                     failures = 0
                     yield result
                 return
-            except (CancelledError, OSError):  # `shared` was lost with a worker, or on its way to one
+            except CancelledError, OSError:  # `shared` was lost with a worker, or on its way to one
                 failures += 1
             except Exception as error:
                 raise CfsqlError(
@@ -64,7 +60,7 @@ class Workers:
             raise UnavailableError(
                 f"the Dask scheduler at {self._address} has no workers: start some with dask worker {self._address}"
             ) from None
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             raise UnavailableError(f"the Dask scheduler at {self._address} has gone: start it again") from None
 
     def _attempt(self, work: Any, shared: object, unfinished: deque[Any], items: Iterator[Any]) -> Iterator[Any]:
@@ -103,7 +99,7 @@ def connect(address: str, engine: str) -> Iterator[Parallel]:
             scheduler = stack.enter_context(_local_cluster(distributed))
         try:
             client = distributed.Client(scheduler, timeout=min(_CONNECT_SECONDS, _patience()), set_as_default=False)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise UnavailableError(
                 f"no Dask scheduler answers at {address}: start one with dask scheduler, or use --cluster local"
             ) from None
@@ -133,7 +129,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_threads(work: Callable[[S, T], R], shared: S, items: Iterable[T]) -> Generator[R, None, None]:
+def in_threads[S, T, R](work: Callable[[S, T], R], shared: S, items: Iterable[T]) -> Generator[R]:
     """`work(shared, item)` for each item in order. It runs only a little ahead, so results do not pile up."""
     running: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(min(cores(), _MAX_THREADS))

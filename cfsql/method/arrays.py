@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Ints = NDArray[np.integer[Any]]
-Floats = NDArray[Any]
-Bools = NDArray[np.bool_]
-Records = NDArray[np.void]
+type Ints = NDArray[np.integer[Any]]
+type Floats = NDArray[Any]
+type Bools = NDArray[np.bool_]
+type Records = NDArray[np.void]
 
 
 def records(kind: np.dtype[np.void], *columns: Any) -> Records:

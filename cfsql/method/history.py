@@ -24,11 +24,11 @@ class Targets(NamedTuple):
         history = histories(ratings, settings.max_history) if settings.fitted else ratings
         return cls(ratings, history, dismissed.of_users(ratings.users))
 
-    def of_users(self, users: Ints) -> "Targets":
+    def of_users(self, users: Ints) -> Targets:
         """`users` are in order."""
         return Targets(*(part.of_users(users) for part in self))
 
-    def batches(self, users: Ints, size: int) -> Iterator["Targets"]:
+    def batches(self, users: Ints, size: int) -> Iterator[Targets]:
         return map(self.of_users, batches(users, size))
 
     def to_match(self, settings: Settings) -> Ratings:

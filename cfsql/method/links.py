@@ -16,7 +16,7 @@ from cfsql.method.ratings import Ratings
 from cfsql.method.scale import Scale, interest
 from cfsql.method.sparse import Grid, Join, Sparse
 
-Parallel = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
+type Parallel = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
 """`parallel(work, shared, items)` gives `work(shared, item)` for each item in order, from threads or from a cluster."""
 
 _PRODUCTS_AT_ONCE, _FITS_AT_ONCE = 1_000_000, 32

@@ -23,7 +23,7 @@ from cfsql.method.sparse import Sparse
 
 ENTRY = np.dtype([("user", "<i8"), ("movie", "<i8"), ("rating", "<f8"), ("time", "<f8")])
 """One rating. The time is in epoch seconds, and NaN where it is unknown."""
-Entries = Records
+type Entries = Records
 
 NOISE = 1e-12
 """A difference of sums that is this small a part of them is rounding noise."""
@@ -114,7 +114,7 @@ class Ratings(Sparse):
             return self
         return replace(self, columns=movies.searchsorted(self.movies).astype(np.int32)[self.columns], movies=movies)
 
-    def transposed(self, limit: int | None = None) -> "Ratings":
+    def transposed(self, limit: int | None = None) -> Ratings:
         """A row for each movie. With a limit it holds only that many raters, those with the highest ids."""
         order = grouping(self.columns)
         lengths = kept = self.movie_totals.count.astype(np.int64)

@@ -12,7 +12,7 @@ MAX_COUNT = 10_000
 """The most neighbors, and the longest list."""
 
 SCORINGS = ("fitted", "votes", "weighted", "predicted")
-EngineName = Literal["auto", "sql", "memory"]
+type EngineName = Literal["auto", "sql", "memory"]
 LINK_SETTINGS = ("regularization", "trend", "max_history")
 """These shape the stored links, so they cannot be given for one answer."""
 
@@ -67,7 +67,7 @@ class Settings:
             raise InputError(f"{name} shapes the stored links: save it with cfsql config set {name}")
         return changed
 
-    def differences(self, other: "Settings") -> dict[str, object]:
+    def differences(self, other: Settings) -> dict[str, object]:
         """The values here that are not those of `other`."""
         return {name: value for name, value in asdict(self).items() if value != getattr(other, name)}
 

@@ -15,7 +15,7 @@ from cfsql.method.scale import Scale
 POWERS = {"n": (0, 0), "x": (1, 0), "y": (0, 1), "xy": (1, 1), "xx": (2, 0), "yy": (0, 2)}
 """Each sum is Σco x^p · y^q."""
 
-Sums = Mapping[str, Floats]
+type Sums = Mapping[str, Floats]
 
 
 def auto(co: Sums, x: Totals, y: Totals, scale: Scale) -> Floats:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from cfsql.method.arrays import Floats, Ints, Records, distinct, find, grouping, owners, ranges, starts_of, top
 
@@ -27,47 +28,47 @@ class Sparse:
     values: Floats
 
     @staticmethod
-    def grouped(rows: Ints, columns: Ints, values: Floats, height: int) -> "Sparse":
+    def grouped(rows: Ints, columns: Ints, values: Floats, height: int) -> Sparse:
         """From entries in any order."""
         order = grouping(rows)
         return Sparse(starts_of(np.bincount(rows, minlength=height)), columns[order], values[order])
 
     @staticmethod
-    def best(columns: Ints, table: Floats, count: int, above: float = -np.inf) -> "Sparse":
+    def best(columns: Ints, table: Floats, count: int, above: float = -np.inf) -> Sparse:
         """Each row's largest values above a floor, best first. `columns` names the cells, in one row or in each."""
         rows, positions = top(table, count, above)
         starts = starts_of(np.bincount(rows, minlength=len(table)))
         return Sparse(starts, np.broadcast_to(columns, table.shape)[rows, positions], table[rows, positions])
 
     @staticmethod
-    def of_links(links: Records, movies: Ints) -> "Sparse":
+    def of_links(links: Records, movies: Ints) -> Sparse:
         """A row and a column for each of `movies`, among which are all that the links name."""
         rows, columns = (movies.searchsorted(links[name]).astype(np.int32) for name in ("movie", "linked"))
         return Sparse.grouped(rows, columns, links["weight"], len(movies))
 
     @staticmethod
-    def stacked(parts: Sequence["Sparse"]) -> "Sparse":
+    def stacked(parts: Sequence[Sparse]) -> Sparse:
         starts = starts_of(np.concatenate([part.lengths for part in parts]))
         return Sparse(starts, np.concatenate([p.columns for p in parts]), np.concatenate([p.values for p in parts]))
 
     @staticmethod
-    def empty(height: int) -> "Sparse":
+    def empty(height: int) -> Sparse:
         return Sparse(np.zeros(height + 1, int), np.empty(0, np.int32), np.empty(0))
 
     @staticmethod
-    def single(columns: Ints, values: Floats) -> "Sparse":
+    def single(columns: Ints, values: Floats) -> Sparse:
         return Sparse(np.array([0, len(columns)]), columns, values)
 
     @staticmethod
-    def column(values: Floats) -> "Sparse":
+    def column(values: Floats) -> Sparse:
         """A matrix of one column. As picks, it gives every target the first row of another."""
         return Sparse(np.arange(len(values) + 1), np.zeros(len(values), int), values)
 
-    def part(self, rows: slice) -> "Sparse":
+    def part(self, rows: slice) -> Sparse:
         own = slice(self.starts[rows.start], self.starts[rows.stop])
         return Sparse(self.starts[rows.start : rows.stop + 1] - own.start, self.columns[own], self.values[own])
 
-    def holding(self, values: Floats) -> "Sparse":
+    def holding(self, values: Floats) -> Sparse:
         return Sparse(self.starts, self.columns, values)
 
     @cached_property
@@ -85,8 +86,6 @@ class Sparse:
         return sums
 
     def scipy(self, width: int) -> Any:
-        from scipy.sparse import csr_array
-
         kind = np.int32 if len(self.values) < 2**31 else np.int64
         return csr_array((self.values, self.columns, self.starts.astype(kind)), (len(self.lengths), width))
 

@@ -12,7 +12,7 @@ from cfsql.method.scale import Scale
 from cfsql.models import Movie, MovieGenre, MovieStats, PopularMovie, Trend, TrendingMovie
 from cfsql.store.statistics import MOVIES, current, read_scale
 
-Wanted = ColumnElement[bool] | None
+type Wanted = ColumnElement[bool] | None
 """A condition on the movies to list."""
 SCORED = np.dtype([("movie", "i8"), ("score", "f8")])
 STORED_LENGTH = 100

@@ -27,7 +27,7 @@ def checked_rating(rating: object) -> float:
     try:
         if abs(value := float(rating)) <= MAX_RATING:  # type: ignore[arg-type]
             return value
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise InputError(f"the rating must be a finite number of at most {MAX_RATING:g}, not {rating!r}")
 

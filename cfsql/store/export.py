@@ -19,7 +19,7 @@ class Export(NamedTuple):
     """The rows come from one snapshot, which is held until they are used up or closed."""
 
     columns: list[str]
-    rows: Generator[Sequence[Any], None, None]
+    rows: Generator[Sequence[Any]]
 
 
 def export(database: Database, table: str) -> Export:
@@ -29,7 +29,7 @@ def export(database: Database, table: str) -> Export:
     return Export(queries[table].selected_columns.keys(), _rows(database, table, queries[table]))
 
 
-def _rows(database: Database, table: str, query: Select[Any]) -> Generator[Sequence[Any], None, None]:
+def _rows(database: Database, table: str, query: Select[Any]) -> Generator[Sequence[Any]]:
     with database.read() as db, db.execute(query.execution_options(yield_per=10_000)) as result:
         rows: Iterator[Any] = chain.from_iterable(result.partitions())
         for *row, last in rows:

@@ -105,7 +105,7 @@ def _refuse_misfit(scale: Scale, incoming: Histogram, counts: bool) -> None:
     else:
         outside = incoming.frequencies[(values < min(scale.low, 1)) | (values > scale.high)].sum()
         cramped = plenty and len(values) > 2 and theirs.high < scale.low + (scale.high - scale.low) / 4
-        misfit = cramped or outside > max(len(incoming) / 10, ENOUGH_TO_JUDGE)
+        misfit = bool(cramped or outside > max(len(incoming) / 10, ENOUGH_TO_JUDGE))
     if misfit:
         held = "pairs or counts" if theirs.counts else f"ratings from {theirs}"
         raise InputError(

@@ -40,7 +40,7 @@ class MemoryEngine:
         self._popular = model.movies[order[(listable & (totals.count > 0))[order]]]
         cells_each = 250 if settings.fitted else 1  # bounded sums fill few of their cells
         widest = max(len(listable), settings.list_length * history.lengths.max(initial=1), len(others) // cells_each)
-        enough = max(32, _RATINGS_AT_ONCE * len(history.users) // history.lengths.sum(initial=1))
+        enough = max(32, _RATINGS_AT_ONCE * len(history.users) // int(history.lengths.sum(initial=1)))
         self.at_once = int(np.clip(_CELLS_AT_ONCE // widest, 1, enough))
         """The most targets that it takes at a time."""
 

@@ -7,9 +7,9 @@ from cfsql.ingest.columns import names as known
 from cfsql.ingest.columns.names import DETAILS, NAMES, is_count, may_be_rating, plain, usual_weight
 from cfsql.ingest.columns.values import is_number, mostly, repeats, show
 
-Sample = list[list[str]]
+type Sample = list[list[str]]
 """The first cells of each column, without the blank ones."""
-Roles = dict[str, int | None]
+type Roles = dict[str, int | None]
 """None says that there is no such column."""
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
+lazy from dateutil.parser import parse
 
 from cfsql.ingest.columns.values import BadValue, is_number, is_unknown, mostly, number_of, parse_text, remembered, show
 from cfsql.method.arrays import Floats
@@ -73,7 +74,7 @@ class TimeColumn:
         text = parse_text(cell, "time", limit=100)
         try:
             return self._from_number(text) if is_number(text) else self._from_text(text)
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             like = "2024-01-31, 2024-01-31T12:00:00+01:00 or 1706698800"
             raise BadValue(f"the time {show(cell)} is not like {like}") from None
 
@@ -120,8 +121,6 @@ def _iso_seconds(cells: Sequence[Any]) -> Floats:
 
 
 def _from_words(text: str) -> datetime:
-    from dateutil.parser import parse
-
     # dateutil reads GMT+1 as POSIX does, west of Greenwich, and takes missing parts from its default.
     text = re.sub(r"(GMT|UTC)(?=[+-])|(?<= [+-]\d{4}) [A-Z]{3,4}$", "", text)
     one, other = (parse(text, default=datetime(2000 + n, n, n), tzinfos=_offset) for n in (1, 3))

@@ -11,6 +11,7 @@ from typing import Any, cast
 from zipfile import ZipFile
 
 from sqlalchemy import URL
+lazy import chardet
 
 from cfsql.db.readonly import is_sqlite_file
 from cfsql.db.urls import is_url
@@ -47,7 +48,7 @@ class _KeptOpen(io.BufferedReader):
         """Standard input is not ours to close."""
 
 
-def tables_of(sources: Iterable[Any], options: ReadOptions) -> Generator[Table, None, None]:
+def tables_of(sources: Iterable[Any], options: ReadOptions) -> Generator[Table]:
     titles_read: set[Path] = set()
     for source in sources:
         if isinstance(source, URL):
@@ -120,8 +121,6 @@ def _zip_tables(name: str, stream: Any, options: ReadOptions, depth: int) -> Ite
 
 def _decoded_tables(name: str, data: Any, options: ReadOptions) -> Iterator[Table]:
     """A byte that does not decode becomes a lone surrogate, which makes its row a bad row."""
-    import chardet
-
     start = data.peek()
     is_movielens = _MOVIELENS_TITLES.match(start[:2000])
     candidates = _WESTERN if is_movielens else _ENCODINGS

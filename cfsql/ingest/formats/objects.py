@@ -64,7 +64,7 @@ def query_tables(source: Any, query: str | None) -> Iterator[Table]:
     if not query:
         raise InputError(f'{name} is a database: say what to read, as in --query "SELECT user_id, movie_id FROM t"')
 
-    def names_then_rows() -> Generator[Any, None, None]:
+    def names_then_rows() -> Generator[Any]:
         try:
             with connect_read_only(url) as connection:
                 connection.execution_options(stream_results=True, max_row_buffer=BLOCK_ROWS, no_parameters=True)
@@ -89,7 +89,7 @@ def parquet_tables(name: str, stream: IO[bytes]) -> Iterator[Table]:
 
 def _arrow_blocks(name: str, batches: Iterable[Any]) -> Iterator[Block]:
     def cells(column: Any) -> list[Any]:
-        if str(column.type) == "fixed_size_binary[16]":  # how older versions of pyarrow give UUIDs
+        if str(column.type) == "fixed_size_binary[16]":  # how many programs write UUIDs
             return [cell and UUID(bytes=cell) for cell in column.to_pylist()]
         if str(column.type).startswith("timestamp[ns"):  # too fine for Python's datetime
             column = column.cast("timestamp[us]", safe=False)
@@ -122,7 +122,7 @@ def _sheet_blocks(name: str, sheet: Any, saved: Any) -> Iterator[Block]:
     def values(number: int, row: Any) -> list[Any]:
         has_formula = any(cell.data_type == "f" for cell in row)
         results = next(found for n, found in saved_rows if n == number) if has_formula else row
-        return list(map(_cell_value, row, results))
+        return list(map(_cell_value, row, results, strict=True))
 
     with reading(name, Exception):
         for numbers, rows in in_blocks((n, values(n, row)) for n, row in enumerate(sheet.iter_rows(), 1)):

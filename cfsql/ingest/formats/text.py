@@ -11,6 +11,7 @@ from statistics import median
 from typing import IO, Any
 
 import numpy as np
+lazy import ijson
 
 from cfsql.errors import InputError
 from cfsql.ingest.columns.by_shape import known_header, usual_width
@@ -145,8 +146,6 @@ def _record(line: str) -> Any:
 
 
 def _json_values(name: str, pieces: Iterator[str], method: str, prefix: str) -> Iterator[Any]:
-    import ijson
-
     found, done, length, depth = ijson.sendable_list(), 0, 0, 0
     parser = getattr(ijson, f"{method}_coro")(found, prefix, multiple_values=True, use_float=True)
     try:
