@@ -72,7 +72,11 @@ class Movie(_Keyed, Base):
     release_date: Mapped[date | None]
     year: Mapped[int | None] = mapped_column(Integer)
     hidden: Mapped[bool] = mapped_column(server_default=false())
+    description: Mapped[str | None]
+    group_key: Mapped[str | None]
+    """Shared by the variants of one product, or the parts of one series."""
 
+    tags: Mapped[list[MovieTag]] = _linked("MovieTag.movie_id", "Movie", cascade="all, delete-orphan")
     genres: Mapped[list[MovieGenre]] = _linked("MovieGenre.movie_id", "Movie", cascade="all, delete-orphan")
     ratings: Mapped[list[Rating]] = _linked("Rating.movie_id", "Movie", back_populates="movie", cascade="all")
 
@@ -82,6 +86,13 @@ class MovieGenre(Base):
 
     movie_id: Mapped[int] = mapped_column(primary_key=True)
     genre: Mapped[str] = mapped_column(primary_key=True)
+
+
+class MovieTag(Base):
+    __tablename__ = "movie_tags"
+
+    movie_id: Mapped[int] = mapped_column(primary_key=True)
+    tag: Mapped[str] = mapped_column(primary_key=True)
 
 
 class Rating(_ByPair, Base):
