@@ -130,6 +130,8 @@ class ImportSummary:
     """Lines that name no user, such as a guest's order."""
     cancelled: int
     """Pairs whose quantities came to 0 or less, and so left no rating."""
+    tags: int
+    """Tags that the sources hold, each counted once for every movie that has it."""
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,7 @@ def _sentence(summary: ImportSummary) -> str:
             + ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
         )
     asides = {
+        "read {}": (summary.tags, "tag"),
         "added up {}" if summary.summed else "kept the latest of {}": (summary.repeated, "repeated pair"),
         "{} came to nothing": (summary.cancelled, "pair"),
         "left out {} without a user": (summary.without_user, "line"),

@@ -35,6 +35,8 @@ class Reader:
         self.keys: dict[str, dict[int, str]] = {"user": {}, "movie": {}}
         """By id, those that are not the id itself."""
         self.movies: dict[int, MovieRow] = {}
+        self.added_tags: set[tuple[int, str]] = set()
+        """Movies' ids with tags that join the stored ones."""
         self.is_log: bool | None = None
         """Whether the rows are quantities or events, which add up."""
         self.notes: list[str] = []
@@ -72,6 +74,7 @@ class Reader:
             if len(rows):
                 yield from self._sift(table, converter, numbers, rows)
                 self._progress("Reading", table.file.tell() if table.file else numbers[-1], size)
+        self.added_tags |= converter.added_tags
         self.without_user += converter.without_user
         for id_, movie in converter.movies.items():
             given = {name: value for name, value in movie._asdict().items() if value is not None}

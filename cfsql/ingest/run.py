@@ -8,7 +8,7 @@ import numpy as np
 from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
 from cfsql.errors import InputError
-from cfsql.ingest.catalog import write_details, write_keys
+from cfsql.ingest.catalog import add_tags, write_details, write_keys
 from cfsql.ingest.options import ReadOptions
 from cfsql.ingest.reader import Reader
 from cfsql.ingest.spool import Spool
@@ -50,12 +50,13 @@ def import_sources(
         rules = Rules(bool(reader.is_log), bool(options.events), add, replace, force, frozenset(reader.skipped_pairs))
         values, pairs, repeated = Histogram(), 0, 0
         ids: dict[str, set[int]] = {"user": set(), "movie": set(reader.movies)}
+        ids["movie"].update(movie_id for movie_id, _ in reader.added_tags)
         for rated, repeats in spool.parts(rules.sums):
             pairs, repeated, rated = pairs + len(rated), repeated + repeats, rules.standing(rated)
             values.add(rated["rating"])
             for role, found in ids.items():
                 found.update(distinct(rated[role])[0].tolist())
-        if not pairs and (replace or not reader.movies):
+        if not pairs and (replace or not ids["movie"]):
             cause = f"none of the {reader.without_user:,} lines names a user" if reader.without_user else None
             cause = reader.skipped_examples[0] if reader.skipped else cause or "the source holds no ratings"
             raise InputError(f"{cause}, so nothing was changed")
@@ -72,6 +73,7 @@ def import_sources(
             for role, table in (("user", User), ("movie", Movie)):
                 write_keys(db, table, {id_: reader.keys[role].get(id_) or str(id_) for id_ in ids[role]})
             write_details(db, reader.movies)
+            add_tags(db, reader.added_tags)
             written = write_ratings(db, parts(), values, rules) if pairs else Written(0)
             store_popular(db)
             if written.added + written.updated + written.removed > _LARGE:
@@ -84,6 +86,7 @@ def import_sources(
         users=len(ids["user"]),
         movies=len(ids["movie"]),
         titles=sum(movie.title is not None for movie in reader.movies.values()),
+        tags=len(reader.added_tags) + sum(len(movie.tags or ()) for movie in reader.movies.values()),
         added=written.added,
         updated=written.updated,
         removed=written.removed,

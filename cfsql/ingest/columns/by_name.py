@@ -21,21 +21,30 @@ def is_for_titles(roles: Collection[str]) -> bool:
     return "user" not in roles and not DETAILS.isdisjoint(roles)
 
 
+def is_tag_list(names: list[str]) -> bool:
+    """Whether each row gives one tag of a movie, and at most says who gave it and when."""
+    return "tag" in map(plain, names) and set(map(known.role_of, names)) <= {"user", "movie", "tags", "time"}
+
+
 class ByName:
     """Adds to the roles that `--columns` gave. A table with a user holds ratings, and any other titles."""
 
     def __init__(self, names: list[str], sample: Sample, given: Roles) -> None:
         self._names, self._sample, self.roles = names, sample, dict(given)
+        self.tag_columns: list[int] = []
         self._free = {column: plain(name) for column, name in enumerate(names) if column not in given.values()}
         self._knows_kind = "user" in given or is_for_titles(given)
         if not self._called("movies|items|products|books"):  # beside an item_id, "members" says how many there are
             self._drop(n for n in self._called(*NAMES["user"]) if re.search("[^s]s$", self._free[n]))
-        self._drop(n for n in self._called(".*description") if any(len(cell) > 100 for cell in sample[n]))
+        long_texts = [n for n in self._called(".*description") if any(len(cell) > 100 for cell in sample[n])]
+        self._drop(long_texts)
+        if not given and is_tag_list(names):
+            self.roles["user"] = None
         if not (is_for_titles(given) and given.keys() - DETAILS == {"movie"}):
             self._take("user")
         user = self.roles.get("user")
         if user is None:
-            self._take_catalog()
+            self._take_catalog(long_texts)
         else:
             self._take_ratings(user)
 
@@ -46,7 +55,7 @@ class ByName:
 
     def _drop(self, columns: Iterable[int]) -> None:
         for column in list(columns):
-            del self._free[column]
+            self._free.pop(column, None)
 
     def _take(self, role: str, found: list[int] | None = None) -> None:
         found = self._called(*NAMES[role]) if found is None else found
@@ -72,14 +81,20 @@ class ByName:
         noun = self._column("movie")[0].removesuffix("id") or "-"
         return self._called(f"{re.escape(noun)}(title|name)", *patterns)
 
-    def _take_catalog(self) -> None:
+    def _take_catalog(self, long_texts: list[int]) -> None:
         self._take("movie", self._called(*known.CATALOG_KEY, *NAMES["movie"]))
         self._take("title", self._titles(*known.TITLE, known.NOUN, known.DESCRIPTION))
         for role in ("date", "year", "genres", "hidden"):
             self._take(role)
+        self._take("description", (long_texts or self._called(*NAMES["description"]))[:1])
+        self._take("group", self._called(*NAMES["group"])[:1])
+        if "tags" not in self.roles:
+            self.tag_columns = self._called(*NAMES["tags"])
+            self._take("tags", self.tag_columns[:1])
         signs = [self._called(*NAMES["rating"], *NAMES["event"], *NAMES["time"]), self._called(known.ORDER)]
         is_log = sum(map(bool, [*signs, repeats(self._column("movie")[1])])) > 1
-        if not self._knows_kind and (is_log or not self._has("title", "hidden")):
+        is_told = self._knows_kind or "user" in self.roles
+        if not is_told and (is_log or not self._has("title", "hidden", "description", "tags", "group")):
             self.roles = {"movie": self.roles.get("movie")}  # more likely ratings, whose user has an unknown name
         elif "title" in self.roles and not self._called("rating"):
             self._take("date", self._called("date"))

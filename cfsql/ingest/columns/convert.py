@@ -15,13 +15,14 @@ import numpy as np
 
 from cfsql.errors import InputError
 from cfsql.ingest.columns import values
+from cfsql.ingest.columns.by_name import is_tag_list
 from cfsql.ingest.columns.layout import U_ITEM_FLAGS, Layout
 from cfsql.ingest.columns.names import DETAILS
 from cfsql.ingest.columns.times import TimeColumn
 from cfsql.ingest.columns.values import BadValue, is_filled, is_unknown, parse_text, remembered, show, text_of
 from cfsql.ingest.options import ReadOptions
 from cfsql.ingest.table import Row
-from cfsql.keys import id_of, key_of
+from cfsql.keys import MAX_KEY_LENGTH, id_of, key_of
 from cfsql.method.ratings import ENTRY, Entries, entries
 from cfsql.method.scale import MAX_RATING
 
@@ -42,6 +43,9 @@ class MovieRow(NamedTuple):
     year: int | None
     genres: tuple[str, ...] | None
     hidden: bool | None
+    description: str | None = None
+    tags: tuple[str, ...] | None = None
+    group_key: str | None = None
 
 
 class Converter:
@@ -60,6 +64,8 @@ class Converter:
         }
         self._times = {role: TimeColumn(layout.cells(role), options.dates) for role in ("time", "date")}
         self.movies: dict[int, MovieRow] = {}
+        self.added_tags: set[tuple[int, str]] = set()
+        """From a table with a row for each tag."""
         self.without_user = 0
         self._unread_dates: dict[int, Any] = {}
 
@@ -81,6 +87,10 @@ class Converter:
         amounts, weights = self._column("count" if "count" in roles else "rating", rows), self._column("event", rows)
         ratings = np.where(weights < 0, abs(amounts), amounts) * weights  # a return may have a minus sign of its own
         times = self._times["time"].seconds(self._cells("time", rows)) if "time" in roles else np.nan
+        if "user" not in roles and roles.keys() & DETAILS == {"tags"} and self._is_tag_list():
+            tagged = zip(movies.tolist(), rows, strict=True)
+            self.added_tags |= {(id_, tag) for id_, row in tagged for tag in self._tags(row)}
+            return np.empty(0, ENTRY)
         if "user" not in roles:
             self.movies |= {id_: self._movie(id_, row) for id_, row in zip(movies.tolist(), rows, strict=True)}
             return np.empty(0, ENTRY)
@@ -176,7 +186,24 @@ class Converter:
             flags = (text_of(flag) == "1" for flag in row[U_ITEM_FLAGS])
             genres = values.parse_genres(compress(_U_ITEM_GENRES.split("|"), flags))
         hidden = values.parse_hidden(cells["hidden"]) if "hidden" in cells else None
-        return MovieRow(normalize("NFC", title) or None, day, year, genres, hidden)
+        description = group_key = None
+        if "description" in cells:
+            description = parse_text(cells["description"], "description", self._guarded, values.MAX_DESCRIPTION_LENGTH)
+        if "group" in cells and (self._layout.is_export or not is_unknown(cells["group"])):
+            group_key = parse_text(cells["group"], "group", self._guarded, MAX_KEY_LENGTH)
+        tags = self._tags(row) if "tags" in self.roles else None
+        return MovieRow(normalize("NFC", title) or None, day, year, genres, hidden, description, tags, group_key)
+
+    def _is_tag_list(self) -> bool:
+        return not self._layout.names or is_tag_list(self._layout.names)
+
+    def _tags(self, row: Row) -> tuple[str, ...]:
+        """Commas part the values only under a plural name: an author may be "Austen, Jane"."""
+        tags: list[str] = []
+        for column in self._layout.tag_columns:
+            commas = self._layout.name(column).lower().endswith(("s", "cast")) and not self._layout.is_export
+            tags += values.parse_genres(row[column], self._guarded, commas)
+        return tuple(dict.fromkeys(tags))
 
 
 def _are_integers(sample: list[str]) -> bool:

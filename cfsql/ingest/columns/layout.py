@@ -14,7 +14,11 @@ from cfsql.text import printable
 
 U_ITEM_FLAGS = slice(5, 24)
 _GRID_ROLES = {"rows": {"user": 0, "movie": 1, "rating": 2}, "columns": {"movie": 0, "user": 1, "rating": 2}}
-_EXPORT_HEADERS = ("user,movie,rating,rated_at", "movie,title,release_date,year,genres,hidden")
+_EXPORT_HEADERS = (
+    "user,movie,rating,rated_at",
+    "movie,title,release_date,year,genres,hidden",
+    "movie,title,release_date,year,genres,hidden,description,tags,group",
+)
 
 
 class Layout:
@@ -22,6 +26,7 @@ class Layout:
 
     def __init__(self, table: Table, first_rows: list[Row], options: ReadOptions) -> None:
         self.table, self._options, self.is_u_item = table, options, False
+        self.tag_columns: list[int] = []
         rows = list(map(as_text, first_rows))
         if any(re.fullmatch(r"\d+:", "".join(row)) for row in rows[:2]):
             raise InputError(
@@ -44,6 +49,8 @@ class Layout:
             self.roles = _GRID_ROLES[self.grid] if self.grid else self._settled(self._find_roles())
         except Unclear as doubt:
             raise InputError(self._question(*doubt.args)) from None
+        if "tags" in self.roles and not self.tag_columns:
+            self.tag_columns = [self.roles["tags"]]
 
     def cells(self, role: str) -> list[str]:
         return self.sample[self.roles[role]] if role in self.roles else []
@@ -55,6 +62,7 @@ class Layout:
         if self.grid:
             return f"a grid whose {self.grid} are users"
         parts = [f"{role} = {self.name(self.roles[role])}" for role in ROLES if role in self.roles]
+        parts += [f"tags = {self.name(column)}" for column in self.tag_columns[1:]]
         if self.is_u_item:
             parts.append("genres = columns 6-24")
         if "user" not in self.roles:
@@ -82,7 +90,11 @@ class Layout:
             return given or {"movie": 0, "title": 1, "date": 2}
         if self._options.complete:
             return given
-        return ByName(names, sample, given).roles if names else by_shape(sample, given, self.table.kind)
+        if not names:
+            return {"movie": 1, "tags": 2} if self.table.kind == "tags" else by_shape(sample, given, self.table.kind)
+        found = ByName(names, sample, given)
+        self.tag_columns = found.tag_columns
+        return found.roles
 
     def _locate(self, role: str, column: str) -> int | None:
         if column in ("-", ""):
@@ -133,6 +145,9 @@ class Layout:
 
 def find_layout(table: Table, first_rows: list[Row], options: ReadOptions) -> Layout:
     """One --columns serves every file of an import, but is meant for either the ratings or the titles."""
+    if table.kind == "tags" and "tags" not in options.columns:
+        with suppress(InputError):
+            return Layout(table, first_rows, ReadOptions())
     if options.columns and table.kind == ("ratings" if is_for_titles(options.columns) else "titles"):
         with suppress(InputError):
             layout = Layout(table, first_rows, ReadOptions())

@@ -60,9 +60,16 @@ NAMES = {
     "year": ["(release|publication|start)year|yearof(release|publication)|yearpublished", "year"],
     "genres": ["genres?", "category|categories"],
     "hidden": ["(is)?hidden"],
+    "description": [DESCRIPTION, "(long|short)description|overview|synopsis|summary|plot|abstract|blurb|body(html)?"],
+    "tags": [
+        f"{_MOVIE}?(tag|keyword|author|brand|director|artist|actor|creator|developer|publisher|manufacturer|vendor"
+        "|studio|writer|composer|topic|subject|theme)s?(names?)?|cast"
+    ],
+    "group": [f"{_MOVIE}?(group|series|collection|franchise)(id|key|name)?|parent(id|sku|asin)"],
 }
-ROLES = ("user", "movie", "rating", "count", "event", "time", "title", "date", "year", "genres", "hidden")
-DETAILS = frozenset({"title", "date", "year", "genres", "hidden"})
+_DETAILS = ("title", "date", "year", "genres", "hidden", "description", "tags", "group")
+ROLES = ("user", "movie", "rating", "count", "event", "time", *_DETAILS)
+DETAILS = frozenset(_DETAILS)
 _NEVER_A_RATING = (
     f".*({_ID}|price|cost|total|tax|discount|year|age|zip|index|time|date|timestamp)|{ORDER}"
     "|unnamed\\d*|row|month|day|hour|season|episode|"
@@ -93,7 +100,13 @@ def is_count(name: str) -> bool:
 
 
 def may_be_rating(name: str) -> bool:
-    return not re.fullmatch(_NEVER_A_RATING, plain(name)) and role_of(name) in (None, "rating")
+    return not re.fullmatch(_NEVER_A_RATING, plain(name)) and role_of(name) in (
+        None,
+        "rating",
+        "description",
+        "tags",
+        "group",
+    )
 
 
 def usual_weight(word: str) -> int | None:

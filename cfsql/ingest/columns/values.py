@@ -10,6 +10,7 @@ from cfsql.text import unguard_cell
 
 MAX_TITLE_LENGTH = 2000
 MAX_GENRE_LENGTH = 500
+MAX_DESCRIPTION_LENGTH = 100_000
 UNREADABLE = "#N/A"
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)

@@ -36,6 +36,7 @@ _TABLE = rf"[^.]+|.*({_EXTENSION}|\.gz)"
 _RATINGS = rf"(u\.data|ratings?){_SUFFIX}"
 _FOLD = r"[1-9ab]\.(base|train|test)"
 _TITLES = rf"(u\.item|movies?|films|titles|items|books|products|catalog|catalogue){_SUFFIX}"
+_TAGS = r"tags\.(csv|dat)(\.gz)?"
 _PROSE = "read.?me|about|info|instructions|licen[cs]e|notes"
 _NO_RATINGS = rf"({_PROSE}|tags|links|users|genome-\w+){_SUFFIX}|u\.(user|genre|info|occupation)|{_TITLES}"
 _HIDDEN = r"(^|/)(\.[^./]|__MACOSX|~\$)"
@@ -139,6 +140,8 @@ def _decoded_tables(name: str, data: Any, options: ReadOptions) -> Iterator[Tabl
 def _kind_of(name: str) -> str | None:
     if _called([name], rf"{_RATINGS}|[ur]{_FOLD}(\.gz)?"):
         return "ratings"
+    if _called([name], _TAGS):
+        return "tags"
     return "titles" if _called([name], _TITLES) else None
 
 
@@ -156,7 +159,7 @@ def _files_at(path: Path) -> list[Path]:
 
 
 def _choose(where: str, members: Iterable[str], cure: str) -> list[str]:
-    """At most one member with ratings and one with titles. Members are relative POSIX paths."""
+    """At most one member each with ratings, titles and tags. Members are relative POSIX paths."""
     members = sorted(member for member in members if not re.search(_HIDDEN, member))
     tables = [member for member in _called(members, _TABLE) if not _called([member], _NO_RATINGS)]
     ratings = _called(members, _RATINGS) or _called(tables, ".*rating.*") or tables
@@ -169,7 +172,7 @@ def _choose(where: str, members: Iterable[str], cure: str) -> list[str]:
         chosen += found
     if not chosen:
         raise InputError(f"{where}: found no ratings or titles in it: {cure}")
-    return chosen
+    return chosen + _called(members, _TAGS)[:1]
 
 
 def _called(members: list[str], pattern: str) -> list[str]:
