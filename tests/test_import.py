@@ -130,7 +130,7 @@ def test_skipped_rows_bring_no_keys(place):
 @pytest.mark.parametrize(
     ("lines", "cause"),
     [
-        (["user,movie,tag", *(f"1,{n},funny" for n in range(1, 4))], "pairs or counts"),
+        (["user,movie,note", *(f"1,{n},funny" for n in range(1, 4))], "pairs or counts"),
         (["user,movie,rating", *(f"{n},1,{n % 101}" for n in range(1, 200))], "ratings from"),
         (["user,movie,rating", "1,1,999999"], "far outside"),
     ],
