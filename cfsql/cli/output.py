@@ -1,4 +1,4 @@
-"""Sparse as a table, JSON or CSV on stdout, and notes on stderr. Users' text stays inert in all of them."""
+"""Rows as a table, JSON or CSV on stdout, and notes on stderr. Users' text stays inert in all of them."""
 
 import csv
 import json
