@@ -32,7 +32,7 @@ def _reported() -> Iterator[None]:
     except (CfsqlError, OSError) as error:
         raise click.ClickException(_safe(str(error))) from None
     except MemoryError:
-        raise click.ClickException("out of memory: free some, or use --engine sql") from None
+        raise click.ClickException("out of memory: free some, or run this on a machine that has more") from None
 
 
 def _safe(message: str) -> str:
