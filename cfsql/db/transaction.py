@@ -1,6 +1,6 @@
 """What cfsql does within a transaction. Each database has a subclass, for all that portable SQL cannot do."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -26,7 +26,7 @@ class ConflictError(UnavailableError):
     """Another transaction holds rows that this one needs."""
 
 
-class Transaction:
+class Transaction(ABC):
     driver_error: type[Exception]
     way_out: str
     """What to do when a name that cfsql needs is taken."""
@@ -92,10 +92,10 @@ class Transaction:
     @abstractmethod
     def after_commit(self) -> None: ...
 
-    def give_way(self) -> None:
+    def give_way(self) -> None:  # noqa: B027
         """From here on, raise `ConflictError` rather than wait for rows long enough to count as a deadlock."""
 
-    def prefer_indexes(self) -> None:
+    def prefer_indexes(self) -> None:  # noqa: B027
         """From here on, keep joins from reading whole tables."""
 
     @abstractmethod
