@@ -27,9 +27,10 @@ def run(db: Transaction) -> None:
         version_table=VERSION_TABLE,
         include_name=is_ours,
     )
+    before = context.get_context().get_current_revision()
     context.run_migrations()
     if context.get_context().get_current_revision() == REVISION:
-        restore(db)
+        restore(db, upgraded=before != REVISION)
 
 
 def run_from_command_line() -> None:

@@ -1,17 +1,20 @@
-"""A database that release 0.1.0 wrote, with that release's own code taken from git."""
+"""Databases that earlier releases wrote, with those releases' own code taken from git."""
 
 import io
 import os
 import subprocess
 import sys
 import tarfile
+from contextlib import closing
+from typing import NamedTuple
 
 import pytest
 from clients import FORBIDDEN, finish, script, wait_for
 from support import ROOT, SAMPLE, assert_fails
 from test_schema import alembic
 
-RELEASE = "698ad25"
+COMMITS = {"0001": "698ad25", "0002": "805eea9"}
+from_0002 = pytest.mark.parametrize("release", ["0002"], indirect=True)
 WRITE = """
 import sys, cfsql
 with cfsql.Recommender(sys.argv[1], schema=sys.argv[2] or None) as api:
@@ -20,7 +23,7 @@ with cfsql.Recommender(sys.argv[1], schema=sys.argv[2] or None) as api:
     api.hide(3)
     api.configure(k=50)
     api.refresh(similar=True)
-    api.rate("ada", 1, 999999)
+    api.rate("ada", 1, 6)
 """
 STALL = """
 import pathlib, sys, time, cfsql.store.mending
@@ -41,23 +44,33 @@ KEPT = [
 ]
 
 
-@pytest.fixture(scope="session")
-def release(tmp_path_factory):
-    archive = subprocess.run(["git", "archive", RELEASE, "cfsql", "migrations"], cwd=ROOT, capture_output=True)
+class Release(NamedTuple):
+    revision: str
+    folder: os.PathLike
+
+    def python(self, *words):
+        environment = os.environ | {"PYTHONPATH": str(self.folder)}
+        return subprocess.check_output([sys.executable, *words], cwd=self.folder, env=environment, text=True)
+
+    def cfsql(self, place, *words):
+        return self.python("-m", "cfsql", *place.options, *words)
+
+
+@pytest.fixture(scope="session", params=COMMITS)
+def release(request, tmp_path_factory):
+    commit = COMMITS[request.param]
+    archive = subprocess.run(["git", "archive", commit, "cfsql", "migrations"], cwd=ROOT, capture_output=True)
     if archive.returncode:
-        pytest.skip(f"this needs a clone that holds commit {RELEASE}")
+        pytest.skip(f"this needs a clone that holds commit {commit}")
+    folder = tmp_path_factory.mktemp("release")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
-        for member in filter(tarfile.TarInfo.isfile, tar):
-            file = (folder := tmp_path_factory.getbasetemp() / "release") / member.name
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(tar.extractfile(member).read())
-    environment = os.environ | {"PYTHONPATH": str(folder)}
-    return lambda *words: subprocess.check_output([sys.executable, *words], cwd=folder, env=environment, text=True)
+        tar.extractall(folder)
+    return Release(request.param, folder)
 
 
 @pytest.fixture
 def old(place, release):
-    release("-c", WRITE, place.target, place.schema or "", SAMPLE)
+    release.python("-c", WRITE, place.target, place.schema or "", SAMPLE)
     return place
 
 
@@ -65,7 +78,8 @@ def contents(place):
     return [sorted(place.sql(query), key=str) for query in KEPT]
 
 
-def test_it_opens_whole_after_migrate_even_if_a_first_try_was_killed(old, tmp_path):
+def test_it_opens_whole_after_migrate_even_if_a_first_try_was_killed(old, release, tmp_path):
+    old.sql("UPDATE ratings SET rating = 999999 WHERE rating = 6")
     before = contents(old)
     for command in (["status"], ["recommend", 1], ["rate", 1, 1, 1], ["import", SAMPLE], ["refresh"]):
         assert_fails(old.run(*command), "run cfsql migrate")
@@ -73,7 +87,7 @@ def test_it_opens_whole_after_migrate_even_if_a_first_try_was_killed(old, tmp_pa
         wait_for((tmp_path / "stalled").exists, process)
         process.kill()
         assert finish(process)[0] == -9
-    assert (old.sql("SELECT * FROM cfsql_version"), contents(old)) == ([("0001",)], before)
+    assert (old.sql("SELECT * FROM cfsql_version"), contents(old)) == ([(release.revision,)], before)
 
     assert old.run("migrate").exit_code == 0
     assert contents(old) == before
@@ -84,25 +98,68 @@ def test_it_opens_whole_after_migrate_even_if_a_first_try_was_killed(old, tmp_pa
 
 
 def test_alembic_upgrades_it_with_its_odd_values_and_grants_and_goes_back(old, release):
-    old.sql(f"UPDATE ratings SET rated_at = '{'infinity' if old.is_postgres else 'soon'}' WHERE user_id = 1")
     if old.is_postgres:
         old.sql("GRANT SELECT ON recommendation_details TO PUBLIC")
+        old.sql("ALTER VIEW recommendation_details SET (security_barrier = true)")
     else:
         old.sql("UPDATE ratings SET rated_at = 1714564800000 WHERE user_id = 2")
-        old.sql("UPDATE movies SET release_date = 'spring' WHERE id = 1")
     alembic(old, "upgrade", "head")
-    assert old.sql("SELECT DISTINCT rated_at FROM ratings WHERE user_id = 1") == [(None,)]
     if old.is_postgres:
         assert old.sql("SELECT has_table_privilege('public', 'recommendation_details', 'SELECT')") == [(True,)]
+        options = old.sql("SELECT reloptions FROM pg_class WHERE oid = 'recommendation_details'::regclass")
+        assert options == [(["security_barrier=true"],)]
     else:
         assert old.sql("SELECT DISTINCT rated_at FROM ratings WHERE user_id = 2") == [("2024-05-01 12:00:00",)]
     assert (old.api.status().problem, len(list(old.api.export("movies").rows))) == (None, 101)
 
-    alembic(old, "downgrade", "0001")
-    assert "201 lists" in release("-m", "cfsql", *old.options, "refresh")
+    # The trigger has its old name, so only its effect shows that it is the current one.
+    old.sql("INSERT INTO movie_tags VALUES (5, 'heist')")
+    old.sql("DELETE FROM movies WHERE id = 5")
+    assert old.sql("SELECT * FROM movie_tags") == []
+
+    alembic(old, "downgrade", release.revision)
+    release.cfsql(old, "migrate")
+    assert "201 lists" in release.cfsql(old, "refresh")
 
 
-def test_a_taken_name_stops_the_upgrade(old):
-    old.sql("CREATE TABLE dismissals (reason text)")
-    assert_fails(old.run("migrate"), "its own dismissals")
-    assert old.sql("SELECT * FROM cfsql_version") == [("0001",)]
+@from_0002
+def test_dismissals_links_and_the_scale_are_kept(old, release):
+    release.cfsql(old, "config", "set", "scale", "0-10")
+    old.sql("INSERT INTO dismissals VALUES (1, 2, '2999-01-01 00:00:00'), (1, 4, NULL)")
+    queries = ["SELECT * FROM dismissals ORDER BY 1, 2", "SELECT * FROM movie_links ORDER BY 1, 2"]
+    before = [old.sql(query) for query in queries]
+    old.api.migrate()
+    assert all(before) and [old.sql(query) for query in queries] == before
+    assert old.api.scale() == "0 to 10"
+
+
+def test_a_taken_name_stops_the_upgrade(old, release):
+    name = {"0001": "dismissals", "0002": "movie_tags"}[release.revision]
+    old.sql(f"CREATE VIEW {name} AS SELECT 1 AS mine")
+    assert_fails(old.run("migrate"), f"its own {name}")
+    assert old.sql("SELECT * FROM cfsql_version") == [(release.revision,)]
+
+
+def columns(place):
+    """Of every table but cfsql_probe, which comes with SQLite's triggers."""
+    if place.is_postgres:
+        return place.sql("""
+            SELECT table_name, column_name, data_type, is_nullable, column_default
+            FROM information_schema.columns JOIN information_schema.tables USING (table_schema, table_name)
+            WHERE table_schema = current_schema() AND table_type = 'BASE TABLE' ORDER BY 1, ordinal_position
+        """)
+    return place.sql("""
+        SELECT t.name, c.* FROM sqlite_master t, pragma_table_info(t.name) c
+        WHERE t.type = 'table' AND t.name != 'cfsql_probe' ORDER BY 1, 2
+    """)
+
+
+def test_a_released_revision_makes_what_its_release_made_whatever_came_later(place, new_place, release):
+    release.cfsql(place, "migrate")
+    with closing(new_place()) as rebuilt:
+        alembic(rebuilt, "upgrade", "0001")
+        rebuilt.sql("CREATE VIEW user_keys AS SELECT 1 AS mine")  # a name that only a later revision takes
+        alembic(rebuilt, "upgrade", release.revision)
+        assert columns(rebuilt) == columns(place) != []
+        alembic(rebuilt, "downgrade", "base")
+        assert rebuilt.sql("SELECT mine FROM user_keys") == [(1,)]

@@ -1,10 +1,10 @@
 """The triggers and views of this release, and the indexes that they need. They are SQL files in migrations/current.
 
 A blank line separates statements. One that holds choices, as in {users|movies}, stands once for each position in them.
+One that opens with "-- Only sqlite" or "-- Only postgresql" is for that database. $name is a phrase from this module.
 """
 
 import re
-from string import Template
 
 from sqlalchemy import column
 
@@ -18,11 +18,16 @@ LISTS_INDEX = "cfsql_lists_by_movie"
 """SQLite's alone. A large refresh sets it aside, so it never counts as missing."""
 
 _CHOICES = re.compile(r"\{([^{}]*\|[^{}]*)\}")
+_PHRASE = re.compile(r"\$([A-Za-z_]+)")
 _CREATED = re.compile(r"^CREATE (?:OR REPLACE )?(TRIGGER|VIEW|INDEX|FUNCTION) (?:IF NOT EXISTS )?(\w+)", re.MULTILINE)
 _LATEST = f"""ORDER BY rated_at DESC NULLS LAST, rating DESC, movie_id DESC LIMIT coalesce(
     (SELECT CAST(value AS integer) FROM cfsql_settings WHERE name = 'max_history'), {Settings.max_history})"""
 _LISTABLE = """(SELECT NOT hidden FROM movies WHERE id = s.movie_id) AND NOT EXISTS (SELECT 1 FROM dismissals
     WHERE user_id = s.user_id AND movie_id = s.movie_id AND (until IS NULL OR until > {now}))"""
+_VIEW_OPTIONS = """
+    SELECT unnest(reloptions) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE nspname = current_schema() AND relname = '{}'
+"""
 _PRESENT = {
     "sqlite": "SELECT name FROM sqlite_master",
     # A function that still looks into the schema under an earlier name counts as missing.
@@ -33,14 +38,6 @@ _PRESENT = {
         UNION ALL SELECT proname FROM pg_proc JOIN here ON here.oid = pronamespace WHERE path = ANY (proconfig)
         UNION ALL SELECT tgname FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid JOIN here ON here.oid = relnamespace
             WHERE tgenabled IN ('O', 'A')
-    """,
-}
-_DROP_TRIGGERS = {
-    "sqlite": "SELECT 'DROP TRIGGER ' || name FROM sqlite_master WHERE type = 'trigger' AND name = '{}'",
-    "postgresql": """
-        SELECT 'DROP TRIGGER ' || tgname || ' ON ' || tgrelid::regclass
-        FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid JOIN pg_namespace n ON n.oid = relnamespace
-        WHERE nspname = current_schema() AND tgname = '{}'
     """,
 }
 
@@ -57,30 +54,51 @@ def missing(db: Transaction) -> list[str]:
 
 
 def install(db: Transaction) -> None:
-    """Create them all, in place of any that exist. On PostgreSQL a view keeps its grants."""
-    drop_triggers(db, names(db, "TRIGGER"))
+    """Create them all, in place of any that exist. On PostgreSQL a view keeps its grants and its options."""
+    db.drop_triggers()
     for statement in _statements(db):
-        if (created := _CREATED.search(statement)) and created[1] == "VIEW":
-            if db.dialect == "sqlite":
-                db.sql(f"DROP VIEW IF EXISTS {created[2]}")
-            else:
-                statement = statement.replace("CREATE VIEW", "CREATE OR REPLACE VIEW", 1)
-        db.sql(statement)
-
-
-def drop_triggers(db: Transaction, triggers: list[str]) -> None:
-    for name in triggers:
-        for statement in db.sql(_DROP_TRIGGERS[db.dialect].format(name)):
+        created = _CREATED.search(statement)
+        if created and created[1] == "VIEW":
+            _replace_view(db, created[2], statement)
+        else:
             db.sql(statement)
 
 
+def _replace_view(db: Transaction, name: str, statement: str) -> None:
+    if db.dialect == "sqlite":
+        db.sql(f"DROP VIEW IF EXISTS {name}")
+        db.sql(statement)
+        return
+    options = db.sql(_VIEW_OPTIONS.format(name))
+    db.sql(statement.replace("CREATE VIEW", "CREATE OR REPLACE VIEW", 1))
+    if options:
+        db.sql(f"ALTER VIEW {name} SET ({', '.join(options)})")
+
+
+def uninstall(db: Transaction) -> None:
+    """Drop them all, for a downgrade. The index on `ratings` stays, because it is as old as the table."""
+    db.drop_triggers()
+    for kind in ("VIEW", "FUNCTION", "INDEX"):
+        for name in reversed(names(db, kind)):
+            if name != "cfsql_ratings_by_movie":
+                db.sql(f"DROP {kind} IF EXISTS {name}")
+
+
 def _statements(db: Transaction) -> list[str]:
-    triggers, views = ((MIGRATIONS / "current" / f"{name}.sql").read_text("utf-8") for name in (db.dialect, "views"))
-    now, seconds = (str(part.compile(db.connection)) for part in (Now(), Epoch(column("rated_at"))))
-    phrases = {"latest": _LATEST, "listable": _LISTABLE.format(now=now), "seconds": seconds}
-    views = Template(views).substitute(vars(constants), **phrases)
-    ours = (text for text in views.split("\n\n") if not re.match(f"-- Only (?!{db.dialect})", text))
-    return [*(each for text in triggers.split("\n\n") for each in _spelled_out(text)), *ours]
+    """In the order in which they can run: the views use the functions."""
+    phrases = vars(constants) | {
+        "latest": _LATEST,
+        "listable": _LISTABLE.format(now=Now().compile(db.connection)),
+        "seconds": Epoch(column("rated_at")).compile(db.connection),
+    }
+    statements = []
+    for name in (db.dialect, "views"):
+        script = (MIGRATIONS / "current" / f"{name}.sql").read_text("utf-8")
+        script = _PHRASE.sub(lambda found: str(phrases[found[1]]), script)
+        for text in script.split("\n\n"):
+            if not re.match(f"-- Only (?!{db.dialect})", text):
+                statements += _spelled_out(text)
+    return statements
 
 
 def _spelled_out(text: str) -> list[str]:

@@ -42,6 +42,11 @@ _YEAR_2000 = 946_684_800
 _COPY_HEAD, _COPY_TAIL = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 _ROWS_AT_ONCE = 20_000
 _INSERT_TRIGGER = "TRIGGER cfsql_ratings_insert"
+_DROP_TRIGGERS = """
+    SELECT 'DROP TRIGGER ' || quote_ident(tgname) || ' ON ' || tgrelid::regclass
+    FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE nspname = current_schema() AND starts_with(tgname, 'cfsql_')
+"""
 _RATINGS_INDEXES = """
     SELECT quote_ident(conname), pg_get_constraintdef(oid), pg_get_indexdef('cfsql_ratings_by_movie'::regclass)
     FROM pg_constraint WHERE conrelid = 'ratings'::regclass AND contype = 'p'
@@ -109,6 +114,10 @@ class Postgres(Transaction):
 
     def prefer_indexes(self) -> None:
         self.sql("SELECT set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)")
+
+    def drop_triggers(self) -> None:
+        for statement in self.sql(_DROP_TRIGGERS):
+            self.sql(statement)
 
     def insert_rows(self, table: FromClause, rows: Iterable[Sequence[Any]]) -> None:
         with self.driver.cursor() as cursor, cursor.copy(f"COPY {table} FROM STDIN") as copy:

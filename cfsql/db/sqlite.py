@@ -95,6 +95,10 @@ class SQLite(Transaction):
                     raise
                 time.sleep(0.002)
 
+    def drop_triggers(self) -> None:
+        for name in self.sql("SELECT name FROM sqlite_master WHERE type = 'trigger' AND name GLOB 'cfsql_*'"):
+            self.sql(f'DROP TRIGGER "{name}"')
+
     def insert_rows(self, table: FromClause, rows: Iterable[Sequence[Any]]) -> None:
         self.driver.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(table.c))})", rows)
 

@@ -99,6 +99,10 @@ class Transaction(ABC):
         """From here on, keep joins from reading whole tables."""
 
     @abstractmethod
+    def drop_triggers(self) -> None:
+        """Drop every trigger named cfsql_*, whichever release made it."""
+
+    @abstractmethod
     def insert_rows(self, table: FromClause, rows: Iterable[Sequence[Any]]) -> None:
         """Insert whole rows of numbers, text and bytes by the bulk path."""
 

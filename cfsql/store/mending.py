@@ -32,9 +32,12 @@ def _apply_and_drop(db: Transaction) -> None:
     apply_changes(db)
 
 
-def restore(db: Transaction) -> None:
-    """Within a migration: if a trigger, view or index is missing, put them back and make up for what they missed."""
-    if definitions.missing(db):
+def restore(db: Transaction, *, upgraded: bool) -> None:
+    """Within a migration: install this release's triggers, views and indexes, unless they are there.
+
+    Where they were missing or older, make up for the writes that they missed.
+    """
+    if upgraded or definitions.missing(db):
         definitions.install(db)
         mend(db)
 

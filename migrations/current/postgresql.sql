@@ -112,6 +112,7 @@ BEGIN
         DELETE FROM similar_movies WHERE movie_id = ANY (gone);
         DELETE FROM movie_links WHERE movie_id = ANY (gone);
         DELETE FROM movie_genres WHERE movie_id = ANY (gone);
+        DELETE FROM movie_tags WHERE movie_id = ANY (gone);
         DELETE FROM dismissals WHERE movie_id IN (SELECT unnest(gone));
         DELETE FROM ratings WHERE movie_id = ANY (gone);
     END IF;

@@ -99,6 +99,7 @@ CREATE TRIGGER cfsql_movie_deleted INSTEAD OF INSERT ON cfsql_deleted_movies BEG
     DELETE FROM similar_movies WHERE movie_id = NEW.id OR similar_movie_id = NEW.id;
     DELETE FROM movie_links WHERE movie_id = NEW.id;
     DELETE FROM movie_genres WHERE movie_id = NEW.id;
+    DELETE FROM movie_tags WHERE movie_id = NEW.id;
     DELETE FROM dismissals WHERE movie_id = NEW.id;
     DELETE FROM ratings WHERE movie_id = NEW.id;
 END

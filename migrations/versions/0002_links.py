@@ -1,16 +1,15 @@
 """Add links, trending movies, dismissals and the scale.
 
 It leaves no triggers and no sums. env.py then creates the current triggers and views, and sums up the ratings.
+Nothing here follows migrations/current: the names below are those of release 0.2.0.
 """
 
-import re
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import context, op
 
-from cfsql.db import definitions
 from cfsql.db.database import backend_of
 from cfsql.errors import DatabaseError
 
@@ -21,6 +20,25 @@ TIME = sa.DateTime(timezone=True)
 ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 DATED = {"ratings": "rated_at", "dismissals": "until", "movies": "release_date"}
 CACHES = ("cfsql_changes", "cfsql_user_stats", "cfsql_movie_stats", "cfsql_packed_ratings")
+VIEWS = (
+    "repeat_recommendations",
+    "live_recommendations",
+    "cfsql_link_scores",
+    "cfsql_interests",
+    "cfsql_deleted_users",
+    "cfsql_deleted_movies",
+)
+FUNCTIONS = (
+    "cfsql_id",
+    "cfsql_keep_id",
+    "cfsql_hold_users",
+    "cfsql_hold_movies",
+    "cfsql_ratings_changed",
+    "cfsql_dismissals_changed",
+    "cfsql_movies_changed",
+    "cfsql_users_changed",
+)
+INDEXES = ("cfsql_lists_by_movie", "cfsql_similar_by_movie", "cfsql_dismissals_by_movie")
 
 
 def required(kind: Any, *names: str, **options: Any) -> list[sa.Column[Any]]:
@@ -107,11 +125,11 @@ def upgrade() -> None:
     db = backend_of(op.get_bind())
     inspector = sa.inspect(db.connection)
     present = {name.lower() for name in inspector.get_table_names() + inspector.get_view_names()}
-    if taken := sorted(present & {*new_tables(), *definitions.names(db, "VIEW")} - {"recommendation_details"}):
+    if taken := sorted(present & {*new_tables(), *VIEWS}):
         raise DatabaseError(
             f"the database has its own {' and '.join(taken)}, so nothing was changed: rename that, or {db.way_out}"
         )
-    definitions.drop_triggers(db, re.findall(r"CREATE TRIGGER (\w+)", old_triggers()))
+    db.drop_triggers()
     for name, parts in new_tables().items():
         op.create_table(name, *parts, sqlite_with_rowid=name == "cfsql_sequels")
     if db.dialect == "postgresql":
@@ -127,13 +145,13 @@ def upgrade() -> None:
 
 def downgrade() -> None:
     db = backend_of(op.get_bind())
-    definitions.drop_triggers(db, definitions.names(db, "TRIGGER"))
-    for kind in ("VIEW", "FUNCTION", "INDEX"):
-        for name in reversed(definitions.names(db, kind)):
-            if name != "cfsql_ratings_by_movie":
-                op.execute(f"DROP {kind} IF EXISTS {name}")
+    db.drop_triggers()
+    for name in (*VIEWS, "recommendation_details"):
+        op.execute(f"DROP VIEW IF EXISTS {name}")
+    for name in INDEXES:
+        op.execute(f"DROP INDEX IF EXISTS {name}")
     if db.dialect == "postgresql":
-        op.execute("DROP FUNCTION cfsql_id")
+        op.execute(f"DROP FUNCTION IF EXISTS {', '.join(FUNCTIONS)}")
         for table, column in DATED.items():
             op.drop_constraint(f"{column}_is_finite", table)
     for name in [*new_tables(), "cfsql_probe"]:
