@@ -220,6 +220,15 @@ def test_times_become_utc_text(place, recursive):
 
 
 @on_sqlite
+@pytest.mark.parametrize("odd", ["julianday('2027-03-01')", "'20270301'", "20270301120000", "253402300799"])
+def test_a_number_that_is_no_unix_time_is_rejected(place, odd):
+    place.api.rate(1, 1, 5)
+    for statement in ("UPDATE ratings SET rated_at = {}", "INSERT INTO dismissals VALUES (1, 2, {})"):
+        with pytest.raises(REFUSALS, match="must be an ISO time"):
+            place.sql(statement.format(odd))
+
+
+@on_sqlite
 def test_release_dates_are_understood(place):
     place.api.migrate()
     for movie, given in enumerate(["", "1982", "1982-06-25T23:00:00-05:00"]):

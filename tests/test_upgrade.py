@@ -14,6 +14,7 @@ from support import ROOT, SAMPLE, assert_fails
 from test_schema import alembic
 
 COMMITS = {"0001": "698ad25", "0002": "805eea9"}
+from_0001 = pytest.mark.parametrize("release", ["0001"], indirect=True)
 from_0002 = pytest.mark.parametrize("release", ["0002"], indirect=True)
 WRITE = """
 import sys, cfsql
@@ -131,6 +132,25 @@ def test_dismissals_links_and_the_scale_are_kept(old, release):
     old.api.migrate()
     assert all(before) and [old.sql(query) for query in queries] == before
     assert old.api.scale() == "0 to 10"
+
+
+@from_0001
+def test_times_that_cannot_be_read_stop_the_upgrade_and_are_counted(old):
+    odd = ["'infinity'"] if old.is_postgres else ["'2024/05/01 12:00:00'", "20240501", "1714564800000000"]
+    for movie, time in enumerate(odd, 1):
+        old.sql(f"INSERT INTO ratings VALUES (9000, {movie}, 5, {time})")
+    findings = [f"{len(odd)} in ratings.rated_at"]
+    if not old.is_postgres:
+        old.sql("UPDATE movies SET release_date = '01-Jan-1995' WHERE id = 1")
+        findings.append("1 in movies.release_date, such as '01-Jan-1995'")
+    times = "SELECT CAST(rated_at AS text) FROM ratings WHERE user_id = 9000 ORDER BY movie_id"
+    before = old.sql(times)
+    assert_fails(old.run("migrate"), *findings)
+    assert (old.sql("SELECT * FROM cfsql_version"), old.sql(times)) == ([("0001",)], before)
+
+    old.sql("UPDATE ratings SET rated_at = NULL WHERE user_id = 9000")
+    old.sql("UPDATE movies SET release_date = '1995-01-01' WHERE id = 1")
+    assert old.run("migrate").exit_code == 0
 
 
 def test_a_taken_name_stops_the_upgrade(old, release):

@@ -8,6 +8,7 @@ import re
 
 from sqlalchemy import column
 
+from cfsql.db import times
 from cfsql.db.migrate import MIGRATIONS
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import Epoch, Now
@@ -55,6 +56,8 @@ def missing(db: Transaction) -> list[str]:
 
 def install(db: Transaction) -> None:
     """Create them all, in place of any that exist. On PostgreSQL a view keeps its grants and its options."""
+    if db.dialect == "sqlite":
+        times.refuse_unreadable_times(db)
     db.drop_triggers()
     for statement in _statements(db):
         created = _CREATED.search(statement)
@@ -90,6 +93,8 @@ def _statements(db: Transaction) -> list[str]:
         "latest": _LATEST,
         "listable": _LISTABLE.format(now=Now().compile(db.connection)),
         "seconds": Epoch(column("rated_at")).compile(db.connection),
+        "read_time": times.READ_TIME,
+        "read_date": times.READ_DATE,
     }
     statements = []
     for name in (db.dialect, "views"):

@@ -119,12 +119,12 @@ WHEN EXISTS (SELECT 1 FROM {users|movies} WHERE key = NEW.key AND id != NEW.id) 
 END
 
 -- Times become UTC text, such as 2024-05-01 12:00:00.250, so that they compare and sort as text.
--- Numbers are seconds or milliseconds since 1970. The first trigger only sets off the second.
+-- cfsql/db/times.py says which values are times. The first trigger only sets off the second.
 CREATE TRIGGER cfsql_{ratings|dismissals}_new_time AFTER INSERT ON {ratings|dismissals}
 WHEN NEW.{rated_at|until} IS NOT datetime(NEW.{rated_at|until}, '+0 days') OR NEW.{rated_at|until} < '1000-' BEGIN
     UPDATE {ratings|dismissals} SET {rated_at|until} = {rated_at|until}
         WHERE user_id = NEW.user_id AND movie_id = NEW.movie_id;
-    SELECT RAISE(ABORT, '{rated_at|until} must be an ISO time, or seconds or milliseconds since 1970')
+    SELECT RAISE(ABORT, '{rated_at|until} must be an ISO time, or Unix seconds or milliseconds from 1980 on')
         FROM {ratings|dismissals} WHERE user_id = NEW.user_id AND movie_id = NEW.movie_id
         AND {rated_at|until} IS NULL AND NEW.{rated_at|until} != '';
 END
@@ -132,16 +132,9 @@ END
 CREATE TRIGGER cfsql_{ratings|dismissals}_time AFTER UPDATE OF {rated_at|until} ON {ratings|dismissals}
 WHEN NEW.{rated_at|until} NOT GLOB '[1-9]???-??-?? ??:??:??*' OR substr(NEW.{rated_at|until}, 20) GLOB '*[^.0-9]*'
     OR date(NEW.{rated_at|until}, '+0 days') IS NOT substr(NEW.{rated_at|until}, 1, 10) BEGIN
-    UPDATE {ratings|dismissals} SET {rated_at|until} = (
-        SELECT replace(strftime('%Y-%m-%d %H:%M:%f', day), '.000', '') FROM (SELECT CASE
-            WHEN typeof(t) IN ('integer', 'real') THEN 2440587.5 + t / iif(abs(t) < 1e11, 864e2, 864e5)
-            WHEN t GLOB '????-??-??*:*[+-][0-9][0-9][0-9][0-9]'
-                THEN julianday(substr(t, 1, length(t) - 2) || ':' || substr(t, -2))
-            WHEN t GLOB '????-??-??*:*[+-][0-9][0-9]' THEN julianday(t || ':00')
-            WHEN t GLOB '????-??-??*' THEN julianday(replace(t, ' UTC', ''))
-        END AS day FROM (SELECT NEW.{rated_at|until} AS t)) WHERE day >= julianday('1000-01-01')
-    ) WHERE user_id = NEW.user_id AND movie_id = NEW.movie_id;
-    SELECT RAISE(ABORT, '{rated_at|until} must be an ISO time, or seconds or milliseconds since 1970')
+    UPDATE {ratings|dismissals} SET {rated_at|until} = (SELECT $read_time FROM (SELECT NEW.{rated_at|until} AS given))
+        WHERE user_id = NEW.user_id AND movie_id = NEW.movie_id;
+    SELECT RAISE(ABORT, '{rated_at|until} must be an ISO time, or Unix seconds or milliseconds from 1980 on')
         FROM {ratings|dismissals} WHERE user_id = NEW.user_id AND movie_id = NEW.movie_id
         AND {rated_at|until} IS NULL AND NEW.{rated_at|until} NOT IN ('', coalesce(OLD.{rated_at|until}, ''));
 END
@@ -151,14 +144,14 @@ CREATE TRIGGER cfsql_movies_{new_date|date} AFTER {INSERT|UPDATE OF release_date
 WHEN NEW.release_date IS NOT date(NEW.release_date, '+0 days') OR NEW.release_date < '0001-' BEGIN
     UPDATE movies SET
         year = iif(release_date BETWEEN 1000 AND 9999, CAST(release_date AS INTEGER), year),
-        release_date = iif(release_date GLOB '[1-9]???-??-??*', date(substr(release_date, 1, 10), '+0 days'), NULL)
+        release_date = $read_date
         WHERE id = NEW.id;
     SELECT RAISE(ABORT, 'release_date must be an ISO date or a year') FROM movies
         WHERE id = NEW.id AND release_date IS NULL AND NEW.release_date != ''
         AND NEW.release_date NOT BETWEEN 1000 AND 9999 {|AND NEW.release_date IS NOT OLD.release_date};
 END
 
--- Set those off for what was written without them. A value that cannot be read becomes NULL.
+-- Set those off for what was written without them.
 UPDATE {ratings|dismissals|movies} SET {rated_at|until|release_date} = {rated_at|until|release_date}
 WHERE {rated_at|until|release_date} IS NOT {datetime|datetime|date}({rated_at|until|release_date}, '+0 days')
     OR {rated_at|until|release_date} < '1000-'

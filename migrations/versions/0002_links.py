@@ -137,7 +137,12 @@ def upgrade() -> None:
         op.execute("ALTER TABLE cfsql_changes REPLICA IDENTITY FULL")  # a published table without a key needs it
         for table, column in DATED.items():
             in_range = f"{column} BETWEEN '0001-01-02' AND '9999-12-31 23:59:59.999999+00'"
-            op.execute(f"UPDATE {table} SET {column} = NULL WHERE NOT {in_range}")
+            (count,) = db.sql(f"SELECT count(*) FROM {table} WHERE NOT {in_range}")
+            if count:
+                raise DatabaseError(
+                    f"some times cannot be read ({count:,} in {table}.{column} lie outside the years 1 to 9999), "
+                    "so nothing was changed: UPDATE them to a time or to NULL, and run this again"
+                )
             op.create_check_constraint(f"{column}_is_finite", table, in_range)
     swap_columns(old_columns(), new_columns())
     scale_regularization(40 / 600)
