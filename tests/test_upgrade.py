@@ -104,6 +104,7 @@ def test_alembic_upgrades_it_with_its_odd_values_and_grants_and_goes_back(old, r
         old.sql("ALTER VIEW recommendation_details SET (security_barrier = true)")
     else:
         old.sql("UPDATE ratings SET rated_at = 1714564800000 WHERE user_id = 2")
+        old.sql("INSERT INTO users (id, key) VALUES (77777.0, 77777.0)")
     alembic(old, "upgrade", "head")
     if old.is_postgres:
         assert old.sql("SELECT has_table_privilege('public', 'recommendation_details', 'SELECT')") == [(True,)]
@@ -111,6 +112,8 @@ def test_alembic_upgrades_it_with_its_odd_values_and_grants_and_goes_back(old, r
         assert options == [(["security_barrier=true"],)]
     else:
         assert old.sql("SELECT DISTINCT rated_at FROM ratings WHERE user_id = 2") == [("2024-05-01 12:00:00",)]
+        assert old.sql("SELECT key FROM users WHERE id = 77777") == [("77777",)]
+        old.api.forget(77777)
     assert (old.api.status().problem, len(list(old.api.export("movies").rows))) == (None, 101)
 
     # The trigger has its old name, so only its effect shows that it is the current one.
@@ -154,7 +157,7 @@ def test_times_that_cannot_be_read_stop_the_upgrade_and_are_counted(old):
 
 
 def test_a_taken_name_stops_the_upgrade(old, release):
-    name = {"0001": "dismissals", "0002": "movie_tags"}[release.revision]
+    name = {"0001": "dismissals", "0002": "user_keys"}[release.revision]
     old.sql(f"CREATE VIEW {name} AS SELECT 1 AS mine")
     assert_fails(old.run("migrate"), f"its own {name}")
     assert old.sql("SELECT * FROM cfsql_version") == [(release.revision,)]

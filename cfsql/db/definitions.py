@@ -10,8 +10,10 @@ from sqlalchemy import column
 
 from cfsql.db import times
 from cfsql.db.migrate import MIGRATIONS
+from cfsql.db.sha256 import hashed_id
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import Epoch, Now
+from cfsql.keys import MAX_KEY_LENGTH
 from cfsql.method import constants
 from cfsql.method.settings import Settings
 
@@ -25,6 +27,7 @@ _LATEST = f"""ORDER BY rated_at DESC NULLS LAST, rating DESC, movie_id DESC LIMI
     (SELECT CAST(value AS integer) FROM cfsql_settings WHERE name = 'max_history'), {Settings.max_history})"""
 _LISTABLE = """(SELECT NOT hidden FROM movies WHERE id = s.movie_id) AND NOT EXISTS (SELECT 1 FROM dismissals
     WHERE user_id = s.user_id AND movie_id = s.movie_id AND (until IS NULL OR until > {now}))"""
+_HASHED_ID = hashed_id("NEW.key")
 _VIEW_OPTIONS = """
     SELECT unnest(reloptions) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE nspname = current_schema() AND relname = '{}'
@@ -88,16 +91,18 @@ def uninstall(db: Transaction) -> None:
 
 
 def _statements(db: Transaction) -> list[str]:
-    """In the order in which they can run: the views use the functions."""
+    """In the order in which they can run: the views use the functions, and the key views have triggers."""
     phrases = vars(constants) | {
         "latest": _LATEST,
         "listable": _LISTABLE.format(now=Now().compile(db.connection)),
         "seconds": Epoch(column("rated_at")).compile(db.connection),
         "read_time": times.READ_TIME,
         "read_date": times.READ_DATE,
+        "hashed_id": _HASHED_ID,
+        "max_key_length": MAX_KEY_LENGTH,
     }
     statements = []
-    for name in (db.dialect, "views"):
+    for name in (db.dialect, "views", "keys"):
         script = (MIGRATIONS / "current" / f"{name}.sql").read_text("utf-8")
         script = _PHRASE.sub(lambda found: str(phrases[found[1]]), script)
         for text in script.split("\n\n"):

@@ -142,6 +142,27 @@ BEGIN
         USING MESSAGE = 'an id cannot change: insert a new row, move the ratings to it, and delete the old row';
 END $$
 
+-- The trigger of user_keys and movie_keys. It runs with the writer's rights.
+CREATE OR REPLACE FUNCTION cfsql_add_{user|movie}_key() RETURNS trigger
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    IF NEW.key IS NULL OR length(NEW.key) NOT BETWEEN 1 AND $max_key_length OR NEW.key ~ '^\s' OR NEW.key ~ '\s$' THEN
+        RAISE check_violation USING MESSAGE = 'a key has 1 to $max_key_length characters, and no space at either end';
+    END IF;
+    IF NEW.key ~ '^[1-9][0-9]*[.]0$' OR NEW.key = '0.0' THEN
+        NEW.key := left(NEW.key, -2);
+    END IF;
+    IF NOT EXISTS (SELECT FROM {users|movies} WHERE key = NEW.key) THEN
+        INSERT INTO {users|movies} (id, key) VALUES (cfsql_id(NEW.key), NEW.key) ON CONFLICT DO NOTHING;
+        UPDATE {users|movies} SET key = NEW.key WHERE id = cfsql_id(NEW.key) AND id < 0 AND key = id::text;
+    END IF;
+    NEW.id := (SELECT id FROM {users|movies} WHERE key = NEW.key);
+    IF NEW.id IS NULL THEN
+        RAISE unique_violation USING MESSAGE = 'this key gives an id that another row has: rename one';
+    END IF;
+    RETURN NEW;
+END $$
+
 CREATE TRIGGER cfsql_{ratings|dismissals}_insert AFTER INSERT ON {ratings|dismissals} REFERENCING NEW TABLE AS new_rows
 FOR EACH STATEMENT EXECUTE FUNCTION cfsql_{ratings|dismissals}_changed()
 

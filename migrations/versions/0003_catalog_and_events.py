@@ -17,7 +17,7 @@ from cfsql.errors import DatabaseError
 revision = "0003"
 down_revision = "0002"
 
-NEW_VIEWS: tuple[str, ...] = ()
+NEW_VIEWS = ("user_keys", "movie_keys", "live_recommendations_by_key")
 """They are made in migrations/current, and would replace an app's own of these names."""
 
 
