@@ -94,14 +94,44 @@ def test_a_rating_beyond_the_scale_weighs_as_its_top(sample):
         (lambda rating, _: rating - 3, "from -2 to 2"),
     ],
 )
-def test_an_import_on_another_scale_is_refused_unless_it_replaces_all(place, change, cause):
+def test_an_import_on_another_scale_is_refused_unless_it_replaces_all_by_force(place, change, cause):
     place.api.import_data(rescaled(lambda rating, _: rating), columns=COLUMNS)
     before = place.sql("SELECT * FROM ratings ORDER BY 1, 2")
     with pytest.raises(InputError, match=f"{cause}.*1 to 5.*config set scale"):
         place.api.import_data(rescaled(change), columns=COLUMNS)
+    with pytest.raises(InputError, match=f"{cause}.*1 to 5.*--force"):
+        place.api.import_data(rescaled(change), columns=COLUMNS, replace=True)
     assert place.sql("SELECT * FROM ratings ORDER BY 1, 2") == before
-    place.api.import_data(rescaled(change), columns=COLUMNS, replace=True)
+    place.api.import_data(rescaled(change), columns=COLUMNS, replace=True, force=True)
     assert (place.api.scale(), place.api.status().problem) == (cause.split("from ")[-1].split("or ")[-1], None)
+
+
+@pytest.mark.parametrize(("users", "change"), [(10, lambda rating, _: rating), (40, plays)], ids=["few stars", "plays"])
+def test_bare_pairs_replace_ratings_only_by_force(place, users, change):
+    rows = rescaled(change, users)
+    place.api.import_data(rows, columns=COLUMNS)
+    before = place.sql("SELECT * FROM ratings ORDER BY 1, 2")
+    pairs = [row[:2] for row in rows]
+    with pytest.raises(InputError, match="--force"):
+        place.api.import_data(pairs, columns="user,movie", replace=True)
+    assert place.sql("SELECT * FROM ratings ORDER BY 1, 2") == before
+    place.api.import_data(pairs, columns="user,movie", replace=True, force=True)
+    assert place.sql("SELECT DISTINCT rating FROM ratings") == [(1,)]
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_one_users_stray_ratings_do_not_move_a_settled_scale(place, force):
+    def replace_with_strays(stray):
+        strays = [(999, movie, stray) for movie in range(30)]
+        place.api.import_data(rows + strays, columns=COLUMNS, replace=True, force=force)
+
+    rows = rescaled(lambda rating, _: rating)
+    place.api.import_data(rows, columns=COLUMNS)
+    for stray in (99, 10):
+        with pytest.raises(InputError, match=f"{stray} is far outside the scale of 1 to 5"):
+            replace_with_strays(stray)
+    replace_with_strays(7)
+    assert place.api.scale() == "1 to 5"
 
 
 def test_a_lone_slip_stops_an_import_until_the_scale_is_chosen(place):

@@ -51,7 +51,7 @@ class Written(NamedTuple):
 def write_ratings(db: Transaction, parts: Iterable[Entries], values: Histogram, rules: Rules) -> Written:
     """`parts` hold whole users, sorted and with each pair once."""
     apply_changes(db)
-    scale = admit_ratings(db, values, counts=rules.counts, replacing=rules.replace)
+    scale = admit_ratings(db, values, counts=rules.counts, replacing=rules.replace, force=rules.force)
     if rules.add and not scale.counts:
         raise InputError(
             f"only counts add up, and the scale is {scale}: leave out --add or, "

@@ -39,18 +39,38 @@ def chosen_scale(db: Transaction, text: object) -> Scale:
     return replace(_histogram(db).scale(counts=True) if scale.counts else scale, origin="chosen")
 
 
-def admit_ratings(db: Transaction, incoming: Histogram, *, counts: bool, replacing: bool) -> Scale:
-    """The scale after an import, unless that is refused. `counts` is whether the source says that it holds counts."""
+def admit_ratings(db: Transaction, incoming: Histogram, *, counts: bool, replacing: bool, force: bool) -> Scale:
+    """The scale after an import, unless that is refused. `counts` is whether the source says that it holds counts.
+
+    Only a source that is `replacing` all ratings by `force` may bring another scale, and not in place of a chosen one.
+    """
     scale = stored_scale(db)
-    if scale.origin == "chosen" or (scale.origin == "settled" and not replacing):
-        if not (scale.origin == "chosen" and scale.counts):
-            _refuse_misfit(scale, incoming, counts)
+    is_open = scale.origin == "inferred"
+    known = _histogram(db) if is_open else Histogram()
+    if is_open:
+        scale = known.scale()
+    can_judge = not is_open or len(known) >= ENOUGH_TO_JUDGE or (counts and len(known) > 0)
+    takes_anything = scale.origin == "chosen" and scale.counts
+
+    if can_judge and not takes_anything:
+        if _is_misfit(scale, incoming, counts):
+            may_rescale = replacing and scale.origin != "chosen"
+            if may_rescale and force:
+                return _scale_without_slips(incoming, incoming, counts)
+            raise _misfit_error(scale, incoming.scale(counts), may_rescale)
+        _refuse_far(scale, incoming.values)
+    if replacing and not force:
+        _refuse_flattening(db, incoming)
+    if not is_open:
         return scale
-    known = Histogram() if replacing else _histogram(db)
-    if len(known) >= ENOUGH_TO_JUDGE or (counts and len(known)):
-        _refuse_misfit(known.scale(), incoming, counts)
-    scale = _inferred(known.add(incoming.values, incoming.frequencies), counts)
-    if len(known) >= ENOUGH_TO_JUDGE:
+    whole = incoming if replacing else known.add(incoming.values, incoming.frequencies)
+    return _scale_without_slips(whole, incoming, counts)
+
+
+def _scale_without_slips(whole: Histogram, incoming: Histogram, counts: bool) -> Scale:
+    """The scale of the `whole` of the ratings, unless one of the `incoming` ones lies far outside it."""
+    scale = _inferred(whole, counts)
+    if len(whole) >= ENOUGH_TO_JUDGE:
         _refuse_far(scale, incoming.values)
     return scale
 
@@ -95,24 +115,43 @@ def _inferred(ratings: Histogram, counts: bool = False) -> Scale:
     return replace(scale, low=scale.low if scale.counts else min(scale.low, 1), origin="settled")
 
 
-def _refuse_misfit(scale: Scale, incoming: Histogram, counts: bool) -> None:
-    theirs, values = incoming.scale(counts), incoming.values
+def _is_misfit(scale: Scale, incoming: Histogram, counts: bool) -> bool:
+    """Whether the source as a whole is on another scale. A few ratings outside this one do not make it so."""
     plenty = len(incoming) >= 5 * ENOUGH_TO_JUDGE
     if scale.counts:
-        misfit = plenty and not theirs.counts and theirs.high <= 10 and len(values) >= 5
-    elif theirs.counts and (counts or plenty):
-        misfit = not scale.high == theirs.low == theirs.high  # pairs do fit a scale of likes
-    else:
-        outside = incoming.frequencies[(values < min(scale.low, 1)) | (values > scale.high)].sum()
-        cramped = plenty and len(values) > 2 and theirs.high < scale.low + (scale.high - scale.low) / 4
-        misfit = bool(cramped or outside > max(len(incoming) / 10, ENOUGH_TO_JUDGE))
-    if misfit:
-        held = "pairs or counts" if theirs.counts else f"ratings from {theirs}"
+        theirs = incoming.scale(counts)
+        return plenty and not theirs.counts and theirs.high <= 10 and len(incoming.values) >= 5
+
+    fits = (incoming.values >= min(scale.low, 1)) & (incoming.values <= scale.high)
+    if incoming.frequencies[~fits].sum() > max(len(incoming) / 10, ENOUGH_TO_JUDGE):
+        return True
+    inside = Histogram().add(incoming.values[fits], incoming.frequencies[fits])
+    theirs = incoming.scale(counts) if counts else inside.scale()
+    if theirs.counts and (counts or plenty):
+        return not scale.high == theirs.low == theirs.high  # pairs do fit a scale of likes
+    is_cramped = theirs.high < scale.low + (scale.high - scale.low) / 4
+    return plenty and len(inside.values) > 2 and is_cramped
+
+
+def _misfit_error(scale: Scale, theirs: Scale, may_rescale: bool) -> InputError:
+    held = "pairs or counts" if theirs.counts else f"ratings from {theirs}"
+    cure = f"import it into another database, or if the scale is wrong {_CURE} {str(theirs).replace(' to ', '..')}"
+    if may_rescale:
+        cure = "check its columns, and pass --force if it is to replace the ratings and their scale"
+    return InputError(f"the source holds {held} and the scale is {scale}, so nothing was changed: {cure}")
+
+
+def _refuse_flattening(db: Transaction, incoming: Histogram) -> None:
+    """Refuse to replace varied ratings by one value, as a source does that has lost its column of ratings."""
+    if len(incoming.values) != 1:
+        return
+    value = float(incoming.values[0])
+    others, total = db.execute(select(func.count().filter(Rating.rating != value), func.count(Rating.rating))).one()
+    if others > max(ENOUGH_TO_JUDGE, total / 5):
         raise InputError(
-            f"the source holds {held} and the scale is {scale}, so nothing was changed: "
-            f"import it into another database, or if the scale is wrong {_CURE} {str(theirs).replace(' to ', '..')}"
+            f"every rating in the source is {value:.15g} and {others:,} of the stored ones are not, "
+            "so nothing was changed: check its columns, and if it is right pass --force"
         )
-    _refuse_far(scale, values)
 
 
 def _refuse_far(scale: Scale, ratings: Any) -> None:
