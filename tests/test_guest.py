@@ -1,6 +1,7 @@
 """cfsql in someone else's database, and databases that it cannot use."""
 
 import os
+import sqlite3
 import subprocess
 import sys
 from contextlib import closing
@@ -153,3 +154,16 @@ def test_a_terminal_that_lacks_a_titles_letters(tmp_path):
     run("--db", db := tmp_path / "a.db", "import", "-", input="id,title\n1,茶 tea\n".encode())
     command = [sys.executable, "-m", "cfsql", "--db", db, "search", "tea"]
     assert b"? tea" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "latin-1"})
+
+
+@pytest.mark.parametrize(
+    "url", ["sqlite+aiosqlite:///a.db", "postgresql+psycopg_async:///a", "postgresql+asyncpg:///a"]
+)
+def test_the_url_of_an_asynchronous_driver_is_refused(url):
+    with pytest.raises(CfsqlError, match="start the URL with"):
+        Recommender(url)
+
+
+def test_what_is_no_address_is_refused():
+    with closing(sqlite3.connect(":memory:")) as connection, pytest.raises(CfsqlError, match="not Connection"):
+        Recommender(connection)

@@ -33,6 +33,8 @@ class Connections:
                 )
             if schema is None:
                 schema = (target.get_execution_options().get("schema_translate_map") or {}).get(None)
+        elif not isinstance(target, str | os.PathLike | URL):
+            raise InputError(f"the database is a path, a URL or a synchronous engine, not {type(target).__name__}")
         self.url = target.url if isinstance(target, Engine) else parse_url(target)
         self.name = display(self.url) + (f" (schema {schema})" if schema else "")
         self._backend, self._schema = _backend_for(self.url, schema), schema
@@ -98,10 +100,12 @@ def _backend_for(url: URL, schema: str | None) -> type[Transaction]:
     if url.get_backend_name() == "sqlite":
         if schema is not None:
             raise InputError("--schema is for PostgreSQL: on SQLite, give cfsql a file of its own with --db")
+        if url.drivername.partition("+")[2] not in ("", "pysqlite", "pysqlcipher"):
+            raise InputError("cfsql reaches SQLite through Python's sqlite3: start the URL with sqlite://")
         return SQLite
     if url.get_backend_name() == "postgresql":
         require("psycopg", "postgres")
-        if url.get_driver_name() != "psycopg":
+        if url.drivername not in ("postgresql", "postgresql+psycopg"):
             raise InputError("cfsql reaches PostgreSQL through psycopg 3: start the URL with postgresql://")
         if schema is not None and not (0 < len(schema.encode()) < 64 and schema.isprintable()):
             raise InputError("--schema needs a name of 1 to 63 bytes")
