@@ -36,7 +36,15 @@ _ERRORS: dict[type, tuple[type[DatabaseError], str | None]] = {
     errors.ReadOnlySqlTransaction: (ReadOnlyError, "connect to the primary server, as a role that may write"),
     errors.InsufficientPrivilege: (ReadOnlyError, "run cfsql as a role that owns its schema and tables"),
     errors.DiskFull: (UnavailableError, "free some space on the server, and run this again"),
+    errors.IdleInTransactionSessionTimeout: (UnavailableError, None),
+    errors.TransactionTimeout: (UnavailableError, None),
 }
+_MISSING_RIGHTS = {
+    "temporary tables": "run GRANT TEMPORARY ON DATABASE for cfsql's role",
+    "row-level security": "cfsql must see every row, so run it as the tables' owner without FORCE ROW LEVEL SECURITY, "
+    "or as a role with BYPASSRLS",
+}
+"""Cures by a phrase of the message, since these share their SQLSTATE with every other missing right."""
 _MIGRATION_LOCK = int.from_bytes(b"cfsql")
 _YEAR_2000 = 946_684_800
 _COPY_HEAD, _COPY_TAIL = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
@@ -68,9 +76,11 @@ class Postgres(Transaction):
     @staticmethod
     def diagnose(error: BaseException) -> tuple[type[DatabaseError], str | None]:
         """Lost connections, shutdowns and timeouts may pass."""
-        passes = isinstance(error, psycopg.OperationalError) and not _WRONG_ADDRESS.search(
-            str(error).partition("\n")[0]
-        )
+        message = str(error).partition("\n")[0]
+        for phrase, cure in _MISSING_RIGHTS.items():
+            if isinstance(error, errors.InsufficientPrivilege) and phrase in message:
+                return ReadOnlyError, cure
+        passes = isinstance(error, psycopg.OperationalError) and not _WRONG_ADDRESS.search(message)
         return _ERRORS.get(type(error), (UnavailableError if passes else DatabaseError, None))
 
     def borrow(self) -> Callable[[], None]:
@@ -88,7 +98,12 @@ class Postgres(Transaction):
         driver.autocommit, driver.prepare_threshold = False, None
         driver.isolation_level = IsolationLevel.REPEATABLE_READ if reads else IsolationLevel.READ_COMMITTED
         driver.cursor_factory, driver.server_cursor_factory = psycopg.Cursor, partial(_binary, psycopg.ServerCursor)
-        steps = ["SET LOCAL jit = off", "SET LOCAL plan_cache_mode = force_custom_plan"]
+        steps = [
+            "SET LOCAL jit = off",
+            "SET LOCAL plan_cache_mode = force_custom_plan",
+            "SET LOCAL DateStyle = ISO",  # psycopg reads times in no other
+            "SET LOCAL row_security = off",  # an error, where a policy would pass some ratings off as all
+        ]
         if self.schema:  # alone on the path, so that no table of the app's can be taken for ours
             steps.append(f"SET LOCAL search_path = {sql.Identifier(self.schema).as_string()}")
         if not self.wait:

@@ -24,7 +24,7 @@ def connect_read_only(url: URL) -> Iterator[Connection]:
         engine = create_engine("sqlite://", creator=partial(_open_sqlite, path), poolclass=NullPool)
     elif backend == "postgresql":
         require("psycopg", "postgres")
-        url = url.set(drivername="postgresql+psycopg")
+        url = url.set(drivername="postgresql+psycopg").update_query_dict({"client_encoding": "utf8"})
         engine = create_engine(url, poolclass=NullPool, execution_options={"postgresql_readonly": True})
     else:
         raise InputError(f"{display(url)}: --query reads SQLite and PostgreSQL; from others, import a CSV export")

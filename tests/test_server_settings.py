@@ -1,0 +1,77 @@
+"""PostgreSQL servers, roles and tables that an administrator has set up in their own way."""
+
+import time
+from contextlib import closing
+
+import psycopg
+import pytest
+from servers import PostgresServer
+from support import SAMPLE, Place, assert_fails, run
+
+from cfsql import Recommender, UnavailableError
+
+
+@pytest.fixture(scope="module")
+def server(binaries):
+    with PostgresServer(binaries) as started:
+        yield started
+
+
+@pytest.fixture
+def place(server, tmp_path):
+    """It is reached as an ordinary role that has the schema's name, and owns it."""
+    with closing(Place(tmp_path, server.url)) as made:
+        made.sql(f"CREATE ROLE {made.schema} LOGIN PASSWORD '{server.password}'")
+        made.sql(f"CREATE SCHEMA AUTHORIZATION {made.schema}")
+        made.target = server.url.replace("//cfsql", f"//{made.schema}")
+        made.options[1] = made.target
+        made.api = Recommender(made.target, schema=made.schema)
+        yield made
+
+
+def test_another_date_style(place):
+    place.sql(f"ALTER ROLE {place.schema} SET DateStyle = 'SQL, DMY'")
+    place.api.import_data([("ada", 1, 5, "2024-05-01"), ("bob", 1, 5, "2024-05-02")], columns="user,movie,rating,time")
+    place.api.rate("bob", 2, 5)
+    place.api.dismiss("bob", 1, days=1)
+    place.api.refresh()
+    assert [row[2] for row in place.api.export("recommendations").rows] == ["2"]
+    assert place.sql("SELECT min(rated_at)::date::text FROM ratings") == [("01/05/2024",)]
+
+
+def test_a_query_on_a_database_without_an_encoding(server, place):
+    with psycopg.connect(server.url, autocommit=True) as administrator:
+        administrator.execute("CREATE DATABASE legacy ENCODING SQL_ASCII TEMPLATE template0")
+    place.api.import_data(server.url.removesuffix("postgres") + "legacy", query="SELECT 'zoë' AS user_id, 1 AS item")
+    assert place.sql("SELECT key FROM users") == [("zoë",)]
+
+
+def test_a_role_that_may_not_make_temporary_tables(server, place):
+    with psycopg.connect(server.url, autocommit=True) as administrator:
+        administrator.execute("CREATE DATABASE strict")
+        administrator.execute("REVOKE TEMPORARY ON DATABASE strict FROM PUBLIC")
+        administrator.execute(f"GRANT CREATE ON DATABASE strict TO {place.schema}")
+        command = "--db", place.target.removesuffix("postgres") + "strict", "--schema", "cfsql", "import", SAMPLE
+        assert_fails(run(*command), "GRANT TEMPORARY ON DATABASE")
+        administrator.execute(f"GRANT TEMPORARY ON DATABASE strict TO {place.schema}")
+    assert run(*command).exit_code == 0
+
+
+def test_a_transaction_that_the_server_ends_for_idling_is_an_outage(place):
+    def dawdle(step, *_):
+        if step == "Writing":
+            time.sleep(0.5)
+
+    place.api.migrate()
+    place.sql(f"ALTER ROLE {place.schema} SET idle_in_transaction_session_timeout = '200ms'")
+    with Recommender(place.target, schema=place.schema, progress=dawdle) as api, pytest.raises(UnavailableError):
+        api.import_data(SAMPLE)
+
+
+def test_a_policy_that_hides_ratings_from_cfsql_is_an_error(sample):
+    sample.api.refresh()
+    counts = "SELECT (SELECT count(*) FROM movie_links), (SELECT count(*) FROM recommendations)"
+    before = sample.sql(counts)
+    sample.sql("ALTER TABLE ratings ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
+    assert_fails(sample.run("refresh", "--all"), "must see every row")
+    assert sample.sql(counts) == before
