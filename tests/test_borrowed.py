@@ -1,5 +1,6 @@
 """An app's own engine, however it is set up: cfsql's writes are saved, and the connection goes back as it came."""
 
+import sqlite3
 from contextlib import contextmanager
 
 import psycopg
@@ -95,3 +96,17 @@ def test_an_engine_with_one_shared_connection_is_refused(place):
                 Recommender(shared)
     with Recommender(":memory:") as api:
         assert api.import_data(SAMPLE).added == api.status().ratings == 5072
+
+
+def test_forget_says_what_remains_if_the_file_is_busy_once_the_user_is_deleted(tmp_path):
+    def refuse(*_):
+        raise sqlite3.OperationalError("database is locked")
+
+    engine = sa.create_engine(f"sqlite:///{tmp_path / 'app.db'}", poolclass=sa.NullPool)
+    api = Recommender(engine)
+    api.rate("ada", 1, 5)
+    assert api.status().ratings == 1
+    sa.event.listen(engine, "commit", lambda _: sa.event.listen(engine, "connect", refuse), once=True)
+    assert "VACUUM" in api.forget("ada")
+    with Recommender(tmp_path / "app.db") as reopened:
+        assert reopened.status().ratings == 0

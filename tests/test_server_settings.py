@@ -5,6 +5,7 @@ from contextlib import closing
 
 import psycopg
 import pytest
+from clients import random_ratings
 from servers import PostgresServer
 from support import SAMPLE, Place, assert_fails, run
 
@@ -66,6 +67,19 @@ def test_a_transaction_that_the_server_ends_for_idling_is_an_outage(place):
     place.sql(f"ALTER ROLE {place.schema} SET idle_in_transaction_session_timeout = '200ms'")
     with Recommender(place.target, schema=place.schema, progress=dawdle) as api, pytest.raises(UnavailableError):
         api.import_data(SAMPLE)
+
+
+def test_upkeep_that_fails_does_not_fail_an_import_that_is_stored(server, place):
+    """Only the ANALYZE after the commit calls this function."""
+    place.api.migrate()
+    place.sql("""
+        CREATE FUNCTION time_out(bigint) RETURNS bigint IMMUTABLE LANGUAGE plpgsql
+        AS 'BEGIN RAISE query_canceled; END';
+        CREATE STATISTICS slow ON (time_out(id)) FROM users
+    """)
+    summary = place.api.import_data(random_ratings(1100, 300, 10), columns="user,movie,count", add=True)
+    assert summary.added == place.api.status().ratings > 10_000
+    assert "function time_out" in (server.folder / "log").read_text()
 
 
 def test_a_policy_that_hides_ratings_from_cfsql_is_an_error(sample):

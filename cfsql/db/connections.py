@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from sqlalchemy import URL, Engine, SingletonThreadPool, StaticPool
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
@@ -61,7 +61,8 @@ class Connections:
                 else:
                     yield db
                     db.connection.commit()
-                    db.after_commit()
+                    with suppress(db.driver_error):
+                        db.after_commit()
                     return
 
     @contextmanager

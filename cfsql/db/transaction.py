@@ -90,7 +90,8 @@ class Transaction(ABC):
         """A reading transaction sees one snapshot. Migrating ones run one at a time."""
 
     @abstractmethod
-    def after_commit(self) -> None: ...
+    def after_commit(self) -> None:
+        """Upkeep. The work is stored by now, so a failure here is ignored."""
 
     def give_way(self) -> None:  # noqa: B027
         """From here on, raise `ConflictError` rather than wait for rows long enough to count as a deadlock."""

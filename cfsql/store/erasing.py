@@ -3,11 +3,13 @@
 import sqlite3
 
 from cfsql.db.database import Database
+from cfsql.errors import DatabaseError
 from cfsql.models import Base
 
 _SMALL = 20_000_000
 """A file of up to this many bytes is rewritten in a moment."""
 _BY_HAND = "run VACUUM; PRAGMA wal_checkpoint(TRUNCATE) on it"
+_BUSY = f"the key remains in the file or its log while another client is at work: afterwards, {_BY_HAND}"
 
 
 def erase(database: Database) -> str | None:
@@ -16,9 +18,16 @@ def erase(database: Database) -> str | None:
     cfsql overwrites what it deletes, but a client without secure_delete leaves copies whenever it moves rows.
     Only VACUUM finds those, and that may renumber the rows of an app's own tables.
     """
+    if database.url.get_backend_name() != "sqlite":
+        return None
+    try:
+        return _clear_file(database)
+    except DatabaseError:  # the user is deleted by now, so this must not look like a failure to do that
+        return _BUSY
+
+
+def _clear_file(database: Database) -> str | None:
     with database.read() as db:
-        if db.dialect != "sqlite":
-            return None
         (size,) = db.sql("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
         tables = db.sql("SELECT name FROM sqlite_master WHERE type = 'table'")
         ours = all(name in Base.metadata.tables or name.startswith(("cfsql_", "sqlite_")) for name in tables)
@@ -30,5 +39,5 @@ def erase(database: Database) -> str | None:
         except sqlite3.OperationalError:
             busy = True
     if busy:
-        return f"the key remains in the file or its log while another client is at work: afterwards, {_BY_HAND}"
+        return _BUSY
     return None if rewritten else f"other clients may have left copies of the key in the file's free space: {_BY_HAND}"
