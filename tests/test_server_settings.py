@@ -1,5 +1,6 @@
 """PostgreSQL servers, roles and tables that an administrator has set up in their own way."""
 
+import subprocess
 import time
 from contextlib import closing
 
@@ -89,3 +90,16 @@ def test_a_policy_that_hides_ratings_from_cfsql_is_an_error(sample):
     sample.sql("ALTER TABLE ratings ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
     assert_fails(sample.run("refresh", "--all"), "must see every row")
     assert sample.sql(counts) == before
+
+
+def test_a_restore_without_grants_is_noticed_and_mended(binaries, sample):
+    dump = subprocess.check_output([binaries / "pg_dump", "-Fc", "-n", sample.schema, sample.target])
+    owned = f"SELECT proname FROM pg_proc WHERE pronamespace = '{sample.schema}'::regnamespace AND prosecdef"
+    exposed = f"{owned} AND has_function_privilege('public', oid, 'EXECUTE')"
+    assert sample.sql(exposed) == []
+    restore = [binaries / "pg_restore", "--no-owner", "--no-acl", "--clean", "-n", sample.schema, "-d", sample.target]
+    subprocess.run(restore, input=dump, check=True)
+    assert sample.sql(exposed) == sample.sql(owned) != []
+    assert "PUBLIC may run" in sample.api.status().problem
+    sample.api.migrate()
+    assert (sample.sql(exposed), sample.api.status().problem) == ([], None)

@@ -28,6 +28,10 @@ _LATEST = f"""ORDER BY rated_at DESC NULLS LAST, rating DESC, movie_id DESC LIMI
 _LISTABLE = """(SELECT NOT hidden FROM movies WHERE id = s.movie_id) AND NOT EXISTS (SELECT 1 FROM dismissals
     WHERE user_id = s.user_id AND movie_id = s.movie_id AND (until IS NULL OR until > {now}))"""
 _HASHED_ID = hashed_id("NEW.key")
+_OPEN_TO_ALL = """
+    SELECT proname FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
+    WHERE nspname = current_schema() AND prosecdef AND has_function_privilege('public', p.oid, 'EXECUTE')
+"""
 _VIEW_OPTIONS = """
     SELECT unnest(reloptions) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE nspname = current_schema() AND relname = '{}'
@@ -55,6 +59,13 @@ def missing(db: Transaction) -> list[str]:
     """The names of those that are gone or switched off."""
     present = {*db.sql(_PRESENT[db.dialect]), LISTS_INDEX}
     return [name for name in names(db, "TRIGGER", "VIEW", "INDEX", "FUNCTION") if name not in present]
+
+
+def exposed(db: Transaction) -> list[str]:
+    """The functions that run with their owner's rights and that anyone may use, as after `pg_restore --no-acl`."""
+    if db.dialect != "postgresql":
+        return []
+    return sorted(set(db.sql(_OPEN_TO_ALL)) & set(names(db, "FUNCTION")))
 
 
 def install(db: Transaction) -> None:

@@ -33,13 +33,15 @@ def _apply_and_drop(db: Transaction) -> None:
 
 
 def restore(db: Transaction, *, upgraded: bool) -> None:
-    """Within a migration: install this release's triggers, views and indexes, unless they are there.
+    """Within a migration: install this release's triggers, views and indexes, unless they are there and sound.
 
     Where they were missing or older, make up for the writes that they missed.
     """
     if upgraded or definitions.missing(db):
         definitions.install(db)
         mend(db)
+    elif definitions.exposed(db):
+        definitions.install(db)
 
 
 def mend(db: Transaction) -> None:

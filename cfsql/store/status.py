@@ -52,6 +52,8 @@ def _problem(database: Database) -> str | None:
     with database.read() as db:
         if missing := definitions.missing(db):
             return f"triggers, views or indexes are missing, such as {missing[0]}: run cfsql migrate"
+        if exposed := definitions.exposed(db):
+            return f"PUBLIC may run functions that have their owner's rights, such as {exposed[0]}: run cfsql migrate"
         if is_damaged(db):
             return "ratings were written without the triggers, so the sums are wrong: run cfsql refresh --all"
     return None
