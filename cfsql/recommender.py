@@ -34,13 +34,20 @@ class Recommender:
 
     Threads may share one. `**options` are one-off settings, such as `k=80`.
     `progress(step, done, total)` is called during long jobs.
+    With `loose_titles`, writes too take a part of a title, as suits a person who types it.
     """
 
     def __init__(
-        self, db: Address = "cfsql.db", *, schema: str | None = None, progress: results.Progress | None = None
+        self,
+        db: Address = "cfsql.db",
+        *,
+        schema: str | None = None,
+        progress: results.Progress | None = None,
+        loose_titles: bool = False,
     ) -> None:
         self._database = Database(db, schema)
         self._progress: results.Progress = progress or (lambda *_: None)
+        self._loose = loose_titles
 
     def close(self) -> None:
         """Close the connections, unless the engine is the caller's."""
@@ -182,11 +189,11 @@ class Recommender:
     def rate(self, user: Key, movie: Key, rating: float, *, add: bool = False) -> results.Rated:
         """Give or change a rating, or `add` to a count. The user and the movie may be new."""
         checked = key_of(user), key_of(movie), edits.checked_rating(rating)
-        return self._database.change(edits.rate, *checked, add, lock=False, create=True)
+        return self._database.change(edits.rate, *checked, add, self._loose, lock=False, create=True)
 
     def unrate(self, user: Key, movie: Key) -> None:
         """Remove a rating."""
-        self._database.change(edits.unrate, user, key_of(movie), lock=False)
+        self._database.change(edits.unrate, user, key_of(movie), self._loose, lock=False)
 
     def forget(self, user: Key) -> str | None:
         """Remove all that is stored about the user. Return what may remain in an SQLite file, and how to finish."""
@@ -195,19 +202,19 @@ class Recommender:
 
     def dismiss(self, user: Key, *movies: Movies, days: float | None = None) -> None:
         """Keep these movies out of this user's lists, for some days or for ever. The user may be new."""
-        self._database.change(edits.dismiss, user, several(movies), days, lock=False)
+        self._database.change(edits.dismiss, user, several(movies), days, self._loose, lock=False)
 
     def undismiss(self, user: Key, *movies: Movies) -> None:
         """Let these movies be listed for this user again."""
-        self._database.change(edits.undismiss, user, several(movies), lock=False)
+        self._database.change(edits.undismiss, user, several(movies), self._loose, lock=False)
 
     def hide(self, *movies: Movies) -> None:
         """Keep these movies out of every list. Their ratings still count."""
-        self._database.change(edits.set_hidden, several(movies), True)
+        self._database.change(edits.set_hidden, several(movies), True, self._loose)
 
     def unhide(self, *movies: Movies) -> None:
         """Let these movies be listed again."""
-        self._database.change(edits.set_hidden, several(movies), False)
+        self._database.change(edits.set_hidden, several(movies), False, self._loose)
 
     def refresh(
         self, *, all: bool = False, similar: bool = False, engine: EngineName = "auto", cluster: str | None = None

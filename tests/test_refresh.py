@@ -93,7 +93,7 @@ def test_rate_creates_the_database_and_takes_negative_ratings(place):
 
 
 def test_rate_takes_a_title_and_does_not_make_a_movie_of_a_misspelt_one(sample):
-    assert sample.api.rate(1, "blade runner", 5).title == "Blade Runner (1982)"
+    assert "Blade Runner (1982)" in sample.run("rate", 1, "blade runner", 5).stdout
     assert_fails(sample.run("rate", 1, "Blade Runer", 5), "no movie", "search")
     assert_fails(sample.run("rate", 1, "Back", 5), "titles match")
     assert sample.api.status().movies == 100

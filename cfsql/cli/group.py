@@ -95,7 +95,7 @@ def with_recommender(function: Callable[..., None]) -> Callable[..., None]:
         db, schema = (context.meta.get(f"cfsql.{key}") or os.getenv(f"CFSQL_{key.upper()}") for key in ("db", "schema"))
         context.call_on_close(clear_progress)
         progress = show_progress if sys.stderr.isatty() else None
-        with Recommender(db or "cfsql.db", schema=schema or None, progress=progress) as recommender:
+        with Recommender(db or "cfsql.db", schema=schema or None, progress=progress, loose_titles=True) as recommender:
             function(recommender, **arguments)
 
     return run

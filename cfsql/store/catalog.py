@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from typing import Any
+from collections.abc import Callable
+from itertools import batched
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import ColumnElement, and_, exists, select
@@ -18,8 +20,17 @@ from cfsql.store.statistics import MOVIES, read_totals
 
 _FOR_VISITORS = ": import or rate first, or for a visitor use cfsql popular, --or-trending or --rated MOVIE=5"
 _KEYS_AT_ONCE = 10_000
-_TRAILING_ARTICLE = re.compile(r"^(.*), (the|an?)\b")
+_TRAILING_ARTICLE = re.compile(r"^(.*), (the|an?)\b", re.IGNORECASE)
 _TRAILING_YEAR = re.compile(r"\s*\(\d{4}\)\s*$")
+
+type TitleMatcher = Callable[[Transaction, str], int | None]
+"""Returns the id of the movie whose title the text stands for, or None."""
+
+
+class Match(NamedTuple):
+    id: int
+    key: str
+    title: str
 
 
 def find_id(db: Transaction, table: type[User | Movie], key: str) -> int | None:
@@ -32,42 +43,104 @@ def user_id(db: Transaction, user: Key, advice: str = _FOR_VISITORS) -> int:
     return found
 
 
-def movie_ids(db: Transaction, movies: object, *, skip_unknown: bool = False) -> Ints:
-    """One movie or several, each by its key or, failing that, by a title that matches one movie."""
-    keys = [key_of(movie) for movie in several(movies)]
-    known: dict[str, int] = {}
-    for start in range(0, len(keys), _KEYS_AT_ONCE):
-        known.update(db.rows(select(Movie.key, Movie.id).where(Movie.key.in_(keys[start : start + _KEYS_AT_ONCE]))))
+def movie_ids(db: Transaction, movies: object) -> Ints:
+    """The ids of one movie or several, each named by its key or, failing that, by words that match one title."""
+    return _all_ids(db, movies, _by_any_words)
+
+
+def ids_to_change(db: Transaction, movies: object, *, loose: bool) -> Ints:
+    """The ids of movies that are to be written to. A title must be exact, unless `loose` lets its words suffice."""
+    return _all_ids(db, movies, _by_typed_title if loose else _by_exact_title)
+
+
+def known_movies(db: Transaction, movies: object) -> dict[str, int]:
+    """The id for each of these keys and whole titles that names a movie. The others are left out."""
+    return _find_movies(db, _keys_of(movies), _by_whole_title)
+
+
+def title_to_rate(db: Transaction, text: str, *, loose: bool) -> int | None:
+    """The movie whose whole title this is, for a text that is otherwise a new key."""
+    if loose and not _is_like_a_key(text):
+        return _by_whole_title(db, text)
+    return _by_exact_title(db, text)
+
+
+def _keys_of(movies: object) -> list[str]:
+    return [key_of(movie) for movie in several(movies)]
+
+
+def _all_ids(db: Transaction, movies: object, by_title: TitleMatcher) -> Ints:
+    keys = _keys_of(movies)
+    found = _find_movies(db, keys, by_title, required=True)
+    return np.array([found[key] for key in keys], np.int64)
+
+
+def _find_movies(db: Transaction, keys: list[str], by_title: TitleMatcher, *, required: bool = False) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for batch in batched(keys, _KEYS_AT_ONCE, strict=False):
+        found.update(db.rows(select(Movie.key, Movie.id).where(Movie.key.in_(batch))))
     for key in keys:
-        is_like_a_key = " " not in key and not key.isalpha()
-        if key in known or (skip_unknown and is_like_a_key):
+        if key in found:
             continue
-        # A mistyped number must not pass for a part of some title.
-        if (found := titled(db, key, partly=not key.isdecimal() and not skip_unknown)) is not None:
-            known[key] = found
-        elif not skip_unknown:
-            raise NotFoundError(f"there is no movie {key}: cfsql search finds movies by title")
-    return np.array([known[key] for key in keys if key in known], np.int64)
+        movie_id = by_title(db, key)
+        if movie_id is not None:
+            found[key] = movie_id
+        elif required:
+            raise _no_such_movie(db, key)
+    return found
 
 
-def titled(db: Transaction, text: str, *, partly: bool) -> int | None:
-    """The movie with this title, with or without its year. With `partly`, a part will do if none has it whole."""
+def _no_such_movie(db: Transaction, text: str) -> NotFoundError:
+    near = [] if text.isdecimal() else search(db, text)
+    if near:
+        return NotFoundError(f"there is no movie {text}: give a key or an exact title, such as {_examples(near)}")
+    return NotFoundError(f"there is no movie {text}: cfsql search finds movies by title")
+
+
+def _is_like_a_key(text: str) -> bool:
+    """Such as 42, sku-7 or road-house."""
+    return " " not in text and not text.isalpha()
+
+
+def _by_exact_title(db: Transaction, text: str) -> int | None:
+    return _the_one(text, [match for match in search(db, text) if _is_exact_title(text, match.title)])
+
+
+def _by_whole_title(db: Transaction, text: str) -> int | None:
+    """Case, accents and punctuation may differ."""
+    if _is_like_a_key(text):
+        return None
+    return _the_one(text, [match for match in search(db, text) if _is_whole_title(text, match.title)])
+
+
+def _by_any_words(db: Transaction, text: str) -> int | None:
+    """A part of a title will do if no movie has the text as its whole title, but not for a mistyped number."""
     matches = search(db, text)
-    whole = [match for match in matches if _is_whole_title(text, match[2])]
-    matches = whole if whole or not partly else matches
+    whole = [match for match in matches if _is_whole_title(text, match.title)]
+    return _the_one(text, whole if whole or text.isdecimal() else matches)
+
+
+def _by_typed_title(db: Transaction, text: str) -> int | None:
+    return _by_exact_title(db, text) if _is_like_a_key(text) else _by_any_words(db, text)
+
+
+def _the_one(text: str, matches: list[Match]) -> int | None:
     if len(matches) > 1:
-        examples = "; ".join(f"{key} for {title}" for _, key, title in matches[:3])
-        raise InputError(f"{len(matches)} titles match {text!r}: give the movie's key, such as {examples}")
-    return matches[0][0] if matches else None
+        raise InputError(f"{len(matches)} titles match {text!r}: give the movie's key, such as {_examples(matches)}")
+    return matches[0].id if matches else None
 
 
-def search(db: Transaction, text: str) -> list[tuple[int, str, str]]:
-    """Id, key and title of the movies whose titles hold all these words. Whole titles first, then by raters."""
+def _examples(matches: list[Match]) -> str:
+    return "; ".join(f"{key} for {title}" for _, key, title in matches[:3])
+
+
+def search(db: Transaction, text: str) -> list[Match]:
+    """The movies whose titles hold all these words. Whole titles first, then by raters."""
     words = _words(text) or [text]
     titles = db.rows(select(Movie.id, Movie.key, Movie.title).where(Movie.title.is_not(None)))
-    found = [row for row in titles if all(map(_simplified(row[2]).__contains__, words))]
-    raters = read_totals(db, MOVIES, np.array([row[0] for row in found], np.int64)).count
-    ranks = [(not _is_whole_title(text, row[2]), -count, row[0]) for row, count in zip(found, raters, strict=True)]
+    found = [Match(*row) for row in titles if all(map(_simplified(row[2]).__contains__, words))]
+    raters = read_totals(db, MOVIES, np.array([row.id for row in found], np.int64)).count
+    ranks = [(not _is_whole_title(text, row.title), -count, row.id) for row, count in zip(found, raters, strict=True)]
     return [row for _, row in sorted(zip(ranks, found, strict=True))]
 
 
@@ -84,6 +157,13 @@ def _words(text: str) -> list[str]:
 
 def _is_whole_title(text: str, title: str) -> bool:
     return _words(text) in (_words(title), _words(_TRAILING_YEAR.sub("", title)))
+
+
+def _is_exact_title(text: str, title: str) -> bool:
+    """Only the year may be missing, and "The Shining" stands for "Shining, The"."""
+    spellings = (title, _TRAILING_ARTICLE.sub(r"\2 \1", title))
+    text = unicodedata.normalize("NFC", text)
+    return any(text in (spelling, _TRAILING_YEAR.sub("", spelling)) for spelling in spellings)
 
 
 def describe_movies(db: Transaction, ids: Ints) -> list[Any]:
@@ -111,5 +191,5 @@ def movie_filter(db: Transaction, genre: object, only: object = None, exclude: o
     if only is not None:
         conditions.append(among(Movie.id, movie_ids(db, only)))
     if exclude := several(exclude):
-        conditions.append(~among(Movie.id, movie_ids(db, exclude, skip_unknown=True)))
+        conditions.append(~among(Movie.id, list(known_movies(db, exclude).values())))
     return and_(*conditions) if conditions else None

@@ -1,4 +1,7 @@
-"""Single changes to ratings, dismissals, users, movies and settings. The triggers do the rest."""
+"""Single changes to ratings, dismissals, users, movies and settings. The triggers do the rest.
+
+A movie is named by its key or its exact title. With `loose`, some words of the title will do.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -15,7 +18,7 @@ from cfsql.method.scale import MAX_RATING
 from cfsql.method.settings import Settings, field_name
 from cfsql.models import Dismissal, Movie, Rating, Setting, User
 from cfsql.results import Rated
-from cfsql.store.catalog import find_id, movie_ids, titled, user_id
+from cfsql.store.catalog import find_id, ids_to_change, search, title_to_rate, user_id
 from cfsql.store.scale import admit_adding, admit_rating, chosen_scale, stored_scale
 from cfsql.store.state import advance, read_settings, set_state
 from cfsql.store.summing import apply_changes, set_scale
@@ -32,13 +35,13 @@ def checked_rating(rating: object) -> float:
     raise InputError(f"the rating must be a finite number of at most {MAX_RATING:g}, not {rating!r}")
 
 
-def rate(db: Transaction, user: str, movie: str, rating: float, add: bool) -> Rated:
+def rate(db: Transaction, user: str, movie: str, rating: float, add: bool, loose: bool) -> Rated:
     if add:
         scale = admit_adding(db)
         if stored_scale(db).origin == "inferred":
             set_scale(db, scale)
     off_scale = admit_rating(db, rating)
-    known_user, known_movie = find_id(db, User, user), _movie_to_rate(db, movie)
+    known_user, known_movie = find_id(db, User, user), _movie_to_rate(db, movie, loose)
     movie_id = _find_or_add(db, Movie, movie) if known_movie is None else known_movie
     pair = {"user_id": _find_or_add(db, User, user), "movie_id": movie_id}
     now = datetime.now(UTC)
@@ -53,18 +56,26 @@ def rate(db: Transaction, user: str, movie: str, rating: float, add: bool) -> Ra
     return Rated(key, title, known_user is None, known_movie is None, off_scale, None if used_up else float(stored))
 
 
-def _movie_to_rate(db: Transaction, movie: str) -> int | None:
-    """None for a new movie. Text that looks like none of the keys is sought among the titles first."""
-    if (found := find_id(db, Movie, movie)) is not None or movie.isdecimal():
+def _movie_to_rate(db: Transaction, movie: str, loose: bool) -> int | None:
+    """The movie's id, or None if the text is a new key."""
+    found = find_id(db, Movie, movie)
+    if found is not None or movie.isdecimal():
         return found
+    if _is_meant_as_title(db, movie):
+        return int(ids_to_change(db, movie, loose=loose)[0])
+    return title_to_rate(db, movie, loose=loose)
+
+
+def _is_meant_as_title(db: Transaction, text: str) -> bool:
+    """Whether the text is so unlike this database's keys that a mistake in a title is likelier than a new key."""
 
     def any_movie(condition: ColumnElement[bool]) -> bool:
         return bool(db.scalar(select(exists().where(condition))))
 
-    if " " in movie and any_movie(Movie.title.is_not(None)) and not any_movie(Movie.key.contains(" ")):
-        return int(movie_ids(db, movie)[0])
-    is_word = movie.isalpha() and len(movie) > 3
-    return titled(db, movie, partly=is_word and not any_movie(Movie.id < 0))
+    if " " in text:
+        return any_movie(Movie.title.is_not(None)) and not any_movie(Movie.key.contains(" "))
+    is_word = text.isalpha() and len(text) > 3
+    return is_word and not any_movie(Movie.id < 0) and bool(search(db, text))
 
 
 def _find_or_add(db: Transaction, table: type[User | Movie], key: str) -> int:
@@ -89,8 +100,8 @@ def collision(table: type[User | Movie], key: str) -> InputError:
     return InputError(f"the key {key} gives an id that another row of {table.__tablename__} has: rename one")
 
 
-def unrate(db: Transaction, user: Key, movie: Key) -> None:
-    pair = Rating.user_id == user_id(db, user, advice=""), among(Rating.movie_id, movie_ids(db, movie))
+def unrate(db: Transaction, user: Key, movie: Key, loose: bool) -> None:
+    pair = Rating.user_id == user_id(db, user, advice=""), among(Rating.movie_id, ids_to_change(db, movie, loose=loose))
     if not db.execute(delete(Rating).where(*pair)).rowcount:
         raise NotFoundError(f"user {key_of(user)} has not rated movie {key_of(movie)}")
 
@@ -100,24 +111,24 @@ def forget(db: Transaction, user: Key) -> None:
     apply_changes(db)
 
 
-def set_hidden(db: Transaction, movies: Sequence[Key], hidden: bool) -> None:
-    db.execute(update(Movie).where(among(Movie.id, movie_ids(db, movies))).values(hidden=hidden))
+def set_hidden(db: Transaction, movies: Sequence[Key], hidden: bool, loose: bool) -> None:
+    db.execute(update(Movie).where(among(Movie.id, ids_to_change(db, movies, loose=loose))).values(hidden=hidden))
 
 
-def dismiss(db: Transaction, user: Key, movies: Sequence[Key], days: float | None) -> None:
+def dismiss(db: Transaction, user: Key, movies: Sequence[Key], days: float | None, loose: bool) -> None:
     if days is not None and not 0 < days <= _MOST_DAYS:
         raise InputError(f"days must be above 0 and at most {_MOST_DAYS:,}, not {days}")
     until = None if days is None else datetime.now(UTC) + timedelta(days)
-    ids, owner = sorted(set(movie_ids(db, movies).tolist())), _find_or_add(db, User, key_of(user))
+    ids, owner = sorted(set(ids_to_change(db, movies, loose=loose).tolist())), _find_or_add(db, User, key_of(user))
     upsert = db.insert(Dismissal)
     upsert = upsert.on_conflict_do_update(index_elements=["user_id", "movie_id"], set_={"until": upsert.excluded.until})
     for movie in ids:
         db.execute(upsert.values(user_id=owner, movie_id=movie, until=until))
 
 
-def undismiss(db: Transaction, user: Key, movies: Sequence[Key]) -> None:
+def undismiss(db: Transaction, user: Key, movies: Sequence[Key], loose: bool) -> None:
     theirs = Dismissal.user_id == user_id(db, user, advice="")
-    db.execute(delete(Dismissal).where(theirs, among(Dismissal.movie_id, movie_ids(db, movies))))
+    db.execute(delete(Dismissal).where(theirs, among(Dismissal.movie_id, ids_to_change(db, movies, loose=loose))))
 
 
 def save_settings(db: Transaction, changes: Mapping[str, object]) -> Settings:
