@@ -2,7 +2,7 @@
 
 import naive
 import pytest
-from support import assert_fails, movies
+from support import assert_fails, movies, run
 
 
 def test_the_json_fields(sample):
@@ -104,3 +104,9 @@ def test_titles(place):
     assert movies(place.api.predict(1, "alien", "the thing", "misé", "2001", 3)) == ["0", "3", "2", "4", "3"]
     assert_fails(place.run("predict", 1, "ali"), "2 titles", "Aliens")
     assert_fails(place.run("predict", 1, 1979), "no movie 1979")
+
+
+@pytest.mark.parametrize("option", ["--trend", "--regularization", "--max-history"])
+def test_a_setting_of_the_stored_links_is_offered_only_where_it_works(option):
+    offering = [name for name in ("recommend", "explain", "evaluate") if option in run(name, "--help").stdout]
+    assert offering == ["evaluate"]

@@ -7,6 +7,7 @@ import click
 
 from cfsql.cli.group import command
 from cfsql.cli.options import (
+    ANSWER_SETTINGS,
     count_option,
     engine_option,
     filter_options,
@@ -30,7 +31,7 @@ from cfsql.results import RankedMovie, Recommended, RefreshSummary
 @click.option("--again", is_flag=True, help="Rank what the user already had, to buy or come back to.")
 @click.option("--or-trending", is_flag=True, help="Give an unknown user the trending movies.")
 @click.option("--save/--no-save", default=None, help="Store the list despite one-off options, or write nothing.")
-@setting_options()
+@setting_options(*ANSWER_SETTINGS)
 @format_option
 def recommend(recommender: Recommender, words: tuple[str, ...], rated: tuple[str, ...], **options: Any) -> None:
     """Compute, store and show a user's list.

@@ -9,9 +9,12 @@ import click
 
 from cfsql.cli.group import Decorator, remembered, stacked
 from cfsql.errors import InputError
-from cfsql.method.settings import MAX_COUNT, EngineName, Settings, option_name
+from cfsql.method.settings import LINK_SETTINGS, MAX_COUNT, EngineName, Settings, option_name
 
 NEIGHBOR_SETTINGS = ("similarity", "k", "min_overlap", "shrinkage", "negative_neighbors")
+METHOD_SETTINGS = tuple(setting.name for setting in fields(Settings) if setting.name != "list_length")
+ANSWER_SETTINGS = tuple(name for name in METHOD_SETTINGS if name not in LINK_SETTINGS)
+"""Those that one answer can change, since it goes by the stored links."""
 
 
 def count_option(default: int | None, shown: str | bool = True) -> Decorator:
@@ -72,8 +75,8 @@ def _split(given: Sequence[str]) -> list[str]:
 
 
 def setting_options(*names: str) -> Decorator:
-    """An option for each of these settings, or for all that shape a list. One that is not given is None."""
-    chosen = [s for s in fields(Settings) if (s.name in names if names else s.name != "list_length")]
+    """An option for each of these settings. One that is not given is None."""
+    chosen = [setting for setting in fields(Settings) if setting.name in names]
     return stacked(*map(_setting_option, chosen))
 
 

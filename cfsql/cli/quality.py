@@ -8,7 +8,7 @@ import click
 
 from cfsql.cli.bars import Bars, check_chart, draw_bars, write_chart
 from cfsql.cli.group import command, stacked
-from cfsql.cli.options import engine_option, format_option, setting_options
+from cfsql.cli.options import METHOD_SETTINGS, engine_option, format_option, setting_options
 from cfsql.cli.output import as_table, counted, remark, show, show_rows
 from cfsql.method.settings import Settings, option_name
 from cfsql.recommender import Recommender
@@ -40,7 +40,7 @@ _study_options = stacked(
 @command()
 @click.option("--folds", type=int, default=1, help="Average this many splits, which are random unless --split says.")
 @_study_options
-@setting_options()
+@setting_options(*METHOD_SETTINGS)
 @format_option
 def evaluate(recommender: Recommender, plot: Path | None, **options: Any) -> None:
     """Measure the lists on held-out ratings, beside bestsellers.

@@ -6,6 +6,7 @@ import click
 
 from cfsql.cli.group import command
 from cfsql.cli.options import (
+    ANSWER_SETTINGS,
     NEIGHBOR_SETTINGS,
     count_option,
     filter_options,
@@ -53,7 +54,7 @@ def predict(recommender: Recommender, user: str, movies: tuple[str, ...], **opti
 @rated_option
 @count_option(10)
 @click.option("--sql", is_flag=True, help="Also show the query that finds the neighbors, and its plan.")
-@setting_options()
+@setting_options(*ANSWER_SETTINGS)
 @format_option
 def explain(
     recommender: Recommender, words: tuple[str, ...], rated: tuple[str, ...], n: int, sql: bool, **options: Any
