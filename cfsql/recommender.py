@@ -16,6 +16,7 @@ from cfsql.keys import Key, key_of, several
 from cfsql.lists import answers, linking, questions, similar, storing
 from cfsql.method.settings import MAX_COUNT, EngineName, Settings
 from cfsql.store import catalog, charts, edits, erasing, export, mending, status
+from cfsql.store.filters import Years, movie_filter
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings, read_state
 from cfsql.store.statistics import read_scale
@@ -26,6 +27,7 @@ lazy from cfsql.ingest import ReadOptions, import_sources
 lazy from cfsql.lists.refresh import refresh, watch
 
 type Movies = Key | Iterable[Key]
+type Labels = str | Iterable[str]
 type SplitKind = Literal["date", "time", "random"]
 
 
@@ -94,9 +96,11 @@ class Recommender:
         *,
         rated: Mapping[Key, float] | None = None,
         offset: int = 0,
-        genre: str | Iterable[str] = (),
+        genre: Labels | None = None,
+        tag: Labels | None = None,
+        years: Years | None = None,
         only: Movies | None = None,
-        exclude: Movies = (),
+        exclude: Movies | None = None,
         again: bool = False,
         or_trending: bool = False,
         save: bool | None = None,
@@ -116,7 +120,7 @@ class Recommender:
             saved, clock = read_settings(db), read_state(db).clock
             settings, who = saved.one_off(options), answers.identify(db, user, rated, or_trending)
             end = _end(settings.list_length if n is None else n, offset)
-            wanted = catalog.movie_filter(db, genre, only, exclude)
+            wanted = movie_filter(db, genre=genre, tag=tag, years=years, only=only, exclude=exclude)
             if again or (who.id == answers.VISITOR and not rated):
                 reason = "it has what to have again" if again else "the user is unknown"
                 return results.RecommendedList(answers.unscored(db, who, again, end, wanted)[offset:], reason)
@@ -160,25 +164,34 @@ class Recommender:
         n: int = 20,
         *,
         offset: int = 0,
-        genre: str | Iterable[str] = (),
+        genre: Labels | None = None,
+        tag: Labels | None = None,
+        years: Years | None = None,
         only: Movies | None = None,
-        exclude: Movies = (),
+        exclude: Movies | None = None,
         **options: object,
     ) -> list[results.RankedMovie]:
         """The movies that are rated most like this one, or like these."""
         with self._database.read() as db:
             settings = read_settings(db).changed(options).for_similar_movies(_end(n, offset))
-            movies, wanted = catalog.movie_ids(db, movie), catalog.movie_filter(db, genre, only, exclude)
+            movies = catalog.movie_ids(db, movie)
+            wanted = movie_filter(db, genre=genre, tag=tag, years=years, only=only, exclude=exclude)
             return answers.ranked(db, similar.similar(db, movies, settings, wanted))[offset:]
 
     def popular(
-        self, n: int = 20, *, genre: str | Iterable[str] = (), trending: bool = False
+        self,
+        n: int = 20,
+        *,
+        genre: Labels | None = None,
+        tag: Labels | None = None,
+        years: Years | None = None,
+        trending: bool = False,
     ) -> list[results.RankedMovie]:
         """The movies with the most ratings, where a high rating counts for more. With `trending`, lately."""
         if trending:
             linking.catch_up(self._database, {"scoring": "fitted"}, self._progress)
         with self._database.read() as db:
-            wanted = catalog.movie_filter(db, genre)
+            wanted = movie_filter(db, genre=genre, tag=tag, years=years)
             return answers.ranked(db, charts.popular(db, read_scale(db), _end(n), wanted, trending=trending))
 
     def search(self, text: str, n: int = 20) -> list[results.FoundMovie]:

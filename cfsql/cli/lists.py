@@ -8,11 +8,11 @@ import click
 from cfsql.cli.group import command
 from cfsql.cli.options import (
     ANSWER_SETTINGS,
+    catalog_options,
     count_option,
     engine_option,
     filter_options,
     format_option,
-    genre_option,
     rated_option,
     setting_options,
     who,
@@ -39,6 +39,7 @@ def recommend(recommender: Recommender, words: tuple[str, ...], rated: tuple[str
     \b
       cfsql recommend 1
       cfsql recommend 1 --genre Comedy -n 5
+      cfsql recommend 1 --years 1980..1989
       cfsql recommend --rated "Star Wars=5" "Alien=4"
     """
     listed = recommender.recommend(**who(words, rated), **options)
@@ -67,7 +68,7 @@ def recommend(recommender: Recommender, words: tuple[str, ...], rated: tuple[str
 
 @command()
 @count_option(20)
-@genre_option
+@catalog_options
 @click.option("--trending", is_flag=True, help="Go by what is rated lately.")
 @format_option
 def popular(recommender: Recommender, **options: Any) -> None:

@@ -39,13 +39,17 @@ engine_option = click.option(
     default="auto",
     help="Where the co-rated sums are worked out.",
 )
-genre_option = _list_option("--genre", "GENRE,...", "Only movies with one of these genres.")
+catalog_options = stacked(
+    _list_option("--genre", "GENRE,...", "Only movies with one of these genres."),
+    _list_option("--tag", "TAG,...", "Only movies with one of these tags."),
+    click.option("--years", metavar="FIRST..LAST", help="Only movies from these years. Either end may be left open."),
+)
 rated_option = click.option(
     "--rated", multiple=True, metavar="MOVIE=RATING ...", help="Ratings that are not stored: a visitor's, or a cart."
 )
 filter_options = stacked(
     click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip the first N."),
-    genre_option,
+    catalog_options,
     _list_option("--only", "MOVIE,...", "Choose among these movies.", absent=None),
     _list_option("--exclude", "MOVIE,...", "Leave these movies out. Unknown ones are ignored."),
 )

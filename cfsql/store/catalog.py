@@ -1,4 +1,4 @@
-"""Finding users and movies, and choosing among the movies."""
+"""Finding users and movies by their keys and titles."""
 
 import re
 import unicodedata
@@ -7,15 +7,14 @@ from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, and_, exists, select
+from sqlalchemy import select
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
 from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import Key, key_of, several
 from cfsql.method.arrays import Ints
-from cfsql.models import Movie, MovieGenre, User
-from cfsql.store.charts import Wanted
+from cfsql.models import Movie, User
 from cfsql.store.statistics import MOVIES, read_totals
 
 _FOR_VISITORS = ": import or rate first, or for a visitor use cfsql popular, --or-trending or --rated MOVIE=5"
@@ -138,21 +137,21 @@ def search(db: Transaction, text: str) -> list[Match]:
     """The movies whose titles hold all these words. Whole titles first, then by raters."""
     words = _words(text) or [text]
     titles = db.rows(select(Movie.id, Movie.key, Movie.title).where(Movie.title.is_not(None)))
-    found = [Match(*row) for row in titles if all(map(_simplified(row[2]).__contains__, words))]
+    found = [Match(*row) for row in titles if all(map(simplified(row[2]).__contains__, words))]
     raters = read_totals(db, MOVIES, np.array([row.id for row in found], np.int64)).count
     ranks = [(not _is_whole_title(text, row.title), -count, row.id) for row, count in zip(found, raters, strict=True)]
     return [row for _, row in sorted(zip(ranks, found, strict=True))]
 
 
-def _simplified(text: str) -> str:
-    """Without case and accents."""
+def simplified(text: str) -> str:
+    """The text without its case and accents."""
     if text.isascii():
         return text.lower()
     return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", _TRAILING_ARTICLE.sub(r"\2 \1", _simplified(text)))
+    return re.findall(r"\w+", _TRAILING_ARTICLE.sub(r"\2 \1", simplified(text)))
 
 
 def _is_whole_title(text: str, title: str) -> bool:
@@ -175,21 +174,3 @@ def describe_movies(db: Transaction, ids: Ints) -> list[Any]:
 
 def user_keys(db: Transaction, ids: Ints | list[int]) -> dict[int, str]:
     return dict(db.rows(select(User.id, User.key).where(among(User.id, ids))))
-
-
-def movie_filter(db: Transaction, genre: object, only: object = None, exclude: object = ()) -> Wanted:
-    """The condition on movies that have any of the genres, are among `only`, and are not among `exclude`."""
-    conditions: list[ColumnElement[bool]] = []
-    if genres := several(genre):
-        known = db.connection.scalars(select(MovieGenre.genre).distinct()).all()
-        for name in genres:
-            if _simplified(name) not in map(_simplified, known):
-                choices = f"choose from {', '.join(sorted(known)[:30])}" if known else "import genres first"
-                raise NotFoundError(f"no movie has the genre {name}: {choices}")
-        spellings = [name for name in known if _simplified(name) in map(_simplified, genres)]
-        conditions.append(exists().where(MovieGenre.movie_id == Movie.id, MovieGenre.genre.in_(spellings)))
-    if only is not None:
-        conditions.append(among(Movie.id, movie_ids(db, only)))
-    if exclude := several(exclude):
-        conditions.append(~among(Movie.id, list(known_movies(db, exclude).values())))
-    return and_(*conditions) if conditions else None
