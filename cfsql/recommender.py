@@ -5,6 +5,7 @@ The modules of the larger jobs are imported when they are first used, so that sm
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from threading import Event
 from typing import Any, Literal, Self, get_args
 
@@ -29,6 +30,8 @@ lazy from cfsql.lists.refresh import refresh, watch
 type Movies = Key | Iterable[Key]
 type Labels = str | Iterable[str]
 type SplitKind = Literal["date", "time", "random"]
+
+_DEFAULT_COUNT = 20
 
 
 class Recommender:
@@ -95,7 +98,7 @@ class Recommender:
         n: int | None = None,
         *,
         rated: Mapping[Key, float] | None = None,
-        offset: int = 0,
+        offset: int | None = 0,
         genre: Labels | None = None,
         tag: Labels | None = None,
         years: Years | None = None,
@@ -109,18 +112,25 @@ class Recommender:
         """`n` of the list of a user, of a visitor who `rated` these movies, or of a user with such a cart.
 
         A user's list is stored unless it has one-off settings or filters. `save` overrules that either way.
-        `again` ranks what the user already had. With `or_trending`, an unknown user gets the trending movies.
+        `again` ranks what the user already had. With `or_trending`, unknown movies are left out,
+        and a user of whom nothing is known gets the trending movies.
         """
+        rated = _as_ratings(rated)
         if save and (rated is not None or again):
             raise InputError("only a user's own list can be saved, not one with --rated or --again")
         reason: str | None
         if save is not False:
             linking.catch_up(self._database, options, self._progress)
         with self._database.read() as db:
+            if rated and or_trending:
+                known = catalog.known_movies(db, rated)
+                rated = {movie: rating for movie, rating in rated.items() if key_of(movie) in known}
             saved, clock = read_settings(db), read_state(db).clock
             settings, who = saved.one_off(options), answers.identify(db, user, rated, or_trending)
             end = _end(settings.list_length if n is None else n, offset)
-            wanted = movie_filter(db, genre=genre, tag=tag, years=years, only=only, exclude=exclude)
+            wanted = movie_filter(
+                db, genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending
+            )
             if again or (who.id == answers.VISITOR and not rated):
                 reason = "it has what to have again" if again else "the user is unknown"
                 return results.RecommendedList(answers.unscored(db, who, again, end, wanted)[offset:], reason)
@@ -154,6 +164,7 @@ class Recommender:
         self, user: Key | None, movie: Key, *, rated: Mapping[Key, float] | None = None, **options: object
     ) -> results.Explanation:
         """The shares that the user's own movies and their neighbors have in the movie's score."""
+        rated = _as_ratings(rated)
         linking.catch_up(self._database, options, self._progress)
         with self._database.read() as db:
             return questions.explain(db, answers.identify(db, user, rated), movie, read_settings(db).one_off(options))
@@ -161,26 +172,37 @@ class Recommender:
     def similar(
         self,
         movie: Movies,
-        n: int = 20,
+        n: int | None = _DEFAULT_COUNT,
         *,
-        offset: int = 0,
+        offset: int | None = 0,
         genre: Labels | None = None,
         tag: Labels | None = None,
         years: Years | None = None,
         only: Movies | None = None,
         exclude: Movies | None = None,
+        or_trending: bool = False,
         **options: object,
     ) -> list[results.RankedMovie]:
-        """The movies that are rated most like this one, or like these."""
+        """The movies that are rated most like this one, or like these.
+
+        With `or_trending`, unknown movies are left out, and if none is left the answer is the trending movies.
+        """
         with self._database.read() as db:
-            settings = read_settings(db).changed(options).for_similar_movies(_end(n, offset))
-            movies = catalog.movie_ids(db, movie)
-            wanted = movie_filter(db, genre=genre, tag=tag, years=years, only=only, exclude=exclude)
-            return answers.ranked(db, similar.similar(db, movies, settings, wanted))[offset:]
+            end = _end(n, offset)
+            settings = read_settings(db).changed(options).for_similar_movies(end)
+            movies = catalog.movie_ids(db, catalog.known_movies(db, movie) if or_trending else movie)
+            wanted = movie_filter(
+                db, genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending
+            )
+            if or_trending and not len(movies):
+                found = charts.popular(db, read_scale(db), end, wanted, trending=True)
+            else:
+                found = similar.similar(db, movies, settings, wanted)
+            return answers.ranked(db, found)[offset:]
 
     def popular(
         self,
-        n: int = 20,
+        n: int | None = _DEFAULT_COUNT,
         *,
         genre: Labels | None = None,
         tag: Labels | None = None,
@@ -194,7 +216,7 @@ class Recommender:
             wanted = movie_filter(db, genre=genre, tag=tag, years=years)
             return answers.ranked(db, charts.popular(db, read_scale(db), _end(n), wanted, trending=trending))
 
-    def search(self, text: str, n: int = 20) -> list[results.FoundMovie]:
+    def search(self, text: str, n: int | None = _DEFAULT_COUNT) -> list[results.FoundMovie]:
         """The movies whose titles hold all these words, whatever their case and accents."""
         with self._database.read() as db:
             return [results.FoundMovie(key, title) for _, key, title in catalog.search(db, str(text))[: _end(n)]]
@@ -293,12 +315,28 @@ class Recommender:
         return replace(tuning, saved=save)
 
 
-def _end(n: int, offset: int = 0) -> int:
+def _as_ratings(rated: Mapping[Key, float] | None) -> dict[Key, float] | None:
+    """A plain dict from anything that has `items()`, such as a pandas Series."""
+    if rated is None:
+        return None
+    if not hasattr(rated, "items"):
+        raise InputError(f'rated maps movies to ratings, as in {{"Alien": 5}}, and is no {type(rated).__name__}')
+    if len(rated) > MAX_COUNT:
+        raise InputError(f"rated takes at most {MAX_COUNT:,} ratings, not {len(rated):,}")
+    return dict(rated.items())
+
+
+def _end(n: int | None, offset: int | None = None) -> int:
+    """The last rank of a page of `n` rows that skips `offset`. None stands for the default of each."""
+    n = _DEFAULT_COUNT if n is None else n
+    offset = 0 if offset is None else offset
+    if not isinstance(n, Integral) or not isinstance(offset, Integral):
+        raise InputError(f"n and the offset must be whole numbers, not {n!r} and {offset!r}")
     if not 1 <= n <= MAX_COUNT:
         raise InputError(f"n must be from 1 to {MAX_COUNT:,}, not {n}")
     if not 0 <= offset <= MAX_COUNT - n:
         raise InputError(f"the offset must be from 0 to {MAX_COUNT - n:,}, not {offset}")
-    return offset + n
+    return int(offset + n)
 
 
 def _known(engine: str) -> str:

@@ -1,7 +1,9 @@
 """What a web request asks of the API and the commands: carts, pages, strangers, reasons and charts."""
 
 from dataclasses import replace
+from functools import partial
 
+import pandas as pd
 import pytest
 from support import assert_fails, movies
 
@@ -62,6 +64,32 @@ def test_an_unknown_user_may_get_the_trending_movies(sample):
     assert [row["movie"] for row in sample.json("recommend", "stranger", "--or-trending", *filters)] == horror[1:]
     assert sample.api.recommend(1, or_trending=True) == sample.api.recommend(1)
     assert sample.api.status().users == 200
+
+
+def test_or_trending_leaves_out_what_is_unknown(sample):
+    recommend, similar = (partial(ask, or_trending=True) for ask in (sample.api.recommend, sample.api.similar))
+    assert recommend(rated={"new-sku": 5, 7: 4, "blade": 5}) == sample.api.recommend(rated={7: 4})
+    assert recommend(1, rated={"new-sku": 5}) == sample.api.recommend(1)
+    trending = sample.api.popular(trending=True)
+    assert movies(recommend("stranger", rated={"new-sku": 5})) == movies(trending)
+    assert recommend("stranger", again=True) == []
+    assert movies(recommend(only=["new-sku", 7])) == ["7"]
+    assert recommend(1, genre="No such") == recommend(1, tag="No such") == []
+    assert similar(["new-sku", 7]) == sample.api.similar(7)
+    assert similar("new-sku", 5, offset=5) == trending[5:10]
+    assert [row["movie"] for row in sample.json("similar", 4242, "--or-trending")] == movies(trending)
+
+
+def test_arguments_as_an_app_has_them(sample):
+    api, cart = sample.api, {7: 5, 9: 4}
+    assert api.recommend(rated=pd.Series(cart)) == api.recommend(rated=cart)
+    assert api.explain(None, 1, rated=pd.Series(cart)).score == api.explain(None, 1, rated=cart).score
+    assert api.recommend(1, None, offset=None) == api.recommend(1)
+    assert api.similar(pd.Series([7, 9]), None, offset=None) == api.similar([7, 9])
+    assert (api.popular(None), api.search("the", None)) == (api.popular(), api.search("the"))
+    for wrong in ({"rated": [7, 9]}, {"n": "5"}, {"offset": 1.5}):
+        with pytest.raises(InputError, match=next(iter(wrong))):
+            api.recommend(1, **wrong)
 
 
 def test_unknown_movies_are_ignored_only_in_exclude(sample):

@@ -29,7 +29,9 @@ from cfsql.results import RankedMovie, Recommended, RefreshSummary
 @rated_option
 @filter_options
 @click.option("--again", is_flag=True, help="Rank what the user already had, to buy or come back to.")
-@click.option("--or-trending", is_flag=True, help="Give an unknown user the trending movies.")
+@click.option(
+    "--or-trending", is_flag=True, help="Give an unknown user the trending movies, and leave unknown movies out."
+)
 @click.option("--save/--no-save", default=None, help="Store the list despite one-off options, or write nothing.")
 @setting_options(*ANSWER_SETTINGS)
 @format_option

@@ -107,6 +107,7 @@ def _source(share: Share) -> str:
 @click.argument("movies", nargs=-1, required=True, metavar="MOVIE...")
 @count_option(20)
 @filter_options
+@click.option("--or-trending", is_flag=True, help="Leave unknown movies out. If none is left, show the trending ones.")
 @setting_options("similarity", "min_overlap", "shrinkage")
 @format_option
 def similar(recommender: Recommender, movies: tuple[str, ...], **options: Any) -> None:
