@@ -197,7 +197,16 @@ def movies_of(api, user):
 def test_exports_import_again_unchanged(place, new_place, tmp_path, form):
     rows = [(key, key, -0.1 * n, T + n / 8 if n else None) for n, key in enumerate(AWKWARD)]
     place.api.import_data(rows, columns="user,movie,rating,time")
-    place.api.import_data([{"movie": key, "title": key, "genres": "=a|b, c", "hidden": "=" in key} for key in AWKWARD])
+    catalog = [{"movie": key, "title": key, "genres": "=a|b, c", "hidden": "=" in key} for key in AWKWARD]
+    place.api.import_data(catalog)
+    details = [
+        {"movie": key, "title": key, "description": key, "tags": ["b, c", "=a"], "group": key} for key in AWKWARD[1:]
+    ]
+    place.api.import_data(details)
+    assert {row[6:] for row in exported(place, "movies")} == {
+        (None, "", None),
+        *((key, "=a|b, c", key) for key in AWKWARD[1:]),
+    }
     with closing(new_place()) as copy:
         for table in ("ratings", "movies"):
             place.run("export", table, "-o", file := tmp_path / f"out.{form}")

@@ -1,6 +1,6 @@
 """Whole tables as streams of rows."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from sqlalchemy import Select, Text, cast, func, select
 from cfsql.db.database import Database
 from cfsql.db.types import Epoch
 from cfsql.errors import InputError
-from cfsql.models import Dismissal, Movie, MovieGenre, Rating, Recommendation, User
+from cfsql.models import Dismissal, Movie, MovieGenre, MovieTag, Rating, Recommendation, User
 
 _1970 = datetime.fromtimestamp(0, UTC)
 
@@ -26,23 +26,50 @@ def export(database: Database, table: str) -> Export:
     if table not in (queries := _queries()):
         raise InputError(f"the table must be one of {', '.join(queries)}, not {table!r}")
     database.check()
-    return Export(queries[table].selected_columns.keys(), _rows(database, table, queries[table]))
+    return Export(queries[table].selected_columns.keys(), _rows(database, queries[table]))
 
 
-def _rows(database: Database, table: str, query: Select[Any]) -> Generator[Sequence[Any]]:
+def _rows(database: Database, query: Select[Any]) -> Generator[Sequence[Any]]:
+    names = query.selected_columns.keys()
+    conversions = [(place, _CONVERSIONS[name]) for place, name in enumerate(names) if name in _CONVERSIONS]
     with database.read() as db, db.execute(query.execution_options(yield_per=10_000)) as result:
-        rows: Iterator[Any] = chain.from_iterable(result.partitions())
-        for *row, last in rows:
-            if table == "movies":
-                row[-1] = "|".join(sorted((row[-1] or "").split("|")))
-            elif isinstance(last, float | int):
-                last = _1970 + timedelta(0, last)
-            yield *row, last
+        for row in chain.from_iterable(result.partitions()):
+            cells = list(row)
+            for place, convert in conversions:
+                cells[place] = convert(cells[place])
+            yield tuple(cells)
+
+
+def _in_order(labels: str | None) -> str:
+    """Neither database promises an order for the genres or tags that it joins."""
+    return "|".join(sorted((labels or "").split("|")))
+
+
+def _as_time(seconds: float | None) -> datetime | None:
+    return None if seconds is None else _1970 + timedelta(0, seconds)
+
+
+_CONVERSIONS: dict[str, Callable[[Any], object]] = {
+    "genres": _in_order,
+    "tags": _in_order,
+    "rated_at": _as_time,
+    "until": _as_time,
+}
 
 
 def _queries() -> dict[str, Select[Any]]:
     genres = select(func.aggregate_strings(MovieGenre.genre, "|")).where(MovieGenre.movie_id == Movie.id)
-    details = Movie.title, Movie.release_date, Movie.year, genres.label("genres"), Movie.hidden
+    tags = select(func.aggregate_strings(MovieTag.tag, "|")).where(MovieTag.movie_id == Movie.id)
+    details = (
+        Movie.title,
+        Movie.release_date,
+        Movie.year,
+        genres.label("genres"),
+        Movie.hidden,
+        Movie.description,
+        tags.label("tags"),
+        Movie.group_key.label("group"),
+    )
     listed = Recommendation
     scored = Movie.title, listed.score, listed.predicted_rating, listed.source, listed.computed_at
     return {
