@@ -4,6 +4,7 @@ The modules of the larger jobs are imported when they are first used, so that sm
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from numbers import Integral
 from threading import Event
@@ -63,6 +64,12 @@ class Recommender:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def read_only(self) -> Self:
+        """Return a twin on the same connections that never writes: it stores no list and builds no links."""
+        twin = copy(self)
+        twin._database = self._database.read_only()
+        return twin
 
     def migrate(self) -> None:
         """Create the tables, or upgrade them to this release. It also puts back lost triggers, and mends the sums."""

@@ -54,6 +54,15 @@ class Place:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
+    def contents(self):
+        """Every row of every table, by the table's name."""
+        listing = "SELECT name FROM sqlite_master WHERE type = 'table'"
+        if self.is_postgres:
+            listing = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema"
+        with self.client() as client:
+            tables = [name for (name,) in client.execute(listing).fetchall()]
+            return {name: sorted(map(repr, client.execute(f"SELECT * FROM {name}"))) for name in tables}
+
     def unseen(self, *statements):
         """Write as a replica does, with no trigger firing, and leave the triggers as they were."""
         with self.client() as client:

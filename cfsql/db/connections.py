@@ -4,6 +4,8 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from copy import copy
+from typing import Self
 
 from sqlalchemy import URL, Engine, SingletonThreadPool, StaticPool
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
@@ -24,6 +26,8 @@ for _name in ("sqlalchemy.pool", "psycopg"):
 
 
 class Connections:
+    _may_write = True
+
     def __init__(self, target: Address, schema: str | None = None) -> None:
         if isinstance(target, Engine):
             if isinstance(target.pool, StaticPool | SingletonThreadPool):
@@ -46,7 +50,15 @@ class Connections:
         if not self._borrowed:
             self._engine.dispose()
 
+    def read_only(self) -> Self:
+        """Return a twin that shares these connections, and refuses to begin any transaction that could write."""
+        twin = copy(self)
+        twin._may_write = False
+        return twin
+
     def transaction(self, mode: Mode, wait: bool = True) -> AbstractContextManager[Transaction]:
+        if mode != "read" and not self._may_write:
+            raise ReadOnlyError(f"cannot write to {self.name}: this recommender was made by read_only()")
         return forks.guarded(self._engine, self._transaction(mode, wait))
 
     @contextmanager
