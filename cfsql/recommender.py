@@ -17,7 +17,8 @@ from cfsql.errors import InputError, UnavailableError
 from cfsql.keys import Key, key_of, several
 from cfsql.lists import answers, linking, questions, similar, storing
 from cfsql.method.settings import MAX_COUNT, EngineName, Settings
-from cfsql.store import catalog, charts, edits, erasing, export, mending, status
+from cfsql.models import Movie, User
+from cfsql.store import browsing, catalog, charts, edits, erasing, export, mending, status
 from cfsql.store.filters import Years, movie_filter
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings, read_state
@@ -227,6 +228,36 @@ class Recommender:
         """The movies whose titles hold all these words, whatever their case and accents."""
         with self._database.read() as db:
             return [results.FoundMovie(key, title) for _, key, title in catalog.search(db, str(text))[: _end(n)]]
+
+    def find_users(self, prefix: str = "", n: int = 20) -> list[results.FoundKey]:
+        """Return the users whose keys start with the prefix, the shortest keys first."""
+        with self._database.read() as db:
+            return browsing.find_keys(db, User, prefix, _end(n))
+
+    def find_movies(self, prefix: str = "", n: int = 20) -> list[results.FoundKey]:
+        """Return the movies whose keys start with the prefix, the shortest keys first."""
+        with self._database.read() as db:
+            return browsing.find_keys(db, Movie, prefix, _end(n))
+
+    def history(self, user: Key, n: int = 20, *, offset: int = 0) -> list[results.PastRating]:
+        """Return the user's ratings, the latest first."""
+        with self._database.read() as db:
+            return browsing.history(db, user, _end(n, offset), offset)
+
+    def movie(self, movie: Key) -> results.MovieDetails:
+        """Return what the catalog says about the movie, and how it is rated."""
+        with self._database.read() as db:
+            return browsing.movie_details(db, movie)
+
+    def facets(self) -> results.Facets:
+        """Return the genres, tags and years that lists can be filtered by."""
+        with self._database.read() as db:
+            return browsing.facets(db)
+
+    def activity(self) -> list[results.DayActivity]:
+        """Return the number of ratings on each day that has any."""
+        with self._database.read() as db:
+            return browsing.activity(db)
 
     def rate(self, user: Key, movie: Key, rating: float, *, add: bool = False) -> results.Rated:
         """Give or change a rating, or `add` to a count. The user and the movie may be new."""

@@ -97,6 +97,53 @@ class FoundMovie:
 
 
 @dataclass(frozen=True)
+class PastRating:
+    movie: str
+    title: str | None
+    rating: float
+    rated_at: datetime | None
+
+
+@dataclass(frozen=True)
+class MovieDetails:
+    movie: str
+    title: str | None
+    year: int | None
+    description: str | None
+    group: str | None
+    hidden: bool
+    genres: list[str]
+    tags: list[str]
+    ratings: int
+    mean_rating: float | None
+
+
+@dataclass(frozen=True)
+class DayActivity:
+    day: date
+    ratings: int
+
+
+@dataclass(frozen=True)
+class FoundKey:
+    """A user or a movie, with the number of its ratings. A user has no title."""
+
+    key: str
+    title: str | None
+    ratings: int
+
+
+@dataclass(frozen=True)
+class Facets:
+    """What lists can be filtered by. The commonest genres and tags come first."""
+
+    genres: list[str]
+    tags: list[str]
+    first_year: int | None
+    last_year: int | None
+
+
+@dataclass(frozen=True)
 class Rated:
     """`off_scale` is true for a rating just outside the scale, which weighs as the scale's nearest end."""
 

@@ -8,6 +8,7 @@ import numpy as np
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
+    Date,
     DateTime,
     Dialect,
     Double,
@@ -71,6 +72,15 @@ class Epoch(_Spelled):
     inherit_cache, type = True, Double()
     sqlite = "iif(typeof({0}) = 'text', round((julianday({0}) - 2440587.5) * 86400000) / 1000, {0})"
     postgresql = "date_part('epoch', {})"
+
+
+class UtcDay(_Spelled):
+    """The day in UTC on which a time falls."""
+
+    inherit_cache = True
+    type = Date()
+    sqlite = "date({})"
+    postgresql = "CAST({} AT TIME ZONE 'UTC' AS date)"
 
 
 class Now(_Spelled):

@@ -1,0 +1,79 @@
+"""Reads for looking around a database: a user's history, a movie's details, activity by day, and keys by prefix."""
+
+from sqlalchemy import func, null, select
+from sqlalchemy.orm import InstrumentedAttribute
+
+from cfsql.db.transaction import Transaction
+from cfsql.db.types import UtcDay
+from cfsql.keys import Key, key_of
+from cfsql.models import Movie, MovieGenre, MovieTag, Rating, User
+from cfsql.results import DayActivity, Facets, FoundKey, MovieDetails, PastRating
+from cfsql.store import catalog
+
+MAX_LABELS = 500
+"""The most genres, and the most tags, that are offered as filters."""
+
+
+def history(db: Transaction, user: Key, end: int, offset: int) -> list[PastRating]:
+    """Return the user's ratings from place `offset` up to place `end`, the latest first."""
+    query = (
+        select(Movie.key, Movie.title, Rating.rating, Rating.rated_at)
+        .join_from(Rating, Movie, Movie.id == Rating.movie_id)
+        .where(Rating.user_id == catalog.user_id(db, user, advice=""))
+        .order_by(Rating.rated_at.desc().nulls_last(), Rating.rating.desc(), Rating.movie_id)
+        .slice(offset, end)
+    )
+    return [PastRating(*row) for row in db.execute(query)]
+
+
+def movie_details(db: Transaction, movie: Key) -> MovieDetails:
+    """Return what the catalog says about the movie, and how it is rated."""
+    (movie_id,) = catalog.movie_ids(db, key_of(movie)).tolist()
+    row = db.execute(select(Movie.__table__).where(Movie.id == movie_id)).one()
+    genres = db.connection.scalars(select(MovieGenre.genre).where(MovieGenre.movie_id == movie_id)).all()
+    tags = db.connection.scalars(select(MovieTag.tag).where(MovieTag.movie_id == movie_id)).all()
+    count, mean = db.execute(select(func.count(), func.avg(Rating.rating)).where(Rating.movie_id == movie_id)).one()
+    return MovieDetails(
+        movie=row.key,
+        title=row.title,
+        year=row.year,
+        description=row.description,
+        group=row.group_key,
+        hidden=row.hidden,
+        genres=sorted(genres),
+        tags=sorted(tags),
+        ratings=count,
+        mean_rating=mean,
+    )
+
+
+def activity(db: Transaction) -> list[DayActivity]:
+    """Count the ratings of each day in UTC that has any. This reads all ratings."""
+    day = UtcDay(Rating.rated_at).label("day")
+    query = select(day, func.count()).group_by(day).order_by(day)
+    return [DayActivity(when, count) for when, count in db.execute(query) if when is not None]
+
+
+def find_keys(db: Transaction, table: type[User | Movie], prefix: str, count: int) -> list[FoundKey]:
+    """Return the users or movies whose keys start with the prefix. The shortest come first, so a whole key leads."""
+    title = Movie.title if table is Movie else null()
+    matching = select(table.id, table.key, title.label("title"))
+    if prefix.strip():
+        matching = matching.where(table.key.istartswith(key_of(prefix), autoescape=True))
+    found = matching.order_by(func.length(table.key), table.key).limit(count).subquery().c
+
+    owner = Rating.movie_id if table is Movie else Rating.user_id
+    ratings = select(func.count()).where(owner == found.id).scalar_subquery()
+    query = select(found.key, found.title, ratings).order_by(func.length(found.key), found.key)
+    return [FoundKey(*row) for row in db.execute(query)]
+
+
+def facets(db: Transaction) -> Facets:
+    """Return the catalog's commonest genres and tags, and the span of its years."""
+    first_year, last_year = db.execute(select(func.min(Movie.year), func.max(Movie.year))).one()
+    return Facets(_commonest(db, MovieGenre.genre), _commonest(db, MovieTag.tag), first_year, last_year)
+
+
+def _commonest(db: Transaction, label: InstrumentedAttribute[str]) -> list[str]:
+    query = select(label).group_by(label).order_by(func.count().desc(), label).limit(MAX_LABELS)
+    return list(db.connection.scalars(query))
