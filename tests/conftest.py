@@ -30,6 +30,11 @@ def pgbouncer():
     return shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer") or _give_up("no PgBouncer: install it")
 
 
+@pytest.fixture(scope="session")
+def chromium():
+    return shutil.which("chromium") or _give_up("no Chromium: install it, and put it on the PATH as chromium")
+
+
 def _give_up(reason):
     (pytest.fail if os.environ.get("CFSQL_TEST_REQUIRE_POSTGRES") else pytest.skip)(reason)
 

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from support import ROOT
 
 BELOW = ["errors", "text", "keys", "method", "results", "db", "models", "store", "sums", "lists"]
-LAYERS = [*BELOW, "ingest", "evaluation", "recommender", "cli"]
+LAYERS = [*BELOW, "ingest", "evaluation", "recommender", "serve", "cli"]
 
 
 def imports():

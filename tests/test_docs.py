@@ -15,7 +15,7 @@ from cfsql import Recommender, Settings
 from cfsql.cli import app
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
-NEEDS_MORE = re.compile(r"postgresql:|--watch|--cluster|--schema|import (?!data/)")
+NEEDS_MORE = re.compile(r"postgresql:|--watch|--cluster|--schema|^serve|import (?!data/)")
 
 
 def blocks(page, language):
