@@ -88,12 +88,13 @@ class Recommender:
         query: str | None = None,
         skip_bad: bool = False,
         events: str | Mapping[str, float] | None = None,
+        where: str | Sequence[str] | Mapping[str, object] | None = None,
         replace: bool = False,
         add: bool = False,
         force: bool = False,
     ) -> results.ImportSummary:
         """Load files, folders, database URLs, data frames or iterables of rows, in one transaction."""
-        options = ReadOptions(columns, sep, encoding, query, skip_bad, dates, events)
+        options = ReadOptions(columns, sep, encoding, query, skip_bad, dates, events, where)
         return import_sources(self._database, sources, options, self._progress, replace=replace, add=add, force=force)
 
     def export(self, table: Literal["ratings", "movies", "recommendations", "dismissals"]) -> export.Export:

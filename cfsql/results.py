@@ -179,6 +179,10 @@ class ImportSummary:
     """Pairs whose quantities came to 0 or less, and so left no rating."""
     tags: int
     """Tags that the sources hold, each counted once for every movie that has it."""
+    without_movie: int
+    """Lines that name no movie, such as a search, or whose movie is a placeholder such as "(not set)"."""
+    filtered: int
+    """Rows that `where` left out."""
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ def test_add_does_not_turn_a_first_file_of_stars_into_counts(place):
 
 def test_events_are_weighed_and_a_dislike_stays(place):
     text, events = "user,item,event\n1,1,buy\n1,1,view\n1,2,dislike\n2,2,ping\n", "view=1,buy=5,dislike=-3,ping=0"
-    assert_fails(load(place, text), "'buy', 'view', 'dislike', 'ping'", "--events")
+    assert "'buy', 'view', 'dislike', 'ping' need weights" in load(place, text).stderr
     load(place, text, "--events", events)
     assert stored(place) == [("1", "1", 6, None), ("1", "2", -3, None)]
     load(place, "user,item,event\n1,2,view\n", "--events", events, "--add")

@@ -1,4 +1,4 @@
-"""Importing: source ──formats──▶ tables ──columns──▶ ratings and titles ──spool──▶ the database."""
+"""Importing: source ──formats──▶ tables ──columns──▶ lines and movies ──spool──▶ the database."""
 
 from cfsql.ingest.options import ReadOptions
 from cfsql.ingest.run import import_sources, read_ratings

@@ -6,7 +6,7 @@ from sqlalchemy import delete, func, or_, select, true, update
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
-from cfsql.ingest.columns.convert import MovieRow
+from cfsql.ingest.columns.details import MovieRow
 from cfsql.models import Movie, MovieGenre, MovieTag, User
 from cfsql.store.edits import add_keys, collision
 
@@ -14,6 +14,7 @@ type LabelTable = type[MovieGenre | MovieTag]
 
 
 def write_keys(db: Transaction, table: type[User | Movie], keys: Mapping[int, str]) -> None:
+    """Add the users or movies that are new, and refuse a key whose id belongs to another."""
     stored = select(table.id, table.key)
     known = dict(db.rows(stored.where(among(table.id, list(keys)))))
     if missing := {id_: key for id_, key in keys.items() if known.get(id_) != key}:

@@ -1,15 +1,37 @@
 """The options that settle what cannot be told from a source."""
 
-from collections.abc import Mapping, Sequence
+import copy
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Self
 
 from cfsql.errors import InputError
-from cfsql.ingest.columns.names import ROLES, is_count, role_of
-from cfsql.ingest.columns.values import is_number, number_of, show
+from cfsql.ingest.columns.names import DETAILS, ROLES, role_of
+from cfsql.ingest.columns.values import is_number, number_of, show, text_of
+from cfsql.keys import several
 
+NO_COLUMN = "-"
+_MAX_WEIGHT = 1e9
 _SPELLED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " ", "whitespace": " ", "\\s+": " "}
+
+type Where = str | Sequence[str] | Mapping[str, object]
+
+
+class Assignment(NamedTuple):
+    """One part of `--columns`. The column is a header name, a number from 1, or `NO_COLUMN`."""
+
+    role: str
+    column: str
+
+    @property
+    def is_by_name(self) -> bool:
+        return self.column != NO_COLUMN and not self.column.isdecimal()
 
 
 class ReadOptions:
+    """The reading options of `cfsql import`, checked and parsed."""
+
     def __init__(
         self,
         columns: str | Sequence[str] | None = None,
@@ -19,6 +41,7 @@ class ReadOptions:
         skip_bad: bool = False,
         dates: str | None = None,
         events: str | Mapping[str, float] | None = None,
+        where: Where | None = None,
     ) -> None:
         if dates not in (None, "dmy", "mdy"):
             raise InputError(f"--dates is dmy or mdy, not {dates!r}")
@@ -28,38 +51,123 @@ class ReadOptions:
             " ".encode(encoding or "utf-8")
         except LookupError, ValueError:
             raise InputError(f"--encoding {encoding!r} is unknown: try utf-8, cp1252 or utf-16") from None
-        self.sep = _SPELLED_SEPARATORS.get(sep or "", sep)
-        self.encoding, self.query, self.skip_bad, self.dates = encoding, query, skip_bad, dates
         parts = columns.split(",") if columns and isinstance(columns, str) else list(columns or ())
         self.complete = bool(parts) and not any("=" in part for part in parts)
         """Whether the columns are listed in order, which leaves nothing to be detected."""
-        self.columns = _columns(parts, self.complete)
-        """For each role a header name, a number from 1, or "-" for no such column."""
-        self.events = _weights(events or {})
+        self.columns = _parse_columns(parts, self.complete)
+        self.sep = _SPELLED_SEPARATORS.get(sep or "", sep)
+        self.encoding = encoding
+        self.query = query
+        self.skip_bad = skip_bad
+        self.dates = dates
+        self.events = _parse_events(events or {})
+        self.where = _parse_where(where or {})
+        """For a column's name or number, the values of the rows to keep."""
+
+    @property
+    def roles(self) -> set[str]:
+        """The roles to which `--columns` gives a column."""
+        return {role for role, column in self.columns if column != NO_COLUMN}
+
+    @property
+    def is_for_catalog(self) -> bool:
+        return self.roles.isdisjoint(["user", "basket"]) and not DETAILS.isdisjoint(self.roles)
+
+    @property
+    def grid_side(self) -> str | None:
+        """Whether `--columns` says that the users are a grid's "rows" or its "columns"."""
+        return next((side for side in ("rows", "columns") if ("user", side) in self.columns), None)
+
+    @property
+    def rows_are_baskets(self) -> bool:
+        return ("basket", "rows") in self.columns
+
+    def changed(self, **attributes: object) -> Self:
+        """Return a copy with other values for these attributes."""
+        options = copy.copy(self)
+        vars(options).update(attributes)
+        return options
+
+    def arguments(self) -> list[str]:
+        """Spell the options that a question can change as command-line arguments."""
+        arguments = []
+        if self.columns:
+            arguments += ["--columns", self._spell_columns()]
+        for column, values in self.where.items():
+            arguments += ["--where", f"{column}={_join_values(values)}"]
+        if self.events:
+            weights = [f"{kind}={weight:.12g}" for kind, weight in self.events.items()]
+            arguments += ["--events", _join_values(weights)]
+        if self.dates:
+            arguments += ["--dates", self.dates]
+        return arguments
+
+    def _spell_columns(self) -> str:
+        if self.complete:
+            roles = {int(column): role for role, column in self.columns}
+            return ",".join(roles.get(number, NO_COLUMN) for number in range(1, max(roles) + 1))
+        if self.grid_side:
+            return f"users={self.grid_side}"
+        if self.rows_are_baskets:
+            return "baskets=rows"
+        return ",".join(f"{role}={column}" for role, column in self.columns)
 
 
-def _columns(parts: list[str], in_order: bool) -> dict[str, str]:
-    columns: dict[str, str] = {}
+def _parse_columns(parts: list[str], in_order: bool) -> list[Assignment]:
+    """A role may have several names, of which each table uses the one that it has."""
+    columns: list[Assignment] = []
     for number, part in enumerate(parts, 1):
         word, equals, column = map(str.strip, part.partition("="))
         if not equals and not in_order:
             raise InputError("write --columns either as user,movie,-,rating or as user=NAME,movie=NAME,rating=3")
-        if word in ("-", "_", ""):
+        if word in (NO_COLUMN, "_", ""):
             continue
-        role = word.lower() if word.lower() in ROLES else "count" if is_count(word) else role_of(word)
-        if role is None:
+        role = word.lower() if word.lower() in ROLES else role_of(word)
+        if role not in ROLES:
             raise InputError(f"--columns has no role {show(word)}: use {', '.join(ROLES)}, or - to skip one")
-        if role in columns:
+        assignment = Assignment(role, str(number) if in_order else column or NO_COLUMN)
+        is_repeated = any(earlier.role == role and not earlier.is_by_name for earlier in columns)
+        if is_repeated and role not in ("tags", "ignore"):
             raise InputError(f"--columns gives the {role} twice")
-        columns[role] = str(number) if in_order else column
-    if "date" in columns and "user" in columns and not columns.keys() & {"time", "title"}:
-        columns["time"] = columns.pop("date")
+        columns.append(assignment)
+    roles = {role for role, _ in columns}
+    if "user" in roles and not roles & {"time", "title"}:  # the date of a rating, then, and no release date
+        return [Assignment("time" if role == "date" else role, column) for role, column in columns]
     return columns
 
 
-def _weights(events: str | Mapping[str, float]) -> dict[str, float]:
-    pairs = [part.rpartition("=")[::2] for part in events.split(",")] if isinstance(events, str) else events.items()
-    spelled = {str(word).strip().casefold(): str(weight).strip() for word, weight in pairs}
-    if not all(word and is_number(weight) and abs(number_of(weight)) < 1e9 for word, weight in spelled.items()):
-        raise InputError("--events takes a number for each word, as in --events view=1,purchase=5,dislike=-5")
-    return {word: number_of(weight) for word, weight in spelled.items()}
+def _parse_events(events: str | Mapping[str, float]) -> dict[str, float]:
+    pairs: Iterable[tuple[object, object]]
+    pairs = [part.rpartition("=")[::2] for part in _split_values(events)] if isinstance(events, str) else events.items()
+    weights = {}
+    for kind, weight in pairs:
+        if not text_of(kind) or not is_number(text_of(weight)) or abs(number_of(text_of(weight))) >= _MAX_WEIGHT:
+            raise InputError("--events takes a number for each word, as in --events view=1,purchase=5,dislike=-5")
+        weights[text_of(kind).casefold()] = number_of(text_of(weight))
+    return weights
+
+
+def _parse_where(where: Where) -> dict[str, list[str]]:
+    if isinstance(where, Mapping):
+        return {str(column): list(map(text_of, several(values))) for column, values in where.items()}
+    conditions: dict[str, list[str]] = {}
+    for condition in several(where):
+        column, equals, values = map(str.strip, str(condition).partition("="))
+        if not column or not equals:
+            raise InputError("--where takes a column and the values to keep, as in --where status=paid,shipped")
+        conditions.setdefault(column, []).extend(map(str.strip, _split_values(values)))
+    return conditions
+
+
+def _split_values(text: str) -> list[str]:
+    """Split at commas. As in CSV, a value with a comma stands in double quotes."""
+    try:
+        return next(csv.reader([text], skipinitialspace=True)) or [""]
+    except csv.Error:
+        raise InputError(f"{show(text)} is not one line of values with commas between them") from None
+
+
+def _join_values(values: list[str]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(values)
+    return line.getvalue()

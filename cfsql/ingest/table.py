@@ -5,17 +5,50 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import IO, Any
+from itertools import batched, compress
+from operator import itemgetter
+from typing import IO, Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cfsql.errors import InputError
+from cfsql.ingest.columns.values import is_filled
 from cfsql.text import printable
 
 BLOCK_ROWS = 20_000
 
 type Row = Sequence[Any]
-type Block = tuple[Sequence[int], Any]
-"""The rows' numbers, and the rows: sequences of any length, or a structured array."""
+type Rows = Sequence[Row] | NDArray[np.void]
+"""Sequences of any length or, where NumPy could split the lines, a structured array."""
+type Cells = Sequence[Any] | NDArray[Any]
+type Kind = Literal["ratings", "titles", "tags"]
+
+
+def listed(rows: Rows) -> Sequence[Row]:
+    return rows.tolist() if isinstance(rows, np.ndarray) else rows
+
+
+def column_of(rows: Rows, column: int) -> Cells:
+    return rows[f"f{column}"] if isinstance(rows, np.ndarray) else list(map(itemgetter(column), rows))
+
+
+class Block(NamedTuple):
+    numbers: Sequence[int]
+    """Where each row stands in its source, for messages."""
+    rows: Rows
+
+    def listed(self) -> Sequence[Row]:
+        return listed(self.rows)
+
+    def part(self, rows: slice) -> Block:
+        return Block(self.numbers[rows], self.rows[rows])
+
+    def keeping(self, is_kept: Sequence[bool]) -> Block:
+        return Block(list(compress(self.numbers, is_kept)), list(compress(self.listed(), is_kept)))
+
+    def without_blank_rows(self) -> Block:
+        return self.keeping(list(map(is_filled, self.listed())))
 
 
 @dataclass
@@ -28,17 +61,22 @@ class Table:
     """What the blocks' numbers count."""
     sep: str | None = None
     """Set for delimited text only."""
-    kind: str | None = None
-    """Whether the file's name says "ratings" or "titles"."""
+    kind: Kind | None = None
+    """What the name of its file or sheet says that it holds."""
+    is_alone: bool = True
+    """Whether it is the only table of its import, so that every option is meant for it."""
+    is_picked: bool = False
+    """Whether it was found in a folder or a zip, and not named."""
+    has_index: bool = False
+    """Whether one of its columns is the index of a data frame."""
     remarks: list[str] = field(default_factory=list)
     file: IO[bytes] | None = None
     """The file on disk that it comes from, whose position shows how much is read."""
 
 
-def in_blocks(numbered: Iterable[tuple[int, Any]]) -> Iterator[Block]:
-    numbered = iter(numbered)
-    while block := list(islice(numbered, BLOCK_ROWS)):
-        yield [number for number, _ in block], [row for _, row in block]
+def in_blocks(numbered_rows: Iterable[tuple[int, Any]]) -> Iterator[Block]:
+    for batch in batched(numbered_rows, BLOCK_ROWS, strict=False):
+        yield Block([number for number, _ in batch], [row for _, row in batch])
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import pytest
 
 from cfsql.errors import InputError
 from cfsql.ingest import ReadOptions
+from cfsql.ingest.lines import MISSING
 from cfsql.ingest.reader import Reader
 
 
@@ -19,6 +20,8 @@ class Result:
     movies: list[tuple]
     """(movie key, title, release date, year, genres)"""
     reader: Reader
+    lines: list[tuple]
+    """(user key or None, movie key, kind, basket, amount)"""
 
     @property
     def notes(self):
@@ -26,14 +29,20 @@ class Result:
 
 
 def read(*sources, **options):
-    reader = Reader(ReadOptions(**options))
-    result = Result([], [], reader)
+    options = ReadOptions(**options)
+    reader = Reader(options)
+    result = Result([], [], reader, [])
 
     def key(role, id_):
         return reader.keys[role].get(id_, str(id_))
 
-    for rated in reader.read(sources):
-        for user, movie, rating, time in rated.tolist():
+    for lines in reader.read(sources):
+        kinds, baskets = ([None] * len(lines) if texts is None else texts for texts in (lines.kinds, lines.baskets))
+        for user, movie, *rest in zip(
+            lines.users.tolist(), lines.movies.tolist(), kinds, baskets, lines.amounts, strict=True
+        ):
+            result.lines.append((None if user == MISSING else key("user", user), key("movie", movie), *rest))
+        for user, movie, rating, time in lines.as_ratings(options.events).tolist():
             result.ratings.append((key("user", user), key("movie", movie), rating, None if math.isnan(time) else time))
     result.movies = [(key("movie", id_), *movie[:4]) for id_, movie in reader.movies.items()]
     return result

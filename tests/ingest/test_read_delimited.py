@@ -85,7 +85,7 @@ def test_columns_in_any_order_among_others(tmp_path):
     path = write(tmp_path, ',score,note,book_id,price,user_id\n0,4,"good,\nreally",20,9.99,1\n1,2,,30,5,2\n')
     result = read(path)
     assert result.ratings == [("1", "20", 4, None), ("2", "30", 2, None)]
-    assert result.notes == f"{path}: user = user_id, movie = book_id, rating = score"
+    assert result.notes == f"{path}: user = user_id, movie = book_id, rating = score; not used: column 1, note, price"
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ def test_rounded_keys_are_refused_even_if_all_are(tmp_path):
         ("user,movie,mood\n1,2,3\n", "rating=-", "rating=-", ("1", "2", 1, None)),
         ("wer,was,note\n1,2,3\n", "1: wer '1' | 2: was '2'", "user=wer,movie=was,rating=note", ("1", "2", 3, None)),
         ("wer,was,note\n1,2,3\n", "no user or movie", "movie,user,rating", ("2", "1", 3, None)),
-        ("1,2,3,4\n", "column 3 or 4", "user,movie,-,rating", ("1", "2", 4, None)),
+        ("1,2,3,4\n", "column 3 or column 4", "user,movie,-,rating", ("1", "2", 4, None)),
         ("3.5,1,2\n", "does not look like the user", "rating,user,movie", ("1", "2", 3.5, None)),
         ("1,2,good\n", "not a rating or a time", "user,movie", ("1", "2", 1, None)),
     ],
@@ -201,7 +201,7 @@ def test_a_file_of_many_blocks_is_streamed_with_progress(tmp_path):
     calls = []
     batches = list(Reader(ReadOptions(), lambda _, *call: calls.append(call)).read([path]))
     assert len(batches) > 1
-    assert np.concatenate([batch["user"] for batch in batches]).tolist() == list(range(100_000))
+    assert np.concatenate([batch.users for batch in batches]).tolist() == list(range(100_000))
     assert calls == sorted(calls) and calls[-1] == (path.stat().st_size,) * 2
 
 
@@ -216,3 +216,18 @@ def test_the_header_that_pandas_gives_unnamed_columns(tmp_path):
     assert "may be a header" in refusal(unclear := write(tmp_path, "0,1,2\n5,7,4\n"))
     assert len(read(unclear, columns="user,movie,rating").ratings) == 2
     assert len(read(write(tmp_path, "0,1,2\n0,7,4\n")).ratings) == 2
+
+
+@pytest.mark.parametrize("text", [CSV, BODY], ids=["header", "no header"])
+@pytest.mark.parametrize("sep", [",", "\t", ";", " "], ids=ascii)
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Ratings of May, by user, newest first",
+        "Film club\nThese are the ratings that our members gave, with the time of each.\nAsk Ann for more.",
+        "Exported on 2024-05-01, 3 rows\nSource: the club's survey",
+        "Each line has a user, a movie, a rating, and a time.",
+    ],
+)
+def test_prose_above_the_data(tmp_path, prose, sep, text):
+    assert read(write(tmp_path, f"{prose}\n{text.replace(',', sep)}")).ratings == RATINGS

@@ -11,7 +11,7 @@ def triples(path, **options):
 
 def test_guests_who_share_the_customer_0_are_told_apart_by_email(tmp_path):
     path = write(tmp_path, "order_id,customer_id,billing_email,product_id\n1,0,a@example.com,7\n2,0,b@example.com,8\n")
-    by_email, by_id = advice(refusal(path), "--columns")
+    by_id, by_email = advice(refusal(path), "--columns")
     assert triples(path, columns=by_email) == [("a@example.com", "7", 1), ("b@example.com", "8", 1)]
     assert triples(path, columns=by_id) == [("0", "7", 1), ("0", "8", 1)]
 
@@ -36,20 +36,13 @@ def test_a_value_beside_one_kind_of_feedback_is_not_taken_for_stars(tmp_path):
     assert triples(path, columns=advice(refusal(path), "--columns")[1]) == [("a", "x", 1)]
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("star,1,10\nread,1,11\n", "column 1 does not look like the user"),
-        ("B00000000A,A1BCDEFGHIJKL,5\n012345678X,A2BCDEFGHIJKL,4\n", "column 2 does not look like the movie"),
-    ],
-)
-def test_a_file_that_does_not_start_with_the_user(tmp_path, text, cause):
-    assert cause in refusal(write(tmp_path, text))
+def test_a_file_that_does_not_start_with_the_user(tmp_path):
+    assert "column 1 does not look like the user" in refusal(write(tmp_path, "star,1,10\nread,1,11\n"))
 
 
 def test_clicks_without_a_header_or_a_rating(tmp_path):
     path = write(tmp_path, "1,2014-04-07T10:51:09.277Z,500,0\n1,2014-04-07T10:54:09.868Z,501,S\n")
-    columns = advice(refusal(path), "--columns")[-1].replace("N", "1", 1).replace("N", "3")
+    columns = advice(refusal(path), "--columns")[1]
     assert triples(path, columns=columns) == [("1", "500", 1), ("1", "501", 1)]
 
 

@@ -66,7 +66,7 @@ def test_genres_as_a_json_list(tmp_path):
         (json_lines([*RECORDS, {"user_id": 1, "movie_id": 2}]), "line 3: the rating is empty"),
         (json.dumps(RECORDS)[:-10], "item 2: this is not JSON"),
         ("[" * 2000, "item 1: it is longer than 1,000,000 characters, or nested too deeply"),
-        ('[{"user": ' + "1" * 5000 + "}]", "integer overflow"),
+        ('[{"user": ' + "1" * 5000 + "}]", "2,000 digits"),
         (json.dumps(RECORDS)[:-1], "item 3: this is not JSON, or is cut off"),
     ],
     ids=lambda text: text[:30],

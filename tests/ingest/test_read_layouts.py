@@ -111,7 +111,7 @@ def test_events_need_weights_and_the_advice_gives_them(tmp_path, header):
 
 def test_an_event_is_never_weighed_by_a_guess(tmp_path):
     path = write(tmp_path, "user,item,action,quantity\n1,2,buy,3\n1,3,zap,\n")
-    assert "buy=2,zap=?" in refusal(path, events={"buy": 2})
+    assert "buy=2,zap=1 to weigh them, where the 1 for 'zap' is only a guess" in refusal(path, events={"buy": 2})
     assert [row[2] for row in read(path, events={"buy": 2, "zap": -1}).ratings] == [6, -1]
     assert "--events dislike=-5" in refusal(write(tmp_path, "user,item,action\n1,2,dislike\n"))
     assert "column of event names" in refusal(write(tmp_path, "user,item\n1,2\n"), events="view=1")

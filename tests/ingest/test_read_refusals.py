@@ -9,7 +9,8 @@ import pytest
 from reading import read, refusal, write
 
 from cfsql.ingest.columns.values import MAX_TITLE_LENGTH
-from cfsql.ingest.formats.text import MAX_COLUMNS, MAX_LINE_LENGTH
+from cfsql.ingest.formats.delimited import MAX_COLUMNS
+from cfsql.ingest.formats.text import MAX_LINE_LENGTH
 from cfsql.keys import MAX_KEY_LENGTH
 
 BAD_ROWS = {

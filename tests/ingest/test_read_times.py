@@ -2,8 +2,10 @@
 
 from datetime import UTC, datetime
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from reading import read, refusal, write
+from reading import advice, read, refusal, write
 
 MIDNIGHT = 1706659200  # 2024-01-31 in UTC
 NOON = MIDNIGHT + 12 * 3600
@@ -63,7 +65,7 @@ def test_one_clear_date_settles_day_and_month(tmp_path):
 def test_day_and_month_are_never_guessed_or_skipped(tmp_path):
     path = file_of(tmp_path, "01/02/2024")
     message = refusal(path, skip_bad=True)
-    assert message.startswith(f"{path}, line 2: '01/02/2024'") and "--dates dmy" in message
+    assert "'01/02/2024' (line 2)" in message and advice(message, "--dates") == ["dmy", "mdy"]
     assert times_in(path, dates="dmy") == [MIDNIGHT + 86400]
     assert times_in(path, dates="mdy") == [MIDNIGHT - 29 * 86400]
 
@@ -97,3 +99,24 @@ def test_bad_times(tmp_path, text):
 
 def test_a_stray_number_among_compact_dates_is_a_bad_row(tmp_path):
     assert "line 3: the time '81'" in refusal(file_of(tmp_path, "20240131", "81", "20240201"))
+
+
+@pytest.mark.parametrize("never", ["9999-12-31", "9999-12-31 23:59:59", "99991231", "253402300799", "253402214400000"])
+@pytest.mark.parametrize("others", [[], ["2024-01-31"], [NOON]])
+def test_the_end_of_time_is_refused_and_never_1978(tmp_path, never, others):
+    if (never, others) != ("99991231", [NOON]):  # among epoch times, that is one
+        assert f"the time '{never}'" in refusal(file_of(tmp_path, *others, never))
+
+
+def test_a_far_date_keeps_its_year(tmp_path):
+    assert times_in(file_of(tmp_path, "6000-01-01")) == [datetime(6000, 1, 1, tzinfo=UTC).timestamp()]
+
+
+def test_parquet_int96_times_past_2262(tmp_path):
+    def saved(moment):
+        table = pa.table({"user": [1], "movie": [2], "time": pa.array([moment], pa.timestamp("us"))})
+        pq.write_table(table, tmp_path / "spark.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+        return tmp_path / "spark.parquet"
+
+    assert times_in(saved(datetime(2300, 1, 1))) == [datetime(2300, 1, 1, tzinfo=UTC).timestamp()]
+    assert "out of range" in refusal(saved(datetime(9999, 12, 31)))

@@ -3,7 +3,7 @@
 from datetime import date
 
 import pytest
-from reading import read, refusal, write
+from reading import advice, read, refusal, write
 
 COMEDY = "|".join("1" if n == 5 else "0" for n in range(19))
 UNKNOWN = "1" + "|0" * 18
@@ -77,7 +77,7 @@ def test_a_catalog_is_keyed_by_its_own_id(tmp_path):
 
 def test_titles_or_choices_are_not_guessed(tmp_path):
     path = write(tmp_path, "1,The Long Walk\n2,Blue Sky\n")
-    assert "--columns movie,title or --columns user,movie" in refusal(path)
+    assert advice(refusal(path), "--columns")[:2] == ["movie,title", "user=1,movie=2"]
     assert read(path, columns="movie,title").movies[1][:2] == ("2", "Blue Sky")
     assert read(path, columns="user,movie").ratings[1][:2] == ("2", "Blue Sky")
 

@@ -1,165 +1,199 @@
-"""The roles of columns that have names. Where there is doubt, the user is asked."""
+"""The roles that a header's names give its columns."""
 
 import re
-from collections.abc import Collection, Iterable
 
-from cfsql.ingest.columns import names as known
-from cfsql.ingest.columns.names import DETAILS, NAMES, is_count, may_be_rating, plain, usual_weight
-from cfsql.ingest.columns.values import is_number, mostly, repeats, show
+from cfsql.ingest.columns import names
+from cfsql.ingest.columns.doubts import ask_which, holds_events
+from cfsql.ingest.columns.names import DETAILS, NAMES
+from cfsql.ingest.columns.sample import Roles, Sample
+from cfsql.ingest.columns.values import is_unknown, repeats
+from cfsql.ingest.questions import Unclear
 
-type Sample = list[list[str]]
-"""The first cells of each column, without the blank ones."""
-type Roles = dict[str, int | None]
-"""None says that there is no such column."""
-
-
-class Unclear(Exception):
-    """The cause, and then each value of `--columns` that could be the answer. N stands for a column's number."""
+_LONGEST_TITLE_IN_A_DESCRIPTION = 100
 
 
-def is_for_titles(roles: Collection[str]) -> bool:
-    return "user" not in roles and not DETAILS.isdisjoint(roles)
+def add_roles_by_name(sample: Sample, roles: Roles) -> None:
+    """Add to the roles that `--columns` gave. A table with a user holds ratings, and any other is a catalog."""
+    _Matcher(sample, roles).match()
 
 
-def is_tag_list(names: list[str]) -> bool:
-    """Whether each row gives one tag of a movie, and at most says who gave it and when."""
-    return "tag" in map(plain, names) and set(map(known.role_of, names)) <= {"user", "movie", "tags", "time"}
+class _Matcher:
+    """Gives each open role to the free column with the best name for it in `NAMES`."""
 
+    def __init__(self, sample: Sample, roles: Roles) -> None:
+        self._sample = sample
+        self._roles = roles
+        self._names = names.plain_names(sample.names)
+        self._given = set(roles.columns)
+        self._is_kind_given = not roles.is_open("user") or roles.is_catalog
+        """Whether the options say if this is a catalog."""
 
-class ByName:
-    """Adds to the roles that `--columns` gave. A table with a user holds ratings, and any other titles."""
-
-    def __init__(self, names: list[str], sample: Sample, given: Roles) -> None:
-        self._names, self._sample, self.roles = names, sample, dict(given)
-        self.tag_columns: list[int] = []
-        self._free = {column: plain(name) for column, name in enumerate(names) if column not in given.values()}
-        self._knows_kind = "user" in given or is_for_titles(given)
-        if not self._called("movies|items|products|books"):  # beside an item_id, "members" says how many there are
-            self._drop(n for n in self._called(*NAMES["user"]) if re.search("[^s]s$", self._free[n]))
-        long_texts = [n for n in self._called(".*description") if any(len(cell) > 100 for cell in sample[n])]
-        self._drop(long_texts)
-        if not given and is_tag_list(names):
-            self.roles["user"] = None
-        if not (is_for_titles(given) and given.keys() - DETAILS == {"movie"}):
-            self._take("user")
-        user = self.roles.get("user")
-        if user is None:
-            self._take_catalog(long_texts)
+    def match(self) -> None:
+        roles = self._roles
+        if "user" not in roles and names.is_tag_list(self._sample.names) and roles.is_open("tags"):
+            self._take("movie")
+            self._take_tags()
+            return
+        if not (roles.is_catalog and self._given - DETAILS == {"movie"}):
+            self._take_user()
+        if roles.has_any("user", "basket"):
+            self._take_ratings()
         else:
-            self._take_ratings(user)
+            self._take_catalog()
 
     def _called(self, *patterns: str) -> list[int]:
-        """The free columns that match the first pattern that any does."""
-        matches = ([n for n, name in self._free.items() if re.fullmatch(pattern, name)] for pattern in patterns)
-        return next(filter(None, matches), [])
+        """The free columns that match the first pattern that any of them matches."""
+        free = self._sample.free_columns(self._roles)
+        for pattern in patterns:
+            if found := [column for column in free if re.fullmatch(pattern, self._names[column])]:
+                return found
+        return []
 
-    def _drop(self, columns: Iterable[int]) -> None:
-        for column in list(columns):
-            self._free.pop(column, None)
+    def _take(self, role: str, candidates: list[int] | None = None) -> None:
+        """Give an open role to its one candidate, or ask which of several it is."""
+        candidates = self._called(*NAMES[role]) if candidates is None else candidates
+        if candidates and self._roles.is_open(role):
+            if len(candidates) > 1:
+                raise ask_which(self._sample, role, candidates)
+            self._roles.add(role, candidates[0])
 
-    def _take(self, role: str, found: list[int] | None = None) -> None:
-        found = self._called(*NAMES[role]) if found is None else found
-        if found and role not in self.roles:
-            if len(found) > 1:
-                raise Unclear(f"the {role} could be {self._either(found)}", *(f"{role}={n + 1}" for n in found[:4]))
-            self.roles[role] = found[0]
-            self._drop(found)
+    def _cells(self, role: str) -> list[str]:
+        return self._sample.cells[self._roles[role]] if role in self._roles else []
 
-    def _either(self, columns: list[int]) -> str:
-        return " or ".join(show(self._names[n]) for n in columns[:4])
+    def _name(self, role: str) -> str:
+        return self._names[self._roles[role]] if role in self._roles else ""
 
-    def _has(self, *roles: str) -> bool:
-        return any(self.roles.get(role) is not None for role in roles)
+    def _disagreeing(self, best: list[int], *patterns: str) -> list[int]:
+        """The columns with these names that group the rows differently from the best-named column."""
+        rivals = self._called("|".join(patterns))
+        return [rival for rival in rivals if best and rival not in best and not self._agree(best[0], rival)]
 
-    def _column(self, role: str) -> tuple[str, list[str]]:
-        """The plain name and the first cells of a role's column, if it has one."""
-        column = self.roles.get(role)
-        return ("", []) if column is None else (plain(self._names[column]), self._sample[column])
+    def _agree(self, one: int, other: int) -> bool:
+        """Whether each value of one column always comes with the same value of the other, and the reverse."""
+        pairs = {(row[one], row[other]) for row in self._sample.rows if len(row) > max(one, other)}
+        pairs = {pair for pair in pairs if not any(map(is_unknown, pair))}
+        return len(pairs) == len({value for value, _ in pairs}) == len({value for _, value in pairs})
 
-    def _titles(self, *patterns: str) -> list[int]:
-        """Beside song_id, song_name comes before any other name."""
-        noun = self._column("movie")[0].removesuffix("id") or "-"
-        return self._called(f"{re.escape(noun)}(title|name)", *patterns)
+    def _take_user(self) -> None:
+        users = self._called(*NAMES["user"])
+        if not self._called("movies|items|products|books"):  # beside an item_id, "members" says how many there are
+            users = [column for column in users if not re.search("[^s]s$", self._names[column])]
+        if users and not self._sample.cells[users[0]]:
+            users += [column for column in self._called(names.DEVICE_ID) if column not in users]
+        if users and "0" in self._sample.cells[users[0]]:  # some shops give every guest the id 0
+            users += self._disagreeing(users, names.EMAIL)
+        self._take("user", users)
 
-    def _take_catalog(self, long_texts: list[int]) -> None:
-        self._take("movie", self._called(*known.CATALOG_KEY, *NAMES["movie"]))
-        self._take("title", self._titles(*known.TITLE, known.NOUN, known.DESCRIPTION))
+    def _take_catalog(self) -> None:
+        self._take("movie", self._called(*names.CATALOG_KEY, *NAMES["movie"]))
+        self._take("title", self._titles(names.THING) or self._short_descriptions())
         for role in ("date", "year", "genres", "hidden"):
             self._take(role)
-        self._take("description", (long_texts or self._called(*NAMES["description"]))[:1])
+        self._take("description", self._called(*NAMES["description"])[:1])
         self._take("group", self._called(*NAMES["group"])[:1])
-        if "tags" not in self.roles:
-            self.tag_columns = self._called(*NAMES["tags"])
-            self._take("tags", self.tag_columns[:1])
-        signs = [self._called(*NAMES["rating"], *NAMES["event"], *NAMES["time"]), self._called(known.ORDER)]
-        is_log = sum(map(bool, [*signs, repeats(self._column("movie")[1])])) > 1
-        is_told = self._knows_kind or "user" in self.roles
-        if not is_told and (is_log or not self._has("title", "hidden", "description", "tags", "group")):
-            self.roles = {"movie": self.roles.get("movie")}  # more likely ratings, whose user has an unknown name
-        elif "title" in self.roles and not self._called("rating"):
+        self._take_tags()
+        signs_of_ratings = [
+            self._called(*NAMES["rating"], *NAMES["count"], *NAMES["event"], *NAMES["time"]),
+            self._called(names.ORDER),
+            repeats(self._cells("movie")),
+        ]
+        is_described = self._roles.has_any("title", "hidden", "description", "tags", "group")
+        if not self._is_kind_given and (sum(map(bool, signs_of_ratings)) > 1 or not is_described):
+            for role in DETAILS:  # it more likely holds ratings, whose user has an unknown name
+                self._roles.columns.pop(role, None)
+        elif "title" in self._roles and not self._called("rating"):
             self._take("date", self._called("date"))
 
-    def _take_ratings(self, user: int) -> None:
-        is_order, is_titled = self._called(known.ORDER), self._called(*NAMES["title"])
-        has_other_key = self._called("id") and not self._called(*NAMES["movie"])
-        if is_order and (lines := self._called("item(id|no|number)")):  # this may number the lines of an order
-            self._take("movie", self._called("product(id|code)", known.SKU) + lines)
-        self._drop(self._called("name"))  # it may be anybody's
-        self._take("movie", self._called(*NAMES["movie"], *known.TITLE, "(item|product)description"))
-        self._drop(n for n in self._free if "count" in self.roles and is_count(self._names[n]))
-        if not self._has("count", "event"):
-            self._take("rating", self._called(*known.SURE_RATING) if is_order else None)
-        is_counted = is_count(self._column("rating")[0])
-        is_log = is_counted or not self._has("rating")
-        if is_titled and not (self._knows_kind or is_order or is_counted):
-            self._ask_if_catalog(user, bool(has_other_key) and is_log)
-        emails = self._called("(customer|billing)?email")
-        if is_order and emails and "0" in self._sample[user] and not self._knows_kind:
-            raise Unclear("the user 0 may stand for every guest", f"user={emails[0] + 1}", f"user={user + 1} if not")
-        self._take_event(is_log)
+    def _take_tags(self) -> None:
+        if self._roles.is_open("tags"):
+            for column in self._called(*NAMES["tags"]):
+                self._roles.add("tags", column)
+
+    def _titles(self, *more_patterns: str) -> list[int]:
+        """Beside song_id, song_name comes before any other name."""
+        noun = re.escape(self._name("movie").removesuffix("id") or "-")
+        patterns = NAMES["title"]
+        if "user" in self._roles:
+            patterns = tuple(pattern for pattern in patterns if pattern != "name")  # it may be anybody's
+        return self._called(f"{noun}(title|name)", *patterns, *more_patterns)
+
+    def _short_descriptions(self) -> list[int]:
+        """Shops call a product's name its description."""
+        return [
+            column
+            for column in self._called(names.DESCRIPTION)
+            if all(len(cell) <= _LONGEST_TITLE_IN_A_DESCRIPTION for cell in self._sample.cells[column])
+        ]
+
+    def _take_ratings(self) -> None:
+        has_orders = "basket" in self._roles or bool(self._called(names.ORDER))
+        if not (self._is_kind_given or has_orders or self._called(*NAMES["count"])):
+            self._ask_if_catalog()
+        self._take_movie(has_orders)
+        self._take_amount(has_orders)
+        self._take_event()
         self._take("time")
-        if self._has("movie") and "rating" not in self.roles and not self._has("count", "event"):
-            self._ask_about_numbers()
-        self._take_details(is_log)
+        if "rating" not in self._roles:
+            baskets = self._called(*NAMES["basket"])
+            self._take("basket", baskets[:1] + [other for other in baskets[1:] if not self._agree(baskets[0], other)])
+        self._take_details()
 
-    def _take_event(self, is_log: bool) -> None:
+    def _ask_if_catalog(self) -> None:
+        """A catalog may name each movie's owner or give its email. It has titles, and a key that never repeats."""
+        keys = self._called(*NAMES["movie"], "id", *NAMES["title"])
+        if not keys or not self._called(*NAMES["title"]):
+            return
+        key_cells = self._sample.cells[keys[0]]
+        is_contact = re.fullmatch(f"{names.EMAIL}|uid", self._name("user")) and not repeats(self._cells("user"))
+        is_keyed_by_id = self._names[keys[0]] == "id" and not self._called(*NAMES["rating"])
+        if len(key_cells) > 1 and not repeats(key_cells) and (is_contact or is_keyed_by_id):
+            user = self._roles["user"]
+            raise Unclear(
+                "this may be a catalog",
+                self._sample.choice("for ratings", ("user", user)),
+                self._sample.choice("for a catalog", ("user", None)),
+            )
+
+    def _take_movie(self, has_orders: bool) -> None:
+        movies = self._called(*NAMES["movie"]) or self._titles("(item|product)description")
+        if movies and re.fullmatch(f"{names.ITEM_ID}|{names.THING_ID}|{names.SKU}", self._names[movies[0]]):
+            if has_orders and self._names[movies[0]] in ("itemid", "itemno", "itemnumber"):  # it may number the lines
+                movies = self._called("product(id|code)", names.SKU) + movies
+            else:
+                movies += self._disagreeing(movies, "product(id|code)", names.SKU)
+            movies += self._called(names.PARENT)  # catalogs often go by the parent of a product's variants
+        self._take("movie", movies)
+
+    def _take_amount(self, has_orders: bool) -> None:
+        """Take the rating or the count. In orders, "weight" and "value" are those of the goods."""
+        roles = self._roles
+        if roles.has_any("rating", "count", "event") or "rating" in roles.absent:
+            return
+        sure_rating, likely_rating, possible_rating = NAMES["rating"]
+        likely_count, possible_count = NAMES["count"] if roles.is_open("count") else ("-", "-")
+        patterns = [sure_rating, f"{likely_rating}|{likely_count}"]
+        if not has_orders:
+            patterns += [possible_count, possible_rating]
+        self._take("rating", self._called(*patterns))
+        if re.fullmatch(f"{likely_count}|{possible_count}", self._name("rating")):
+            roles.add("count", roles.columns.pop("rating"))
+
+    def _take_event(self) -> None:
         """In a log, or beside a mere "value", the name is enough. Any other column must hold words such as "view"."""
-        name, ratings = self._column("rating")
-        if is_log or name == "value":
+        is_log = "rating" not in self._roles
+        if is_log or self._name("rating") == "value":
             self._take("event")
-        others = self._called(".*type|status") if is_log else self._called(*NAMES["event"])
-        found = [n for n in others if are_events(self._sample[n], not is_log)]
-        if found or are_events(ratings, False):
-            self.roles.setdefault("event", found[0] if found else self.roles["rating"])
+        others = self._called(".*(type|kind)|status") if is_log else self._called(*NAMES["event"])
+        self._take("event", [column for column in others if holds_events(self._sample.cells[column], not is_log)][:1])
+        if self._roles.is_open("event") and holds_events(self._cells("rating"), beside_ratings=False):
+            self._roles.add("event", self._roles.columns.pop("rating"))
 
-    def _take_details(self, is_log: bool) -> None:
+    def _take_details(self) -> None:
         """Beside stars, a description or the "title" of a text is that of the review."""
-        titles = self._titles(*NAMES["title"]) if is_log else self._titles(*known.TITLE)
-        is_headline = titles == self._called("title") and self._called("(review)?(text|body|content)|review|comment")
+        titles = self._titles() or ([] if "rating" in self._roles else self._short_descriptions())
+        is_headline = titles == self._called("title") and self._called(names.REVIEW_TEXT)
         if len(titles) == 1 and not is_headline:
             self._take("title", titles)
-        if self._has("title"):
+        if "title" in self._roles:
             self._take("date")
             self._take("genres", self._called("genres?")[:1])
-
-    def _ask_if_catalog(self, user: int, has_other_key: bool) -> None:
-        """A catalog, in which no movie comes twice, may name each one's owner or give its email."""
-        (name, users), movies = self._column("user"), self._column("movie")[1]
-        is_contact = not re.fullmatch(known.SURE_USER, name) and not repeats(users)
-        if len(movies) > 1 and not repeats(movies) and (is_contact or has_other_key):
-            raise Unclear("this may be a catalog", f"user={user + 1} for ratings", "user=- for titles")
-
-    def _ask_about_numbers(self) -> None:
-        found = [n for n in self._free if may_be_rating(self._names[n]) and mostly(is_number, self._sample[n])]
-        if found:
-            choices = rating_choices(found[0] + 1 if len(found) == 1 else "N")
-            raise Unclear(f"{self._either(found)} may or may not be the rating", *choices)
-
-
-def rating_choices(column: int | str, keys: str = "") -> list[str]:
-    return [f"{keys}rating={column} for stars", f"{keys}count={column} for quantities", f"{keys}rating=- to count rows"]
-
-
-def are_events(cells: list[str], beside_ratings: bool) -> bool:
-    """Beside ratings, a word that never changes says nothing."""
-    return mostly(usual_weight, cells) and (len(set(cells)) > 1 or not beside_ratings)

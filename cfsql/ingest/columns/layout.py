@@ -1,156 +1,242 @@
-"""A table's layout: where its data starts, and the role of each column."""
+"""A table's layout: where its data starts, and what each column is used for."""
 
 import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from cfsql.errors import InputError
-from cfsql.ingest.columns.by_name import ByName, Roles, Unclear, is_for_titles
-from cfsql.ingest.columns.by_shape import KEYLESS_GRID, by_shape, find_header, grid_side, known_cells, usual_width
-from cfsql.ingest.columns.names import DETAILS, ROLES, is_count, plain, role_of
+from cfsql.ingest.columns import reshape
+from cfsql.ingest.columns.by_name import add_roles_by_name
+from cfsql.ingest.columns.by_position import U_ITEM_FLAGS, add_roles_by_position, is_u_item
+from cfsql.ingest.columns.doubts import ask_about_numbers_beside_events, ask_for_keys, explain_the_rest
+from cfsql.ingest.columns.names import DETAILS, ROLES, STATUS, VOID_FLAG, is_called, is_tag_list, role_of
+from cfsql.ingest.columns.sample import Roles, Sample
 from cfsql.ingest.columns.values import BadValue, as_text, is_number, mostly, repeats, show
-from cfsql.ingest.options import ReadOptions
-from cfsql.ingest.table import Row, Table
-from cfsql.text import printable
+from cfsql.ingest.options import NO_COLUMN, ReadOptions
+from cfsql.ingest.questions import Choice, Unclear
+from cfsql.ingest.table import Block, Row, Table, in_blocks
 
-U_ITEM_FLAGS = slice(5, 24)
-_GRID_ROLES = {"rows": {"user": 0, "movie": 1, "rating": 2}, "columns": {"movie": 0, "user": 1, "rating": 2}}
+_MAX_UNUSED_SHOWN = 100
 _EXPORT_HEADERS = (
     "user,movie,rating,rated_at",
     "movie,title,release_date,year,genres,hidden",
     "movie,title,release_date,year,genres,hidden,description,tags,group",
 )
+_GRID_ROLES = {"rows": {"user": 0, "movie": 1, "rating": 2}, "columns": {"movie": 0, "user": 1, "rating": 2}}
 
 
 class Layout:
-    """Told from a table's first rows that are not blank."""
+    """Raises `Unclear` where the first rows and the options leave more than one reading."""
 
-    def __init__(self, table: Table, first_rows: list[Row], options: ReadOptions) -> None:
-        self.table, self._options, self.is_u_item = table, options, False
-        self.tag_columns: list[int] = []
-        rows = list(map(as_text, first_rows))
-        if any(re.fullmatch(r"\d+:", "".join(row)) for row in rows[:2]):
-            raise InputError(
-                f"{table.name}: this is the Netflix Prize layout, in which a line such as 7: names the movie of the "
-                "lines below: put the movie on each line, as user,movie,rating,date"
-            )
-        self.names, self.start = (table.names, 0) if table.names else find_header(rows, options.columns, table.sep)
-        width = len(self.names) or usual_width(rows)
-        if width < 2:
-            cure = ": if there are more, name the separator with --sep" if table.sep else ""
-            cause = first_rows[0][0] if isinstance(first_rows[0][0], BadValue) else "there is only one column"
-            raise InputError(f"{table.name}: {cause}, and a user and a movie take two{cure}")
-        self._data = [row for row in rows[self.start :] if len(row) >= width] or rows[self.start :]
-        self.sample = [known_cells(self._data, column) for column in range(width)]
-        self.is_export = ",".join(self.names) in _EXPORT_HEADERS
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+        self.is_export = ",".join(sample.names) in _EXPORT_HEADERS
         """Written by `cfsql export`, so that every cell means just what it says."""
-        try:
-            self.grid = self._grid_side()
-            """Whether the users are the "rows" or the "columns". The roles are then those of (row, column, cell)."""
-            self.roles = _GRID_ROLES[self.grid] if self.grid else self._settled(self._find_roles())
-        except Unclear as doubt:
-            raise InputError(self._question(*doubt.args)) from None
-        if "tags" in self.roles and not self.tag_columns:
-            self.tag_columns = [self.roles["tags"]]
+        self.is_u_item = "user" not in sample.options.roles and is_u_item(sample)
+        self.has_movie_lists = False
+        self.grid_side = self._find_grid_side()
+        self.roles: Roles
+        """The columns of the rows that `reshaped` yields, and `width` is their number."""
+        if self.grid_side:
+            self.roles = Roles(dict(_GRID_ROLES[self.grid_side]))
+            self.width = 3
+        elif sample.options.rows_are_baskets:
+            self.roles = Roles({"basket": 0, "movie": 1})
+            self.width = 2
+        else:
+            self.roles = self._given_roles()
+            self.width = sample.width
+            self._find_roles()
+
+    @property
+    def is_reshaped(self) -> bool:
+        """Whether the roles are not those of the table's own columns."""
+        return bool(self.grid_side) or self.sample.options.rows_are_baskets
+
+    @property
+    def is_tag_list(self) -> bool:
+        """Whether each row adds one tag to a movie, as in MovieLens's tags.csv."""
+        has_only_tags = self.roles.is_catalog and self.roles.columns.keys() & DETAILS == {"tags"}
+        return has_only_tags and (not self.sample.names or is_tag_list(self.sample.names))
+
+    def status_columns(self) -> list[int]:
+        """The unexplained columns that may say that a row does not stand, as that of a cancelled order."""
+        if self.roles.is_catalog or self.is_reshaped or self.sample.options.complete:
+            return []
+        free = self.sample.free_columns(self.roles)
+        return [column for column in free if is_called(self.sample.name(column), f"{STATUS}|{VOID_FLAG}")]
 
     def cells(self, role: str) -> list[str]:
-        return self.sample[self.roles[role]] if role in self.roles else []
+        """The first cells of a role's column, without the blank ones."""
+        return self.sample.cells[self.roles[role]] if role in self.roles and not self.is_reshaped else []
 
-    def name(self, column: int) -> str:
-        return printable(self.names[column][:40] if self.names else "") or f"column {column + 1}"
+    def reshaped(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """Give each movie of a row a row of its own."""
+        if self.grid_side:
+            return in_blocks(reshape.grid_rows(self.sample, blocks))
+        if self.sample.options.rows_are_baskets:
+            return in_blocks(reshape.basket_rows(blocks))
+        if self.has_movie_lists:
+            return in_blocks(reshape.movie_list_rows(self.roles["movie"], blocks))
+        return blocks
 
     def describe(self) -> str:
-        if self.grid:
-            return f"a grid whose {self.grid} are users"
-        parts = [f"{role} = {self.name(self.roles[role])}" for role in ROLES if role in self.roles]
-        parts += [f"tags = {self.name(column)}" for column in self.tag_columns[1:]]
+        """Say what every column is used for."""
+        sample = self.sample
+        roles = self.roles
+        if self.grid_side:
+            filler = reshape.grid_filler(sample)
+            remark = "" if filler is None else f"; it has no empty cells, so {filler or '0 or false'} is no rating"
+            return f"a grid whose {self.grid_side} are users{remark}"
+        if self.is_reshaped:
+            return "each row is a basket, and each cell a movie"
+        uses = [
+            f"{'movie-list' if role == 'movie' and self.has_movie_lists else role} = {sample.label(column)}"
+            for role in ROLES
+            if role in roles
+            for column in (roles.tags if role == "tags" else [roles[role]])
+        ]
+        uses += [f"rows chosen by {sample.label(column)}" for column in sorted(roles.filters)]
+        used = {*roles.columns.values(), *roles.tags, *roles.filters}
         if self.is_u_item:
-            parts.append("genres = columns 6-24")
-        if "user" not in self.roles:
-            unused = (self.name(n) for n, name in enumerate(self.names) if role_of(name) == "rating")
-            parts += [f"{name} was left out for lack of a user column" for name in unused]
-        elif not self.roles.keys() & {"rating", "count", "event"}:
-            parts.append("no rating column, so each row counts as 1")
-        return ", ".join(parts)
+            uses.append("genres = columns 6-24")
+            used.update(range(sample.width)[U_ITEM_FLAGS])
+        unused = [column for column in range(sample.width) if column not in used]
+        if roles.is_catalog:
+            ratings = [column for column in unused if role_of(sample.name(column)) == "rating"]
+            uses += [f"{sample.label(column)} was left out for lack of a user column" for column in ratings]
+        elif not roles.has_any("rating", "count", "event"):
+            uses.append("no rating column, so each row counts as 1")
+        labels = [sample.label(column) for column in unused if sample.name(column) or sample.cells[column]]
+        if len(labels) > _MAX_UNUSED_SHOWN:
+            labels[_MAX_UNUSED_SHOWN:] = [f"{len(labels) - _MAX_UNUSED_SHOWN:,} more"]
+        return ", ".join(uses) + (f"; not used: {', '.join(labels)}" if labels else "")
 
-    def _grid_side(self) -> str | None:
-        given = self._options.columns
-        side = given.get("user") if given else grid_side(self.names, self.sample, len(self._data))
-        if side in _GRID_ROLES and repeats(list(filter(None, self.names))) and mostly(is_number, self.names):
-            raise InputError(f"{self.table.name}: {KEYLESS_GRID}")
-        return side if side in _GRID_ROLES else None
+    def _find_grid_side(self) -> str | None:
+        sample = self.sample
+        side = sample.options.grid_side if sample.options.columns else reshape.grid_side(sample)
+        edges = [list(filter(None, sample.names)), sample.cells[0]] if side else []
+        if any(repeats(keys) and mostly(is_number, keys) for keys in edges):
+            raise InputError(f"{sample.table.name}: {reshape.KEYLESS_GRID}")
+        return side
 
-    def _find_roles(self) -> Roles:
-        names, sample = self.names, self.sample
-        given = {role: self._locate(role, column) for role, column in self._options.columns.items()}
-        if self.table.sep and not given and self._data[:1] == [["0", "1", "2"]] and sample[0].count("0") == 1:
-            raise Unclear("the first line, 0,1,2, may be a header. If so delete it", "user,movie,rating to import it")
-        flags = [cells for cells in sample[U_ITEM_FLAGS] if mostly(lambda cell: cell in ("0", "1"), cells)]
-        if not names and "user" not in given and len(flags) == 19 and not mostly(is_number, sample[2]):
-            self.is_u_item = True
-            return given or {"movie": 0, "title": 1, "date": 2}
-        if self._options.complete:
-            return given
-        if not names:
-            return {"movie": 1, "tags": 2} if self.table.kind == "tags" else by_shape(sample, given, self.table.kind)
-        found = ByName(names, sample, given)
-        self.tag_columns = found.tag_columns
-        return found.roles
-
-    def _locate(self, role: str, column: str) -> int | None:
-        if column in ("-", ""):
-            return None
-        if re.fullmatch(r"[0-9]{1,6}", column) and 1 <= int(column) <= len(self.sample):
-            return int(column) - 1
-        for spelling in (str, plain):
-            found = [n for n, name in enumerate(self.names) if spelling(name) == spelling(column)]
-            if len(found) == 1:
-                return found[0]
-        raise Unclear(f"--columns asks for column {show(column)}, but there is no single such column", f"{role}=N,...")
-
-    def _settled(self, found: Roles) -> dict[str, int]:
-        """The keys must be there, and a table has either ratings, or counts and events."""
-        roles = {role: column for role, column in found.items() if column is not None}
-        if "movie" not in roles or not roles.keys() & {"user", *DETAILS}:
-            answer = ",".join(f"{role}={roles[role] + 1 if role in roles else 'N'}" for role in ("user", "movie"))
-            others = [] if "user" in roles else ["movie=N,title=N for titles"]
-            missing = " or ".join(role for role in ("user", "movie") if role not in roles)
-            raise Unclear(f"found no {missing} column (if there is none, add it)", answer, *others)
-        if roles.get("user") == roles["movie"]:
-            raise InputError("--columns takes the same column for the user and the movie")
-        if "rating" in roles and self.names and is_count(self.names[roles["rating"]]):
-            roles.setdefault("count", roles["rating"])
-        rating, event = roles.get("rating"), roles.get("event")
-        is_settled = rating == event or "count" in roles or "event" in self._options.columns
-        if rating is not None and event is not None and not is_settled:
-            events = f"event={event + 1}"
-            choices = f"{events},count={rating + 1} for amounts", f"{events} for the events alone", "event=- for stars"
-            raise Unclear(f"there are numbers in column {rating + 1} beside the events", *choices)
-        if roles.keys() & {"count", "event"}:
-            roles.pop("rating", None)
+    def _given_roles(self) -> Roles:
+        """The roles that the options give. Among several tables, a name is meant for those that have it."""
+        sample = self.sample
+        roles = Roles()
+        for assignment in sample.options.columns:
+            role, reference = assignment
+            if reference == NO_COLUMN:
+                roles.absent.add(role)
+            elif (column := sample.locate(reference)) is None:
+                if sample.table.is_alone or not assignment.is_by_name:
+                    others = [other for other in sample.options.columns if other != assignment]
+                    raise Unclear(
+                        f"--columns asks for column {show(reference)}, but there is no single such column",
+                        Choice("to do without it", sample.options.changed(columns=others)),
+                    )
+            elif role == "ignore":
+                roles.explained.add(column)
+            elif role in roles and role != "tags":
+                raise InputError(f"--columns gives the {role} twice")
+            else:
+                self.has_movie_lists |= role == "movie-list"
+                roles.add("movie" if role == "movie-list" else role, column)
+        for reference in sample.options.where:
+            if (column := sample.locate(reference)) is not None:
+                roles.filters.add(column)
+            elif sample.table.is_alone:
+                raise Unclear(f"--where asks for column {show(reference)}, but there is no single such column")
         return roles
 
-    def _question(self, cause: str, *answers: str) -> str:
-        """An answer adds to the --columns that was given, unless it numbers the columns anew."""
-        options = self._options
-        given = "" if options.complete else "".join(f"{role}={name}," for role, name in options.columns.items())
-        cure = " or ".join(f"--columns {'' if '=N,' in answer else given}{answer}" for answer in answers)
-        cure += ", where N is a column's number" if "=N" in cure else ""
-        shown = []
-        for n in range(len(self.sample))[:20]:
-            cells = [*self.names[n : n + 1], *(show(row[n]) for row in self._data[:2] if n < len(row))]
-            shown.append(f"{n + 1}: {' '.join(cells)[:120]}")
-        columns = "The columns begin" if self.names else "The columns have no names, and begin"
-        return printable(f"{self.table.name}: {cause}: pass {cure}. {columns} {' | '.join(shown)}")
+    def _find_roles(self) -> None:
+        sample = self.sample
+        roles = self.roles
+        is_complete = sample.options.complete
+        if self.is_u_item:
+            roles.columns = roles.columns or {"movie": 0, "title": 1, "date": 2}
+        elif not is_complete:
+            (add_roles_by_name if sample.names else add_roles_by_position)(sample, roles)
+
+        has_only_guests = "basket" in roles and (is_complete or "user" in roles.absent)
+        if "movie" not in roles or not ("user" in roles or roles.is_catalog or has_only_guests):
+            missing = " or ".join(role for role in ("user", "movie") if role not in roles)
+            raise ask_for_keys(sample, roles, f"found no {missing} column (if there is none, add it)")
+        if roles.columns.get("user") == roles["movie"]:
+            raise InputError("--columns takes the same column for the user and the movie")
+        if roles.is_catalog:
+            return
+        self._settle_amount()
+        if is_complete or self.is_export:
+            return
+        roles.explained |= roles.filters
+        if sample.names:
+            explain_the_rest(sample, roles)
+        if not self.has_movie_lists:
+            reshape.ask_if_movie_list(sample, roles)
+
+    def _settle_amount(self) -> None:
+        """A table has either ratings, or counts and events."""
+        roles = self.roles
+        if "rating" not in roles:
+            return
+        rating = roles["rating"]
+        if role_of(self.sample.name(rating)) == "count":
+            roles.add("count", rating)
+        is_settled = "count" in roles or "event" in self.sample.options.roles
+        if "event" in roles and roles["event"] != rating and not is_settled:
+            raise ask_about_numbers_beside_events(self.sample, roles, [rating])
+        if roles.has_any("count", "event"):
+            del roles.columns["rating"]
 
 
-def find_layout(table: Table, first_rows: list[Row], options: ReadOptions) -> Layout:
-    """One --columns serves every file of an import, but is meant for either the ratings or the titles."""
-    if table.kind == "tags" and "tags" not in options.columns:
+def find_layout(table: Table, first_rows: Sequence[Row], options: ReadOptions) -> Layout | None:
+    """Return the layout of a table, or None for a tags file in a folder that holds something else."""
+    rows = list(map(as_text, first_rows))
+    _refuse_netflix(table, rows)
+    layout = None
+    for own_options in _options_for_a_companion(table, options):
         with suppress(InputError):
-            return Layout(table, first_rows, ReadOptions())
-    if options.columns and table.kind == ("ratings" if is_for_titles(options.columns) else "titles"):
-        with suppress(InputError):
-            layout = Layout(table, first_rows, ReadOptions())
-            if ("user" in layout.roles) == (table.kind == "ratings"):
-                return layout
-    return Layout(table, first_rows, options)
+            candidate = _layout(table, rows, first_rows[0], own_options)
+            if candidate.roles.is_catalog == (table.kind != "ratings"):
+                layout = candidate
+                break
+    if layout is None and table.kind == "tags" and table.is_picked:
+        return None
+    layout = layout or _layout(table, rows, first_rows[0], options)
+    has_header_row = bool(layout.sample.names) and not table.names
+    if above := layout.sample.data_start - has_header_row:
+        table.remarks.append(f"{above} {table.unit}{'s' if above > 1 else ''} above the table ignored")
+    return layout
+
+
+def _options_for_a_companion(table: Table, options: ReadOptions) -> list[ReadOptions]:
+    """Return the options to try first on a table whose name says that `--columns` is meant for another.
+
+    One `--columns` serves a whole import. So movies.csv takes from that of the ratings only the names it can use.
+    """
+    other_kind = "ratings" if options.is_for_catalog else "titles"
+    is_companion = "tags" not in options.roles if table.kind == "tags" else options.columns and table.kind == other_kind
+    if not is_companion:
+        return []
+    usable = {"movie", "ignore"} if options.is_for_catalog else {"movie", "ignore", *DETAILS}
+    named = [part for part in options.columns if part.is_by_name and part.role in usable]
+    return [options.changed(columns=columns, complete=False) for columns in (named, [])]
+
+
+def _layout(table: Table, rows: list[list[str]], first_row: Row, options: ReadOptions) -> Layout:
+    sample = Sample(table, rows, options)
+    if sample.width < 2 and not options.rows_are_baskets:
+        cause = first_row[0] if isinstance(first_row[0], BadValue) else "there is only one column"
+        cure = ": if there are more, name the separator with --sep" if table.sep else ""
+        raise InputError(f"{table.name}: {cause}, and a user and a movie take two{cure}")
+    with sample.asking():
+        return Layout(sample)
+
+
+def _refuse_netflix(table: Table, rows: list[list[str]]) -> None:
+    if any(re.fullmatch(r"\d+:", "".join(row)) for row in rows[:2]):
+        raise InputError(
+            f"{table.name}: this is the Netflix Prize layout, in which a line such as 7: names the movie of the "
+            "lines below: put the movie on each line, as user,movie,rating,date"
+        )

@@ -1,24 +1,29 @@
 """Times and dates, however a column spells them. A time without a zone is UTC."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 import numpy as np
 lazy from dateutil.parser import parse
 
 from cfsql.ingest.columns.values import BadValue, is_number, is_unknown, mostly, number_of, parse_text, remembered, show
+from cfsql.ingest.table import Cells
 from cfsql.method.arrays import Floats
 
 _DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?:[ ,T]+(.*))?")
-_COMPACT = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{6})?(?:\.0)?")
+_COMPACT = re.compile(r"((?:19\d\d|20\d\d|9999)(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{6})?(?:\.0)?")
 _DATE = re.compile(
     r"(?i)\d{1,4}([/.-])\d\d?\1\d{1,4}([ ,T].*)?|.{0,12}\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\b.*\d\d"
 )
-_EPOCH, _SPREADSHEET_DAY_0 = datetime(1970, 1, 1), datetime(1899, 12, 30)
-_YEAR_1973, _YEAR_2100 = 1e8, 4.1e9
+_EPOCH = datetime(1970, 1, 1)
+_SPREADSHEET_DAY_0 = datetime(1899, 12, 30)
+_YEAR_1973 = 1e8
+_YEAR_1980 = 3.2e8
+_YEAR_2100 = 4.1e9
+_LAST_DAYS_OF_9999 = range(253_402_128_000, 253_402_387_200)
+"""Epoch seconds that programs write for "never". As milliseconds they would be in 1978."""
 
 
 class AmbiguousDate(Exception):
@@ -29,38 +34,42 @@ def is_date(text: str) -> bool:
     return len(text) < 100 and bool(_DATE.fullmatch(text))
 
 
+def is_compact_date(text: str) -> bool:
+    return bool(_COMPACT.fullmatch(text))
+
+
 def is_time(text: str) -> bool:
-    """A date, or a number that makes sense as one."""
+    """Whether this is a date, or a number that makes sense as an epoch time."""
     number = number_of(text) if is_number(text) else 0
-    return _YEAR_1973 <= number / _per_second(number) < _YEAR_2100 or is_date(text) or bool(_COMPACT.fullmatch(text))
+    return _YEAR_1973 <= number / _per_second(number) < _YEAR_2100 or is_date(text) or is_compact_date(text)
 
 
 class TimeColumn:
-    """Reads one column in the way that its first cells show."""
+    """Reads one column in the way that its first cells show. `order` is "dmy", "mdy" or None."""
 
-    def __init__(self, sample: Sequence[str], order: str | None) -> None:
-        numbers = [number_of(cell) for cell in sample if is_number(cell)]
-        self._order, self._seconds = order, remembered(self._parse)
-        self._has_dates = mostly(lambda cell: is_date(cell) or _COMPACT.fullmatch(cell), sample)
-        self._may_swap = not sample or any(map(_DAY_AND_MONTH.match, sample))
-        self.spreadsheet_days = bool(numbers) and all(10_000 <= number < 73_000 for number in numbers)
+    def __init__(self, first_cells: Sequence[str], order: str | None) -> None:
+        numbers = [number_of(cell) for cell in first_cells if is_number(cell)]
+        self._order = order
+        self._seconds_of = remembered(self._parse)
+        self._has_dates = mostly(lambda cell: is_date(cell) or is_compact_date(cell), first_cells)
+        self._needs_order = not first_cells or any(map(_DAY_AND_MONTH.match, first_cells))
+        self.has_spreadsheet_days = bool(numbers) and all(10_000 <= number < 73_000 for number in numbers)
 
-    def learn_order(self, cells: Iterable[Any]) -> None:
+    def learn_order(self, cells: Cells) -> None:
         """Settle day and month by the first date that can be read only one way, as 31/01/2024 can."""
-        if self._may_swap and not self._order:
+        if self._needs_order and not self._order:
             for parts in filter(None, map(_DAY_AND_MONTH.fullmatch, map(str, cells))):
                 if (int(parts[1]) > 12) != (int(parts[3]) > 12):
                     self._order = "dmy" if int(parts[1]) > 12 else "mdy"
                     return
 
-    def seconds(self, cells: Sequence[Any]) -> Floats:
-        """Since 1970, to the millisecond, and NaN for none."""
+    def seconds(self, cells: Cells) -> Floats:
+        """Return epoch seconds, to the millisecond, and NaN where there is no time."""
         with suppress(TypeError, ValueError, OverflowError, IndexError):  # most columns are all ISO or all epoch times
-            numbers = _iso_seconds(cells) if self._has_dates else np.array(cells, float)
-            seconds = numbers / _per_second(numbers.max())
-            if seconds.ndim == 1 and seconds.min() >= _YEAR_1973 and seconds.max() < _YEAR_2100:
+            seconds = _iso_seconds(cells) if self._has_dates else _epoch_seconds(cells)
+            if seconds.ndim == 1 and seconds.min() >= _YEAR_1980 and seconds.max() < _YEAR_2100:
                 return seconds.round(3)
-        return np.fromiter(map(self._seconds, cells), float, len(cells)).round(3)
+        return np.fromiter(map(self._seconds_of, cells), float, len(cells)).round(3)
 
     def _parse(self, cell: object) -> float:
         if is_unknown(cell):
@@ -79,25 +88,20 @@ class TimeColumn:
             raise BadValue(f"the time {show(cell)} is not like {like}") from None
 
     def _from_number(self, text: str) -> datetime:
-        number, compact = number_of(text), _COMPACT.fullmatch(text)
-        if self._has_dates and compact:
+        number = number_of(text)
+        if self._has_dates and (compact := _COMPACT.fullmatch(text)):
             return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
-        if self.spreadsheet_days and 10_000 <= number < 1e6:
+        if self.has_spreadsheet_days and 10_000 <= number < 1e6:
             return _SPREADSHEET_DAY_0 + timedelta(days=number)
-        if (self._has_dates or self.spreadsheet_days) and not is_time(text):
+        if (self._has_dates or self.has_spreadsheet_days) and not is_time(text):
             raise ValueError(text)
+        if any(int(number / units) in _LAST_DAYS_OF_9999 for units in (1, 1e3, 1e6)):
+            return datetime.max
         return _EPOCH + timedelta(seconds=number / _per_second(number))
 
     def _from_text(self, text: str) -> datetime:
-        spelled = text
-        if parts := _DAY_AND_MONTH.fullmatch(text):
-            first, second = int(parts[1]), int(parts[3])
-            order = self._order or ("dmy" if parts[2] == "." or first > 12 else None)
-            if not order and first != second and second <= 12:
-                raise AmbiguousDate(f"{show(text)} may be day first or month first: pass --dates dmy or --dates mdy")
-            day, month = (first, second) if order == "dmy" else (second, first)
-            year = parts[4] if len(parts[4]) == 4 else f"20{parts[4]}"
-            spelled = f"{datetime(int(year), month, day):%Y-%m-%d} {parts[5] or '00:00'}"
+        parts = _DAY_AND_MONTH.fullmatch(text)
+        spelled = self._year_first(parts) if parts else text
         try:
             moment = datetime.fromisoformat(spelled)
         except ValueError:
@@ -108,13 +112,28 @@ class TimeColumn:
                 moment = moment.replace(year=moment.year - 100)
         return moment
 
+    def _year_first(self, parts: re.Match[str]) -> str:
+        """Spell a date such as 31/01/24 as 2024-01-31, followed by its time of day."""
+        first, mark, second, year, time_of_day = parts.groups()
+        order = self._order or ("dmy" if mark == "." or int(first) > 12 else None)
+        if not order and int(first) != int(second) and int(second) <= 12:
+            raise AmbiguousDate(f"day and month could be either way round in {show(parts[0])}")
+        day, month = (first, second) if order == "dmy" else (second, first)
+        date = datetime(int(year if len(year) == 4 else f"20{year}"), int(month), int(day))
+        return f"{date:%Y-%m-%d} {time_of_day or '00:00'}"
+
 
 def _per_second(number: float) -> float:
     """Epoch times count seconds, or their thousandths, millionths or billionths. 1e11 seconds would be 3,000 years."""
     return next((units for units in (1, 1e3, 1e6) if abs(number) < 1e11 * units), 1e9)
 
 
-def _iso_seconds(cells: Sequence[Any]) -> Floats:
+def _epoch_seconds(cells: Cells) -> Floats:
+    numbers = np.array(cells, float)
+    return numbers / _per_second(numbers.max())
+
+
+def _iso_seconds(cells: Cells) -> Floats:
     moments = cells if isinstance(cells[0], datetime) else list(map(datetime.fromisoformat, cells))
     epoch = _EPOCH.replace(tzinfo=UTC) if moments[0].tzinfo else _EPOCH
     return np.array([(moment - epoch).total_seconds() for moment in moments])

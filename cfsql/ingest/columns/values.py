@@ -1,21 +1,30 @@
 """Single cells: what they look like, and their values. Each parser raises `BadValue` for a bad row."""
 
+import ast
+import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+
+import numpy as np
 
 from cfsql.method.scale import MAX_RATING
 from cfsql.text import unguard_cell
 
 MAX_TITLE_LENGTH = 2000
-MAX_GENRE_LENGTH = 500
+MAX_LABEL_LENGTH = 500
 MAX_DESCRIPTION_LENGTH = 100_000
 UNREADABLE = "#N/A"
 
+_SHOWN_LENGTH = 40
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_UNKNOWN = {"", "\\n", "null", "none", "na", "n/a", "#n/a", "nan", "nat", "-", "0000-00-00", "0000-00-00 00:00:00"}
-_UNKNOWN.add("0001-01-01t00:00:00z")  # as Go writes no time
+_PLACEHOLDERS = {"(not set)", "(not provided)", "(none)", "(blank)", "(other)", "(unknown)", "undefined", "<na>"}
+_NO_TIME = {"nat", "0000-00-00", "0000-00-00 00:00:00", "0001-01-01t00:00:00z"}
+_UNKNOWN = {"", "\\n", "null", "none", "na", "n/a", "#n/a", "nan", "-", *_NO_TIME, *_PLACEHOLDERS}
+_NO_LABEL = {"(no genres listed)", "unknown", "\\n", *_PLACEHOLDERS}
+_NOT_A_LITERAL = (ValueError, TypeError, SyntaxError, RecursionError, MemoryError)
 _TRUTH = {"true": True, "t": True, "yes": True, "1": True, "false": False, "f": False, "no": False, "0": False}
 
 
@@ -24,39 +33,65 @@ class BadValue(ValueError):
 
 
 remembered = lru_cache(250_000)
-"""Parses each distinct cell once."""
+"""Wraps a parser so that it runs once for each distinct cell."""
 
 
 def text_of(cell: object) -> str:
-    """A cell of any type without surrounding spaces. A missing value is empty."""
+    """Return a cell of any type as text without surrounding spaces. A missing value is empty."""
+    if isinstance(cell, str):
+        return cell.strip()
     if isinstance(cell, bytes):
-        cell = cell.decode(errors="surrogateescape")
+        return cell.decode(errors="surrogateescape").strip()
     is_nan = isinstance(cell, float) and cell != cell
-    return "" if is_nan or type(cell).__name__ in ("NoneType", "NAType", "NaTType") else str(cell).strip()
+    if is_nan or type(cell).__name__ in ("NoneType", "NAType", "NaTType"):
+        return ""
+    return str(cell).strip()
 
 
-def as_text(row: Iterable[Any]) -> list[str]:
-    """All that is guessed about a table is guessed from its first rows as text, whatever their format."""
-    return [UNREADABLE if isinstance(cell, BadValue) else text_of(cell) for cell in row]
+def as_text(row: Iterable[object]) -> list[str]:
+    """Spell a row as a CSV file would have it, so that the roles of columns are told alike for every format."""
+    return list(map(_as_csv_cell, row))
+
+
+def _as_csv_cell(cell: object) -> str:
+    if isinstance(cell, BadValue):
+        return UNREADABLE
+    if isinstance(cell, list | tuple | np.ndarray):
+        return json.dumps(list(cell), default=str, skipkeys=True)
+    return text_of(cell)
 
 
 def show(cell: object) -> str:
-    """A cell for a message: short, and with control characters escaped."""
+    """Quote a cell for a message: short, and with control characters escaped."""
     text = text_of(cell)
-    return repr(text if len(text) <= 40 else text[:40] + "...")
+    return repr(text if len(text) <= _SHOWN_LENGTH else text[:_SHOWN_LENGTH] + "...")
 
 
-def is_filled(cells: Iterable[Any]) -> bool:
+def is_filled(cells: Iterable[object]) -> bool:
     return any(map(text_of, cells))
 
 
 def is_unknown(cell: object) -> bool:
-    """Blank, or one of the ways in which exports spell NULL."""
+    """Whether a cell is blank, or one of the ways in which exports spell NULL."""
     return text_of(cell).lower() in _UNKNOWN
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether this is a mark for "no value" that nobody would choose as a key, such as "(not set)"."""
+    return text.lower() in _PLACEHOLDERS
 
 
 def is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text))
+
+
+def is_truth(text: str) -> bool:
+    return text.lower() in ("true", "false")
+
+
+def truth_of(text: str) -> bool | None:
+    """Return what a flag such as "yes", "f" or "1" means, or None for any other text."""
+    return _TRUTH.get(text.lower().removesuffix(".0"))
 
 
 def number_of(text: str) -> float:
@@ -64,6 +99,7 @@ def number_of(text: str) -> float:
 
 
 def mostly(test: Callable[[str], object], cells: Sequence[str]) -> bool:
+    """Whether there are cells, and at least half of them pass the test."""
     return bool(cells) and 2 * sum(bool(test(cell)) for cell in cells) >= len(cells)
 
 
@@ -71,8 +107,22 @@ def repeats(cells: Sequence[str]) -> bool:
     return len(set(cells)) < len(cells)
 
 
+def list_in(cell: object) -> list[object] | None:
+    """Return the items of a cell that is a list, or that spells one as JSON or Python does."""
+    if isinstance(cell, list | tuple | set | np.ndarray):
+        return list(cell)
+    text = text_of(cell)
+    if not (text.startswith("[") and text.endswith("]")):
+        return None
+    for parse in (json.loads, ast.literal_eval):
+        # Python warns about a backslash that escapes nothing.
+        with suppress(*_NOT_A_LITERAL), warnings.catch_warnings(action="ignore"):
+            return list(parse(text))
+    return None
+
+
 def parse_text(cell: object, what: str, guarded: bool = False, limit: int | None = None) -> str:
-    """`guarded` text may have an apostrophe that keeps a spreadsheet from running it."""
+    """Return a cell's text. `guarded` text may have an apostrophe that keeps a spreadsheet from running it."""
     if isinstance(cell, BadValue):
         raise cell
     text = text_of(cell)
@@ -87,42 +137,69 @@ def parse_text(cell: object, what: str, guarded: bool = False, limit: int | None
     return unguard_cell(text) if guarded else text
 
 
-def parse_rating(cell: object, sep: str | None, is_count: bool = False) -> float:
-    """A comma may set off thousands. Between semicolons it does not, but in a count either mark may."""
-    text = parse_text(cell, "rating", guarded=True).replace("−", "-")
-    if is_count:  # as ledgers write them: 1 200, (3) and 3-
-        text = re.sub(r"(?<=\d)\s(?=\d{3}\b)", "", text)
-        text = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text)
-    if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", text) and (is_count if sep == ";" else "," in text):
-        left, right = text[:-4], text[-3:]
-        raise BadValue(f"the rating {show(text)} has two readings: write it as {left}{right} or {left}.{right}0")
-    text = {"true": "1", "false": "0"}.get(text.lower(), text)
+def parse_rating(cell: object, sep: str | None) -> float:
+    """Read a rating. Between semicolons, 1,234 has a decimal comma."""
+    text = parse_text(cell, "rating", guarded=True)
+    return _parse_amount(text, "rating", thousands_marks="" if sep == ";" else ",")
+
+
+def parse_quantity(cell: object, sep: str | None) -> float:
+    """Read a count, also as ledgers write them: 1 200, (3) and 3-."""
+    text = parse_text(cell, "quantity", guarded=True)
+    text = re.sub(r"(?<=\d)\s(?=\d{3}\b)", "", text)
+    text = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text)
+    return _parse_amount(text, "quantity", thousands_marks=".," if sep == ";" else ",")
+
+
+def _parse_amount(text: str, what: str, thousands_marks: str) -> float:
+    """Read a number, and refuse one whose only mark could set off either thousands or decimals."""
+    if is_truth(text):
+        return float(text.lower() == "true")
+    text = text.replace("−", "-")
+    if parts := re.fullmatch(r"([+-]?[1-9]\d{0,2})([.,])(\d{3})", text):
+        left, mark, right = parts.groups()
+        if mark in thousands_marks:
+            raise BadValue(f"the {what} {show(text)} has two readings: write it as {left}{right} or {left}.{right}0")
     if not is_number(text):
-        raise BadValue(f"the rating {show(text)} is not a number")
+        raise BadValue(f"the {what} {show(text)} is not a number")
     if abs(number_of(text)) > MAX_RATING:
-        raise BadValue(f"the rating {show(text)} is not a number between -1e15 and 1e15")
+        raise BadValue(f"the {what} {show(text)} is not a number between -1e15 and 1e15")
     return number_of(text)
 
 
 def parse_hidden(cell: object) -> bool:
-    word = parse_text(cell, "hidden").lower().removesuffix(".0")
-    if word not in _TRUTH:
+    is_hidden = truth_of(parse_text(cell, "hidden"))
+    if is_hidden is None:
         raise BadValue(f"hidden is true or false, not {show(cell)}")
-    return _TRUTH[word]
+    return is_hidden
 
 
 def year_in_title(title: str) -> int | None:
-    """1995 for "Toy Story (1995)" and for "Land Before Time III (1995) (V)"."""
+    """Return 1995 for "Toy Story (1995)" and for "Land Before Time III (1995) (V)"."""
     year = re.search(r"\((1[89]\d\d|20\d\d)([-–]\d{0,4})?\)( ?\(\w{1,2}\))?$", title)
     return int(year[1]) if year else None
 
 
-def parse_genres(cell: Any, guarded: bool = False, commas: bool = True) -> tuple[str, ...]:
-    """From a list, or from text joined by bars, or else by `commas`."""
-    if isinstance(cell, str | bytes) or not isinstance(cell, Iterable):
-        text = parse_text(cell, "genre", guarded) if text_of(cell) else ""
-        cell = text.split("," if commas and "|" not in text else "|")
-        if commas and re.match(r"\[['\"\]]", text):  # a list, saved as text
-            cell = [part.strip("[]'\" ") for part in cell]
-    parts = (parse_text(part, "genre", limit=MAX_GENRE_LENGTH) for part in filter(text_of, cell))
-    return tuple(dict.fromkeys(part for part in parts if part.lower() not in ("(no genres listed)", "unknown", "\\n")))
+def split_labels(cell: object, what: str, guarded: bool, commas: bool) -> list[object]:
+    """Split a cell of genres or tags: a list, or text joined by bars or, where `commas` allows, by commas."""
+    if (items := list_in(cell)) is not None:
+        return items
+    if not text_of(cell):
+        return []
+    text = parse_text(cell, what, guarded)
+    return list(text.split("," if commas and "|" not in text else "|"))
+
+
+def parse_labels(items: Iterable[object], what: str) -> tuple[str, ...]:
+    """Return each genre or tag once. An object stands for its name, and an inner list for its items."""
+    labels: list[str] = []
+    for item in items:
+        if isinstance(item, Mapping):
+            if "name" not in item:
+                raise BadValue(f"the {what} {show(item)} is an object without a 'name'")
+            labels += parse_labels([item["name"]], what)
+        elif isinstance(item, list):
+            labels += parse_labels(item, what)
+        elif text_of(item):
+            labels.append(parse_text(item, what, limit=MAX_LABEL_LENGTH))
+    return tuple(dict.fromkeys(label for label in labels if label.lower() not in _NO_LABEL))

@@ -5,9 +5,10 @@ import io
 import os
 import re
 import sys
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path, PurePosixPath
-from typing import Any, cast
+from typing import IO, Any, cast
 from zipfile import ZipFile
 
 from sqlalchemy import URL
@@ -17,13 +18,19 @@ from cfsql.db.readonly import is_sqlite_file
 from cfsql.db.urls import is_url
 from cfsql.errors import InputError
 from cfsql.ingest.columns.values import show
-from cfsql.ingest.formats.objects import object_tables, open_workbook, parquet_tables, query_tables
+from cfsql.ingest.formats.frames import arrow_table, pandas_table, parquet_table, polars_table
+from cfsql.ingest.formats.queries import query_tables
+from cfsql.ingest.formats.records import record_tables
 from cfsql.ingest.formats.text import text_tables
+from cfsql.ingest.formats.workbooks import open_workbook
 from cfsql.ingest.options import ReadOptions
-from cfsql.ingest.table import Table, reading
+from cfsql.ingest.table import BLOCK_ROWS, Kind, Table, reading
 from cfsql.text import printable
 
-_GZIP, _ZIP, _PARQUET = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06"), b"PAR1\x15"
+_GZIP = b"\x1f\x8b"
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_PARQUET = b"PAR1\x15"
+_MAX_ARCHIVE_DEPTH = 3
 # On a few accented letters, more candidates than these make the guess worse.
 _WESTERN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _ENCODINGS = (*_WESTERN, "cp1251", "cp932", "cp949", "gb18030", "big5")
@@ -49,28 +56,49 @@ class _KeptOpen(io.BufferedReader):
         """Standard input is not ours to close."""
 
 
-def tables_of(sources: Iterable[Any], options: ReadOptions) -> Generator[Table]:
+def tables_of(sources: Sequence[object], options: ReadOptions) -> Generator[Table]:
+    """Yield the tables of all sources. Each must be read to its end before the next is asked for."""
     titles_read: set[Path] = set()
     for source in sources:
         if isinstance(source, URL):
-            yield from query_tables(source, options.query)
+            tables = query_tables(source, options.query)
         elif not isinstance(source, str | os.PathLike):
-            yield from object_tables(source)
+            tables = _object_tables(source, options)
         elif source == "-":
-            yield from _stream_tables("stdin", _KeptOpen(cast(io.RawIOBase, sys.stdin.buffer)), options, False)
+            tables = _stream_tables("stdin", _KeptOpen(cast(io.RawIOBase, sys.stdin.buffer)), options, seekable=False)
         else:
-            yield from _path_tables(os.fspath(source), options, titles_read)
+            tables = _path_tables(os.fspath(source), options, titles_read)
+        with closing(tables):
+            for table in tables:
+                table.is_alone &= len(sources) == 1
+                yield table
 
 
-def _path_tables(source: str, options: ReadOptions, titles_read: set[Path]) -> Iterator[Table]:
-    """`titles_read` keeps a titles file from being read both as picked up and as named."""
+def _object_tables(source: Any, options: ReadOptions) -> Generator[Table]:
+    is_grid = options.grid_side is not None
+    if hasattr(source, "to_batches"):
+        yield arrow_table("table", source.schema, source.to_batches(BLOCK_ROWS), is_grid)
+    elif hasattr(source, "itertuples"):
+        yield pandas_table(source, is_grid)
+    elif hasattr(source, "iter_rows") and hasattr(source, "shape"):
+        yield polars_table(source)
+    elif isinstance(source, Iterable) and not isinstance(source, Mapping | bytes) and not hasattr(source, "readline"):
+        yield from record_tables("rows", enumerate(source, 1), "row")
+    else:
+        cure = "pass a path, a URL, a data frame, or rows as tuples or dicts"
+        raise InputError(f"cannot import a {type(source).__name__}: {cure}")
+
+
+def _path_tables(source: str, options: ReadOptions, titles_read: set[Path]) -> Generator[Table]:
+    """Yield the tables at a path. `titles_read` keeps a catalog from being read both as picked up and as named."""
     if not source or "\0" in source:
         raise InputError(f"{source!r} is not a path")
     path = Path(os.path.expanduser(source))  # noqa: PTH111
     if is_sqlite_file(path) or (is_url(source) and not os.path.exists(path)):  # noqa: PTH110
         yield from query_tables(source, options.query)
         return
-    for file in _files_at(path):
+    files = _files_at(path)
+    for file in files:
         if file.resolve() in titles_read:
             continue
         if _kind_of(file.name) == "titles":
@@ -80,13 +108,15 @@ def _path_tables(source: str, options: ReadOptions, titles_read: set[Path]) -> I
             for table in _stream_tables(name, stream, options, stream.seekable()):
                 table.kind = table.kind or _kind_of(table.name)
                 table.file = stream if stream.seekable() else None
+                table.is_alone &= len(files) == 1
+                table.is_picked |= file != path
                 if not file.is_relative_to(path):
                     table.remarks.append(f"picked up beside {printable(path.name)}")
                 yield table
 
 
-def _stream_tables(name: str, stream: Any, options: ReadOptions, seekable: bool, depth: int = 0) -> Iterator[Table]:
-    if depth > 3:
+def _stream_tables(name: str, stream: Any, options: ReadOptions, seekable: bool, depth: int = 0) -> Generator[Table]:
+    if depth > _MAX_ARCHIVE_DEPTH:
         raise InputError(f"{name}: archives are nested too deeply: unpack it first")
     with reading(name), io.BufferedReader(stream, 1 << 18) as data:
         start = data.peek()
@@ -97,31 +127,42 @@ def _stream_tables(name: str, stream: Any, options: ReadOptions, seekable: bool,
         elif not seekable:
             raise InputError(f"{name}: zip, Excel and Parquet cannot be piped or gzipped: pass the file itself")
         elif start.startswith(_PARQUET):
-            yield from parquet_tables(name, stream)
+            yield parquet_table(name, stream, is_grid=options.grid_side is not None)
         else:
             yield from _zip_tables(name, stream, options, depth)
 
 
-def _zip_tables(name: str, stream: Any, options: ReadOptions, depth: int) -> Iterator[Table]:
-    with reading(name, RuntimeError), ZipFile(stream) as archive:  # as for a password
+def _zip_tables(name: str, stream: IO[bytes], options: ReadOptions, depth: int) -> Iterator[Table]:
+    with reading(name, RuntimeError), ZipFile(stream) as archive:  # a RuntimeError asks for a password
         members = {info.filename.replace("\\", "/"): info for info in archive.infolist() if not info.is_dir()}
-        if "xl/workbook.xml" not in members:
-            cure = "unpack it and name the files to import"
-            for member in members if len(members) == 1 else _choose(name, members, cure):
-                inner = archive.open(members[member].filename)
-                yield from _stream_tables(f"{name}/{printable(member)}", inner, options, True, depth + 1)
-        elif any(part.file_size > max(20_000_000, 100 * part.compress_size) for part in members.values()):
-            raise InputError(f"{name}: it unpacks to over 100 times its size: save it as CSV")
-        else:
-            with open_workbook(name, stream) as sheets:
-                cure = "call the sheets 'ratings' and 'movies', or save one as CSV"
-                for title in sheets if len(sheets) <= 1 else _choose(name, sheets, cure):
-                    sheets[title].kind = _kind_of(title) or _kind_of(name)
-                    yield sheets[title]
+        if "xl/workbook.xml" in members:
+            if any(part.file_size > max(20_000_000, 100 * part.compress_size) for part in members.values()):
+                raise InputError(f"{name}: it unpacks to over 100 times its size: save it as CSV")
+            yield from _sheet_tables(name, stream)
+            return
+        cure = "unpack it and name the files to import"
+        chosen = list(members) if len(members) == 1 else _choose(name, members, cure)
+        for member in chosen:
+            inner = archive.open(members[member].filename)
+            for table in _stream_tables(f"{name}/{printable(member)}", inner, options, True, depth + 1):
+                table.is_alone &= len(chosen) == 1
+                table.is_picked = len(chosen) > 1
+                yield table
+
+
+def _sheet_tables(name: str, stream: IO[bytes]) -> Iterator[Table]:
+    with open_workbook(name, stream) as sheets:
+        cure = "call the sheets 'ratings' and 'movies', or save one as CSV"
+        chosen = list(sheets) if len(sheets) <= 1 else _choose(name, sheets, cure)
+        for title in chosen:
+            table = sheets[title]
+            table.kind = _kind_of(title) or _kind_of(name)
+            table.is_alone = len(chosen) == 1
+            yield table
 
 
 def _decoded_tables(name: str, data: Any, options: ReadOptions) -> Iterator[Table]:
-    """A byte that does not decode becomes a lone surrogate, which makes its row a bad row."""
+    """Decode text. A byte that does not decode becomes a lone surrogate, which makes its row a bad row."""
     start = data.peek()
     is_movielens = _MOVIELENS_TITLES.match(start[:2000])
     candidates = _WESTERN if is_movielens else _ENCODINGS
@@ -137,7 +178,7 @@ def _decoded_tables(name: str, data: Any, options: ReadOptions) -> Iterator[Tabl
             yield table
 
 
-def _kind_of(name: str) -> str | None:
+def _kind_of(name: str) -> Kind | None:
     if _called([name], rf"{_RATINGS}|[ur]{_FOLD}(\.gz)?"):
         return "ratings"
     if _called([name], _TAGS):
@@ -146,7 +187,7 @@ def _kind_of(name: str) -> str | None:
 
 
 def _files_at(path: Path) -> list[Path]:
-    """A folder's ratings and titles, or a file and the titles that belong beside it."""
+    """Return a folder's ratings and titles, or a file and the titles that belong beside it."""
     name = printable(str(path))
     with reading(name):
         if path.is_dir():
@@ -159,7 +200,7 @@ def _files_at(path: Path) -> list[Path]:
 
 
 def _choose(where: str, members: Iterable[str], cure: str) -> list[str]:
-    """At most one member each with ratings, titles and tags. Members are relative POSIX paths."""
+    """Return at most one member each with ratings, titles and tags. Members are relative POSIX paths."""
     members = sorted(member for member in members if not re.search(_HIDDEN, member))
     tables = [member for member in _called(members, _TABLE) if not _called([member], _NO_RATINGS)]
     ratings = _called(members, _RATINGS) or _called(tables, ".*rating.*") or tables
@@ -176,4 +217,5 @@ def _choose(where: str, members: Iterable[str], cure: str) -> list[str]:
 
 
 def _called(members: list[str], pattern: str) -> list[str]:
+    """Return the members whose file names match."""
     return [member for member in members if re.fullmatch(pattern, PurePosixPath(member).name.lower())]

@@ -1,0 +1,105 @@
+"""Which rows count: those that `--where` keeps, and the question about cancelled orders that leads to it."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from cfsql.ingest.columns import names
+from cfsql.ingest.columns.layout import Layout
+from cfsql.ingest.columns.sample import Sample
+from cfsql.ingest.columns.values import BadValue, is_unknown, show, text_of, truth_of
+from cfsql.ingest.questions import Choice, Unclear
+from cfsql.ingest.table import Block, Row
+
+_MAX_STATUSES = 50
+"""A column with more values than this holds free text."""
+_SET = "set"
+
+
+def _comparable(cell: object) -> str:
+    return text_of(cell).casefold().removesuffix(".0")
+
+
+class Selection:
+    """Applies `--where` to one table, and counts the values of its unexplained columns of statuses."""
+
+    def __init__(self, layout: Layout) -> None:
+        sample = layout.sample
+        self._sample = sample
+        self._is_log = "rating" not in layout.roles
+        self._wanted = {
+            column: set(map(_comparable, values))
+            for reference, values in sample.options.where.items()
+            if (column := sample.locate(reference)) is not None
+        }
+        self._statuses: dict[int, Counter[str]] = {column: Counter() for column in layout.status_columns()}
+        self.left_out = 0
+
+    def kept(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        for block in blocks:
+            if self._wanted:
+                filled = block.without_blank_rows()
+                block = filled.keeping(list(map(self._is_wanted, filled.listed())))
+                self.left_out += len(filled.rows) - len(block.rows)
+            if self._statuses:
+                self._count_statuses(block.without_blank_rows())
+            yield block
+
+    def ask_about_statuses(self) -> None:
+        """Call this after the last row, since the first cancelled order may come late."""
+        for column, counts in self._statuses.items():
+            if self._is_flag(column):
+                self._ask_about_flag(column, counts)
+            else:
+                self._ask_about_status(column, counts)
+
+    def _is_wanted(self, row: Row) -> bool:
+        """Whether to keep a row. One that is damaged is kept, to be reported as a bad row."""
+        return all(
+            column >= len(row) or isinstance(row[column], BadValue) or _comparable(row[column]) in wanted
+            for column, wanted in self._wanted.items()
+        )
+
+    def _is_flag(self, column: int) -> bool:
+        return names.is_called(self._sample.name(column), names.VOID_FLAG)
+
+    def _count_statuses(self, block: Block) -> None:
+        for column, counts in list(self._statuses.items()):
+            cells = [text_of(row[column]) for row in block.listed() if column < len(row)]
+            if self._is_flag(column):  # such as cancelled_at, in which every date means the same
+                cells = [cell if is_unknown(cell) or truth_of(cell) is False else _SET for cell in cells]
+            counts.update(cells)
+            if len(counts) > _MAX_STATUSES:
+                del self._statuses[column]
+
+    def _ask_about_flag(self, column: int, counts: Counter[str]) -> None:
+        if counts[_SET]:
+            unset = [value for value in counts if value != _SET]
+            choices = [_keeping(self._sample, column, unset, "to leave those rows out")] if unset else []
+            cause = f"{self._sample.quoted(column)} is set in {counts[_SET]:,} of the rows"
+            raise Unclear(cause, *choices, self._every_row(column))
+
+    def _ask_about_status(self, column: int, counts: Counter[str]) -> None:
+        """Ask if a status says that a row does not stand or, in a log, if the statuses differ and one is unknown."""
+        statuses = [status for status, _ in counts.most_common()]
+        standing = [status for status in statuses if not names.is_void_status(status)]
+        good = [status for status in statuses if names.is_good_status(status)]
+        is_mixed = self._is_log and sum(map(bool, statuses)) > 1 and good != statuses
+        if standing == statuses and not is_mixed:
+            return
+        choices = []
+        if standing and standing != statuses:
+            choices.append(_keeping(self._sample, column, standing, "to keep the rows that stand"))
+        surest = good if any(good) else standing[:1]
+        if surest and surest != standing:
+            choices.append(_keeping(self._sample, column, surest, f"to keep only {', '.join(map(show, surest))}"))
+        listing = ", ".join(f"{show(status)} ({counts[status]:,})" for status in statuses)
+        cause = f"some rows may not count, since {self._sample.quoted(column)} holds {listing}"
+        raise Unclear(cause, *choices, self._every_row(column))
+
+    def _every_row(self, column: int) -> Choice:
+        return self._sample.choice("to count every row", ("ignore", column))
+
+
+def _keeping(sample: Sample, column: int, values: list[str], meaning: str) -> Choice:
+    where = sample.options.where | {sample.reference(column): values}
+    return Choice(meaning, sample.options.changed(where=where))

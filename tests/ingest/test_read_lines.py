@@ -1,0 +1,40 @@
+"""A log is read as lines, with their guests, kinds and baskets."""
+
+import pytest
+from reading import advice, read, refusal, write
+
+
+def test_order_lines(tmp_path):
+    path = write(tmp_path, "order_id,customer,sku,type,qty\n7.0,ann,A,Sale,2\n8,,B,sale,1\n,guest,A,return,1\n")
+    assert read(path, events="sale=1,return=-1").lines == [
+        ("ann", "A", "sale", "7", 2),
+        (None, "B", "sale", "8", 1),
+        (None, "A", "return", None, 1),
+    ]
+
+
+def test_any_column_can_be_the_basket(tmp_path):
+    path = write(tmp_path, "bon,user,item\n7,ann,A\n")
+    assert read(path, columns="basket=bon").lines == [("ann", "A", None, "7", 1)]
+
+
+def test_orders_without_customers(tmp_path):
+    path = write(tmp_path, "InvoiceNo,StockCode,Quantity\n5,A,1\n6,A,2\n")
+    lines = read(path, columns=advice(refusal(path), "--columns")[-1]).lines
+    assert lines == [(None, "A", None, "5", 1), (None, "A", None, "6", 2)]
+
+
+@pytest.mark.parametrize("padding", [",", ""])
+def test_a_basket_on_each_line(tmp_path, padding):
+    path = write(tmp_path, f"oats,figs,rice\nfigs,salt{padding}\noats{padding * 2}\nrice,oats,salt\n")
+    lines = read(path, columns=advice(refusal(path), "--columns")[0]).lines
+    baskets = {}
+    for user, movie, _, basket, _ in lines:
+        baskets.setdefault((user, basket), []).append(movie)
+    assert list(baskets.values()) == [["oats", "figs", "rice"], ["figs", "salt"], ["oats"], ["rice", "oats", "salt"]]
+    assert {user for user, _ in baskets} == {None}
+
+
+def test_a_customers_line_gives_the_title_rather_than_a_guests(tmp_path):
+    path = write(tmp_path, "customer,sku,description,qty\n,A,damaged,-1\n7,A,Mug,1\n,B,Tea,1\n")
+    assert sorted(movie[:2] for movie in read(path).movies) == [("A", "Mug"), ("B", "Tea")]
