@@ -1,6 +1,7 @@
 """Keep users' text inert in terminals and spreadsheets."""
 
 import re
+import shlex
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -9,6 +10,14 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 def printable(text: str) -> str:
     """Write control characters as escapes, so that a terminal shows them and does not obey them."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def shell_word(text: str) -> str:
+    """Quote text as one word of a shell command. Control characters become escapes, as in $'\\t'."""
+    if not _CONTROL.search(text):
+        return shlex.quote(text)
+    escaped = text.replace("\\", "\\\\").replace("'", "\\'")
+    return "$'" + _CONTROL.sub(lambda match: "".join(f"\\x{byte:02x}" for byte in match[0].encode()), escaped) + "'"
 
 
 def guard_cell(text: str) -> str:

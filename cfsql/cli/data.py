@@ -10,15 +10,18 @@ from typing import IO, Any
 import click
 
 from cfsql.cli.group import command
+from cfsql.cli.import_question import lay_out
 from cfsql.cli.output import counted, note, say, write_rows
 from cfsql.db.readonly import is_sqlite_file
 from cfsql.recommender import Recommender
 from cfsql.results import ImportSummary
+lazy from cfsql.ingest.questions import Question
 
 
 @command("import")
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @click.option("--columns", metavar="ROLES", help="What the columns hold: user,movie,rating or user=NAME,...")
+@click.option("--where", multiple=True, metavar="COLUMN=VALUE,...", help="Keep only the rows with one of these values.")
 @click.option("--sep", help="The field separator.")
 @click.option("--encoding", help="The text encoding.")
 @click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 03/04/2020.")
@@ -38,33 +41,44 @@ def import_(recommender: Recommender, sources: tuple[str, ...], **options: Any) 
       cfsql import today.csv --events view=1,cart=3,purchase=5 --add
       cfsql import postgresql:///shop --query "SELECT user_id, product_id FROM orders"
     """
-    summary = recommender.import_data(*sources, **options)
+    try:
+        summary = recommender.import_data(*sources, **options)
+    except Question as question:
+        raise click.ClickException(lay_out(question, sources, options)) from None
     for line in summary.notes + [f"left out: {example}" for example in summary.skipped_examples]:
         note(line)
     say(_sentence(summary))
 
 
 def _sentence(summary: ImportSummary) -> str:
+    repeats = "added up {}" if summary.summed else "kept the latest of {}"
+    asides = [
+        ("read {}", summary.tags, "tag"),
+        (repeats, summary.repeated, "repeated pair"),
+        ("{} came to nothing", summary.cancelled, "pair"),
+        ("left out {} by --where", summary.filtered, "row"),
+        ("left out {} without a user", summary.without_user, "line"),
+        ("left out {} without a movie", summary.without_movie, "line"),
+        ("left out {}", summary.skipped, "bad row"),
+    ]
+    clauses = [template.format(counted(count, noun)) for template, count, noun in asides if count]
+    return "; ".join([_what_was_imported(summary), *clauses]) + "."
+
+
+def _what_was_imported(summary: ImportSummary) -> str:
     titles = counted(summary.titles, "title")
     if not summary.ratings and not summary.removed:
-        said = f"Imported {titles if summary.titles else counted(summary.movies, 'movie')}"
-    else:
-        known = summary.ratings - summary.added
-        counts = {"new": summary.added, "changed": summary.updated, "already there": known - summary.updated}
-        counts["removed"] = summary.removed
-        said = (
-            f"Imported {counted(summary.ratings, 'rating')} by {counted(summary.users, 'user')}"
-            f"{f' and {titles}' if summary.titles else ''}: "
-            + ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-        )
-    asides = {
-        "read {}": (summary.tags, "tag"),
-        "added up {}" if summary.summed else "kept the latest of {}": (summary.repeated, "repeated pair"),
-        "{} came to nothing": (summary.cancelled, "pair"),
-        "left out {} without a user": (summary.without_user, "line"),
-        "left out {}": (summary.skipped, "bad row"),
+        return f"Imported {titles if summary.titles else counted(summary.movies, 'movie')}"
+    subject = f"{counted(summary.ratings, 'rating')} by {counted(summary.users, 'user')}"
+    if summary.titles:
+        subject += f" and {titles}"
+    counts = {
+        "new": summary.added,
+        "changed": summary.updated,
+        "already there": summary.ratings - summary.added - summary.updated,
+        "removed": summary.removed,
     }
-    return "; ".join([said, *(aside.format(counted(*what)) for aside, what in asides.items() if what[0])]) + "."
+    return f"Imported {subject}: " + ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
 
 
 @command()
