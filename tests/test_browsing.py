@@ -22,7 +22,7 @@ def shop(place, monkeypatch):
     )
     place.sql("UPDATE ratings SET rated_at = NULL WHERE movie_id = 12")
     place.sql("UPDATE movies SET title = 'Tea', year = 1999, description = 'Green', group_key = 'teas' WHERE id = 1")
-    place.sql("UPDATE movies SET year = 2005 WHERE id = 2")
+    place.sql("UPDATE movies SET release_date = '2005-03-04' WHERE id = 2")
     place.sql("INSERT INTO movie_genres VALUES (1, 'Food'), (1, 'Drink'), (2, 'Food')")
     place.sql("INSERT INTO movie_tags VALUES (1, 'loose')")
     return place.api

@@ -52,14 +52,17 @@ class Filters(Arguments):
     """The filters that every list of movies takes."""
 
     genre: list[str] = Field([], max_length=MAX_N, description="Only movies with one of these genres.")
+    tag: list[str] = Field([], max_length=MAX_N, description="Only movies with one of these tags.")
+    years: str | None = Field(None, max_length=20, description="Such as 2015..2020, 2015.., ..2020 or 2015.")
 
 
 class Selection(Filters):
-    """The filters, with paging and a choice of movies."""
+    """The filters, with paging, a choice of movies, and a fallback."""
 
     offset: Offset = 0
     only: list[Key] | None = Field(None, max_length=MAX_N, description="Choose among these movies.")
     exclude: list[Key] = Field([], max_length=MAX_N, description="Leave these movies out.")
+    or_trending: bool = Field(False, description="Skip what is unknown, and fall back on the trending movies.")
 
 
 class Person(Arguments):
@@ -75,7 +78,6 @@ class Person(Arguments):
 class Recommend(Person, Selection):
     n: Count | None = None
     again: bool = Field(False, description="Rank what the user already had.")
-    or_trending: bool = Field(False, description="Give an unknown user the trending movies.")
 
 
 class Explain(Person):

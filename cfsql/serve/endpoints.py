@@ -42,7 +42,7 @@ router = APIRouter(
     generate_unique_id_function=lambda route: route.name,
     responses={
         400: {"model": Problem, "description": "The arguments do not fit together, or a title is ambiguous."},
-        404: {"model": Problem, "description": "There is no such user, movie or genre."},
+        404: {"model": Problem, "description": "There is no such user, movie, genre or tag."},
         422: {"model": Problem, "description": "An argument is missing, unknown or out of range."},
         503: {"model": Problem, "description": "The database cannot be used now."},
     },

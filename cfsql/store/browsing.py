@@ -9,6 +9,7 @@ from cfsql.keys import Key, key_of
 from cfsql.models import Movie, MovieGenre, MovieTag, Rating, User
 from cfsql.results import DayActivity, Facets, FoundKey, MovieDetails, PastRating
 from cfsql.store import catalog
+from cfsql.store.filters import YEAR
 
 MAX_LABELS = 500
 """The most genres, and the most tags, that are offered as filters."""
@@ -29,14 +30,14 @@ def history(db: Transaction, user: Key, end: int, offset: int) -> list[PastRatin
 def movie_details(db: Transaction, movie: Key) -> MovieDetails:
     """Return what the catalog says about the movie, and how it is rated."""
     (movie_id,) = catalog.movie_ids(db, key_of(movie)).tolist()
-    row = db.execute(select(Movie.__table__).where(Movie.id == movie_id)).one()
+    row = db.execute(select(Movie.__table__, YEAR.label("known_year")).where(Movie.id == movie_id)).one()
     genres = db.connection.scalars(select(MovieGenre.genre).where(MovieGenre.movie_id == movie_id)).all()
     tags = db.connection.scalars(select(MovieTag.tag).where(MovieTag.movie_id == movie_id)).all()
     count, mean = db.execute(select(func.count(), func.avg(Rating.rating)).where(Rating.movie_id == movie_id)).one()
     return MovieDetails(
         movie=row.key,
         title=row.title,
-        year=row.year,
+        year=row.known_year,
         description=row.description,
         group=row.group_key,
         hidden=row.hidden,
@@ -70,7 +71,7 @@ def find_keys(db: Transaction, table: type[User | Movie], prefix: str, count: in
 
 def facets(db: Transaction) -> Facets:
     """Return the catalog's commonest genres and tags, and the span of its years."""
-    first_year, last_year = db.execute(select(func.min(Movie.year), func.max(Movie.year))).one()
+    first_year, last_year = db.execute(select(func.min(YEAR), func.max(YEAR))).one()
     return Facets(_commonest(db, MovieGenre.genre), _commonest(db, MovieTag.tag), first_year, last_year)
 
 

@@ -3,7 +3,7 @@
 import re
 from numbers import Integral
 
-from sqlalchemy import ColumnElement, and_, exists, extract, func, select
+from sqlalchemy import ColumnElement, Integer, and_, cast, exists, extract, func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from cfsql.db.transaction import Transaction
@@ -17,6 +17,7 @@ from cfsql.store.charts import Wanted
 type Years = str | int | range | tuple[int | None, int | None]
 """Such as "2015..2020", "2015..", 2015, range(2015, 2021) or (2015, 2020)."""
 
+YEAR = func.coalesce(Movie.year, cast(extract("year", Movie.release_date), Integer))
 _SPAN = re.compile(r"([0-9]{1,4})?\s*(?:\.\.|-)\s*([0-9]{1,4})?")
 _LAST_YEAR = 9999
 _MOST_CHOICES = 30
@@ -44,8 +45,7 @@ def movie_filter(
         spellings = _stored_spellings(db, MovieTag.tag, tags, skip_unknown)
         conditions.append(exists().where(MovieTag.movie_id == Movie.id, MovieTag.tag.in_(spellings)))
     if years is not None:
-        year = func.coalesce(Movie.year, extract("year", Movie.release_date))
-        conditions.append(year.between(*_first_and_last(years)))
+        conditions.append(YEAR.between(*_first_and_last(years)))
     if only is not None:
         allowed = list(known_movies(db, only).values()) if skip_unknown else movie_ids(db, only)
         conditions.append(among(Movie.id, allowed))

@@ -22,7 +22,9 @@ COMMANDS = {
     "recommend?user=nobody&or_trending=true": "recommend nobody --or-trending",
     "similar?movie=5": "similar 5",
     "similar?movie=5&movie=4&n=4&offset=1&genre=Action": "similar 5 4 -n 4 --offset 1 --genre Action",
+    "similar?movie=777&or_trending=true": "similar 777 --or-trending",
     "popular": "popular",
+    "popular?tag=short&years=1980..1999": "popular --tag short --years 1980..1999",
     "popular?trending=true&genre=Drama&n=5": "popular --trending --genre Drama -n 5",
     "search?text=the+e&n=4": "search the e -n 4",
     "explain?user=1&movie=5": "explain 1 5",
@@ -40,6 +42,13 @@ METHODS = {
     "scale": lambda api: api.scale(),
 }
 PENDING = "INSERT INTO ratings (user_id, movie_id, rating) VALUES (9999, 1, 5), (9999, 2, 4)"
+TAGGING = "INSERT INTO movie_tags (movie_id, tag) SELECT id, 'short' FROM movies WHERE length(title) < 18"
+
+
+@pytest.fixture
+def sample(sample):
+    sample.sql(TAGGING)
+    return sample
 
 
 def ask_everything(recommender):
@@ -96,7 +105,7 @@ def test_the_documented_role_and_an_outage(own_server):
         api.refresh()
         admin.execute(documented("sql"))
         admin.execute(f"CREATE ROLE web LOGIN PASSWORD '{own_server.password}' IN ROLE cfsql_server")
-        admin.execute(f"SET search_path = cfsql; {PENDING}")
+        admin.execute(f"SET search_path = cfsql; {TAGGING}; {PENDING}")
         expected = ask_everything(api)
 
     with Recommender(own_server.url.replace("//cfsql", "//web"), schema="cfsql") as reader:
@@ -135,6 +144,7 @@ def test_bad_requests_name_their_cause(sample):
         "recommend?rated=777=5": (404, "no movie 777"),
         "popular?genre=Polka": (404, "Polka"),
         "popular?genre=%00": (404, "genre"),
+        "popular?years=recent": (400, "years"),
         "recommend": (400, "give a user"),
         "recommend?rated=5": (400, "rated: "),
         "recommend?rated=5=nan": (400, "rated: "),

@@ -39,6 +39,7 @@ def shop(sample):
     sample.api.import_data(ratings, columns="user,movie,rating")
     sample.api.import_data([{"movie": movie, "title": title, "genres": GENRE} for movie, title in TITLES.items()])
     sample.sql("UPDATE movies SET description = '<h1>Brewed</h1>' WHERE id < 0")
+    sample.sql("INSERT INTO movie_tags (movie_id, tag) SELECT id, '<i>short</i>' FROM movies WHERE length(title) < 18")
     sample.api.refresh(similar=True)
     return sample
 
@@ -153,6 +154,13 @@ def test_filters_shared_links_and_the_back_button_on_a_phone(browser, shop):
         expect_list(page, "Recommended", api.recommend(USER, genre=GENRE))
         page.get_by_role("button", name="Clear filters").click()
         expect_list(page, "Recommended", api.recommend(USER, 10))
+
+        page.get_by_label("Tag").select_option("<i>short</i>")
+        expect_list(page, "Recommended", api.recommend(USER, 10, tag="<i>short</i>"))
+        page.get_by_label("From year").select_option("1990")
+        expect_list(page, "Recommended", api.recommend(USER, 10, tag="<i>short</i>", years="1990.."))
+        page.get_by_label("To year").select_option("1995")
+        expect_list(page, "Recommended", api.recommend(USER, 10, tag="<i>short</i>", years="1990..1995"))
 
         for address, title in (address_of("", genre=GENRE), "Overview"), (address_of("try", like=[*TITLES]), "Try it"):
             page.goto(f"/{address}")

@@ -9,7 +9,9 @@ export function filterBar(facets) {
   return element(
     "div",
     { class: "filters", role: "group", "aria-label": "Filters" },
-    choice("genre", "Genre", facets.genres, filters.genre),
+    labelFilter("genre", "Genre", facets.genres, filters.genre),
+    labelFilter("tag", "Tag", facets.tags, filters.tag),
+    yearsFilter(facets, filters.years),
     isFiltered() && element("button", { class: "quiet", onclick: clearFilters }, "Clear filters"),
   );
 }
@@ -23,16 +25,38 @@ export function emptyBecause(reason) {
   return isFiltered() ? "Nothing passes these filters." : reason;
 }
 
-function choice(name, label, values, chosen = []) {
-  const offered = [...new Set([...values, ...chosen])].sort((a, b) => a.localeCompare(b));
+function labelFilter(name, caption, labels, chosen = []) {
+  const offered = [...new Set([...labels, ...chosen])].sort((a, b) => a.localeCompare(b));
   if (!offered.length) return null;
+  return field(caption, dropDown(name, offered, chosen[0], (label) => change({ [name]: label || null })));
+}
 
+/** Neither end offers a year that would put it on the wrong side of the other. */
+function yearsFilter({ first_year: first, last_year: last }, [span] = [".."]) {
+  if (first === last) return null;
+  const [from, to = from] = span.split("..");
+  const years = Array.from({ length: last - first + 1 }, (_, place) => last - place);
+  const choose = (start, end) => change({ years: start || end ? `${start}..${end}` : null });
+  const starts = years.filter((year) => !to || year <= Number(to));
+  const ends = years.filter((year) => year >= Number(from));
+  return [
+    field("From year", dropDown("from", starts, from, (year) => choose(year, to))),
+    field("To year", dropDown("to", ends, to, (year) => choose(from, year))),
+  ];
+}
+
+/** `onChoose` gets the chosen value, which is empty for "Any". */
+function dropDown(name, values, chosen, onChoose) {
   const select = element(
     "select",
-    { id: `filter-${name}`, onchange: () => change({ [name]: select.value || null }) },
+    { id: `filter-${name}`, onchange: () => onChoose(select.value) },
     element("option", { value: "" }, "Any"),
-    offered.map((value) => element("option", { value }, value)),
+    values.map((value) => element("option", { value }, value)),
   );
-  select.value = chosen[0] ?? "";
-  return element("div", { class: "field" }, element("label", { for: select.id }, label), select);
+  select.value = chosen ?? "";
+  return select;
+}
+
+function field(caption, control) {
+  return element("div", { class: "field" }, element("label", { for: control.id }, caption), control);
 }
