@@ -21,6 +21,8 @@ LISTS_INDEX = "cfsql_lists_by_movie"
 """SQLite's alone. A large refresh sets it aside, so it never counts as missing."""
 
 _CHOICES = re.compile(r"\{([^{}]*\|[^{}]*)\}")
+_BAR = re.compile(r"(?<!\|)\|(?!\|)")
+"""It separates choices. A double bar is SQL."""
 _PHRASE = re.compile(r"\$([A-Za-z_]+)")
 _CREATED = re.compile(r"^CREATE (?:OR REPLACE )?(TRIGGER|VIEW|INDEX|FUNCTION) (?:IF NOT EXISTS )?(\w+)", re.MULTILINE)
 _LATEST = f"""ORDER BY rated_at DESC NULLS LAST, rating DESC, movie_id DESC LIMIT coalesce(
@@ -123,8 +125,12 @@ def _statements(db: Transaction) -> list[str]:
 
 
 def _spelled_out(text: str) -> list[str]:
-    parts = _CHOICES.split(text)  # the choices are at the odd places
-    return [
-        "".join(part.split("|")[choice] if place % 2 else part for place, part in enumerate(parts))
-        for choice in range(len(parts[1].split("|")) if parts[1:] else 1)
-    ]
+    """The statement once for each position in its choices, or as it is if it has none."""
+    first = _CHOICES.search(text)
+    if first is None:
+        return [text]
+    return [_with_choice(text, position) for position in range(len(_BAR.split(first[1])))]
+
+
+def _with_choice(text: str, position: int) -> str:
+    return _CHOICES.sub(lambda choices: _BAR.split(choices[1])[position], text)

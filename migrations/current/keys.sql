@@ -62,14 +62,19 @@ END
 UPDATE {users|movies} AS stored SET key = id
 WHERE key = id || '.0' AND NOT EXISTS (SELECT 1 FROM {users|movies} WHERE key = CAST(stored.id AS TEXT))
 
--- Only sqlite. It repeats cfsql_link_scores, because only a condition on what the groups are by reaches the joins.
+-- Only sqlite. These repeat cfsql_link_scores for each spelling of the key. A condition reaches an index on users
+-- only if it is on what the groups are by, and not through a further view such as user_keys.
+CREATE VIEW cfsql_scores_by_{key|float} AS
+SELECT {u.key|CAST(u.key || '.0' AS text)} AS user_key, u.id AS user_id, l.linked_movie_id AS movie_id,
+    sum(mine.interest * l.weight) AS score
+FROM users u CROSS JOIN cfsql_interests mine CROSS JOIN movie_links l
+WHERE mine.user_id = u.id AND l.movie_id = mine.movie_id {|AND u.id >= 0}
+AND mine.movie_id IN (SELECT movie_id FROM ratings WHERE user_id = u.id $latest)
+GROUP BY l.linked_movie_id, user_key
+
+-- Only sqlite.
 CREATE VIEW live_recommendations_by_key AS
-SELECT user_key, (SELECT key FROM movies WHERE id = s.movie_id) AS movie_key, movie_id, score FROM (
-    SELECT k.key AS user_key, k.id AS user_id, l.linked_movie_id AS movie_id, sum(mine.interest * l.weight) AS score
-    FROM user_keys k CROSS JOIN cfsql_interests mine CROSS JOIN movie_links l
-    WHERE mine.user_id = k.id AND l.movie_id = mine.movie_id
-    AND mine.movie_id IN (SELECT movie_id FROM ratings WHERE user_id = k.id $latest)
-    GROUP BY l.linked_movie_id, k.key
-) s
+SELECT user_key, (SELECT key FROM movies WHERE id = s.movie_id) AS movie_key, movie_id, score
+FROM (SELECT * FROM cfsql_scores_by_key UNION ALL SELECT * FROM cfsql_scores_by_float) s
 WHERE score > 0 AND NOT EXISTS (SELECT 1 FROM ratings WHERE user_id = s.user_id AND movie_id = s.movie_id)
 AND $listable
