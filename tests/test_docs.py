@@ -90,16 +90,17 @@ def test_sql(page, sample):
 
 
 def test_the_grants_suffice(own_server):
-    reading, writing, by_key, grants = blocks("tables.md", "sql")
+    reading, writing, grants = blocks("tables.md", "sql")
     with psycopg.connect(own_server.url, autocommit=True) as client, Recommender(own_server.url, schema="cfsql") as api:
         api.import_data(SAMPLE)
         api.refresh(similar=True)
-        client.execute(f"{grants} SET ROLE cfsql_writer; {by_key} SET search_path = cfsql; {writing}")
-        assert (len(api.recommend("ada")), api.status().hidden) == (20, 1)
+        client.execute(f"{grants} SET ROLE cfsql_writer; SET search_path = cfsql; {writing}")
+        assert (len(api.recommend("ada")), api.status().hidden, len(api.popular(tag="organic"))) == (20, 1, 1)
         client.execute("SET ROLE cfsql_reader")
         assert all(client.execute(statement).fetchall() for statement in statements(reading))
-        with pytest.raises(psycopg.errors.InsufficientPrivilege):
-            client.execute("SELECT * FROM ratings")
+        for revealing in ("ratings", "repeat_recommendations", "cfsql_interests"):
+            with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                client.execute(f"SELECT * FROM {revealing}")
 
 
 def test_the_shop_recipe(own_server):

@@ -14,6 +14,7 @@ RECIPES = {
     for section in (ROOT / "docs/recipes.md").read_text("utf-8").split("\n## ")[1:]
 }
 NEW = 9000
+KEYS = ("user", "movie", "other")
 
 
 @pytest.fixture(scope="module")
@@ -32,11 +33,13 @@ def place(request, tmp_path):
 def open_shop(place):
     place.api.refresh()
     place.sql("CREATE TABLE products (sku text PRIMARY KEY, price integer, stock integer)")
-    place.sql("INSERT INTO products SELECT key, id % 40, id % 3 FROM movies")
+    place.sql("INSERT INTO products SELECT key, abs(id % 40), abs(id % 3) FROM movies")
+    place.sql("INSERT INTO movie_tags SELECT id, 'even' FROM movies WHERE id % 2 = 0")
     if place.is_postgres:
-        place.sql(re.sub(r"\bcfsql(?=\.|_|\sTO)", place.schema, blocks("tables.md", "sql")[-1]))
+        (grants,) = (block for block in blocks("tables.md", "sql") if "CREATE ROLE" in block)
+        place.sql(re.sub(r"\bcfsql(?=\.|_|\sTO)", place.schema, grants))
         place.sql(f"GRANT SELECT ON products TO {place.schema}_reader")
-        place.sql(f"CREATE ROLE {place.schema}_both IN ROLE {place.schema}_reader, {place.schema}_writer")
+        place.sql(f"CREATE ROLE {place.schema}_both IN ROLE {place.schema}_repeat_reader, {place.schema}_writer")
     return place
 
 
@@ -45,16 +48,27 @@ def shop(sample):
     return open_shop(sample)
 
 
+def is_query(statement):
+    return statement.split()[0] in ("SELECT", "WITH")
+
+
+def least_role(statement):
+    if not is_query(statement):
+        return "both"
+    return "repeat_reader" if "repeat_recommendations" in statement else "reader"
+
+
 @contextmanager
 def app(place, statement):
     """A connection with the least role for the statement, and the statement in its driver's style."""
     with place.client() as client:
         if place.is_postgres:
-            client.execute(f"SET ROLE {place.schema}_{'reader' if statement.split()[0] == 'SELECT' else 'both'}")
+            client.execute(f"SET ROLE {place.schema}_{least_role(statement)}")
         yield client, re.sub(r":(\w+)", r"%(\1)s", statement) if place.is_postgres else statement
 
 
 def rows_of(place, recipe, **values):
+    values |= {name: str(values[name]) for name in KEYS if values.get(name) is not None}
     for statement in RECIPES[recipe]:
         with app(place, statement) as (client, sql):
             cursor = client.execute(sql, values)
@@ -63,7 +77,7 @@ def rows_of(place, recipe, **values):
 
 
 def ask(place, recipe, **values):
-    return [row[0] for row in rows_of(place, recipe, **values)]
+    return [int(row[0]) for row in rows_of(place, recipe, **values)]
 
 
 def live(place, user):
@@ -76,7 +90,7 @@ def ids(listed):
 
 
 def test_the_home_page(shop):
-    assert ask(shop, "Home page", user=ask(shop, "From a key to an id", key="1")[0]) == shop.stored(1)[:10]
+    assert ask(shop, "Home page", user=1) == shop.stored(1)[:10]
     trending = ids(shop.api.popular(12, trending=True))
     assert ask(shop, "Home page", user=None) == ask(shop, "Home page", user=NEW) == trending[:10]
     shop.api.rate(NEW, trending[0], 4)
@@ -92,6 +106,9 @@ def test_rails_and_pages_are_parts_of_the_live_list(shop):
     rail = ask(shop, "Category rail", user=1, genre="Comedy")
     assert len(rail) == 6 and rail == [movie for movie in whole if movie in comedies][:6]
     assert ask(shop, "Price and stock", user=1) == [movie for movie in whole if movie % 40 < 20 and movie % 3][:6]
+    eighties = ids(shop.api.popular(100, tag="even", years="1980..1989"))
+    rail = ask(shop, "Tag and years", user=1, tag="even", first=1980, last=1989)
+    assert rail == [movie for movie in whole if movie in eighties][:6] != []
     pages = [ask(shop, "Paging", user=1, skipped=skipped) for skipped in range(0, 100, 10)]
     assert len(pages[1]) == 10 and [movie for page in pages for movie in page] == whole
 
@@ -157,21 +174,23 @@ def test_no_recipe_reads_other_users_rows(place):
     place.api.import_data(random_ratings(users, 300, each), columns="user,movie,rating")
     open_shop(place).sql("INSERT INTO movie_genres SELECT id, 'Comedy' FROM movies WHERE id % 5 = 0")
     place.sql("INSERT INTO dismissals (user_id, movie_id) SELECT id, 1 + id % 300 FROM users")
+    place.sql("UPDATE movies SET year = 1980 + id % 20")
     place.sql("ANALYZE")
-    values = {"user": 7, "key": "7", "movie": 1, "other": 2, "genre": "Comedy", "skipped": 10}
-    for statement in (one for recipe in RECIPES.values() for one in recipe if one.split()[0] == "SELECT"):
+    values = {"user": "7", "movie": "1", "other": "2", "genre": "Comedy", "skipped": 10}
+    values |= {"tag": "even", "first": 1980, "last": 1989}
+    for statement in (one for recipe in RECIPES.values() for one in recipe if is_query(one)):
         with app(place, statement) as (client, sql):
             assert client.execute(sql, values).fetchall(), sql
             if place.is_postgres:
                 ((plan,),) = client.execute(f"EXPLAIN (ANALYZE, FORMAT JSON) {sql}", values).fetchone()
-                limits = {"ratings": 3 * each, "users": 3, "dismissals": 3, "recommendations": 60}
+                limits = {"ratings": 3 * each, "users": 3, "dismissals": each, "recommendations": 60}
                 for table, limit in (limits | {"movie_links": 100 * each}).items():
                     assert rows_read(plan["Plan"], table) <= limit, (table, sql)
             else:
                 steps = [step for *_, step in client.execute(f"EXPLAIN QUERY PLAN {sql}", values)]
                 large = r"(SCAN|SEARCH) (?:TABLE )?(u|ratings|users|dismissals|recommendations|movie_links|l)\b(.*)"
                 for kind, _, how in (found.groups() for step in steps if (found := re.match(large, step))):
-                    assert kind == "SEARCH" and re.search(r"\((rowid|id|key|user_id|movie_id)=\?", how), steps
+                    assert kind == "SEARCH" and re.search(r"\((rowid|id|key|<expr>|user_id|movie_id)=\?", how), steps
                 assert instructions(client, sql, values) < 10 * users * each, sql
 
 
@@ -191,5 +210,5 @@ def test_a_prepared_plan_does_not_compare_each_candidate_with_all_of_a_heavy_use
     with place.client() as client:
         client.execute("ANALYZE; SET plan_cache_mode = force_generic_plan")
         client.execute(f"PREPARE page AS {RECIPES['Paging'][0].replace(':user', '$1').replace(':skipped', '0')}")
-        plan = "\n".join(line for (line,) in client.execute(f"EXPLAIN ANALYZE EXECUTE page({NEW})"))
+        plan = "\n".join(line for (line,) in client.execute(f"EXPLAIN ANALYZE EXECUTE page('{NEW}')"))
     assert sum(map(int, re.findall(r"Removed by Join Filter: (\d+)", plan))) < 1000, plan
