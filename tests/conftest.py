@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from servers import PostgresServer, postgres_binaries
-from support import SAMPLE, Place
+from support import ROOT, SAMPLE, Place
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -33,6 +33,14 @@ def pgbouncer():
 @pytest.fixture(scope="session")
 def chromium():
     return shutil.which("chromium") or _give_up("no Chromium: install it, and put it on the PATH as chromium")
+
+
+@pytest.fixture(scope="session")
+def node():
+    """The command that runs SQL through Node.js's drivers."""
+    if not (ROOT / "tests/node/node_modules").is_dir():
+        _give_up("no drivers for Node.js 26: run npm install --prefix tests/node")
+    return ["node", ROOT / "tests/node/run_sql.js"]
 
 
 def _give_up(reason):

@@ -1,13 +1,17 @@
 """The SQL of docs/recipes.md, as an app runs it: on PostgreSQL, with only the documented grants."""
 
+import json
 import re
+import subprocess
 from contextlib import closing, contextmanager
 
 import pytest
 from clients import random_ratings
 from servers import PostgresServer
-from support import ROOT, Place, movies
+from support import ROOT, SAMPLE, Place, movies
 from test_docs import blocks, statements
+
+from cfsql.keys import id_of
 
 RECIPES = {
     section.partition("\n")[0]: statements(re.search(r"```sql\n(.*?)```", section, re.S)[1])
@@ -212,3 +216,46 @@ def test_a_prepared_plan_does_not_compare_each_candidate_with_all_of_a_heavy_use
         client.execute(f"PREPARE page AS {RECIPES['Paging'][0].replace(':user', '$1').replace(':skipped', '0')}")
         plan = "\n".join(line for (line,) in client.execute(f"EXPLAIN ANALYZE EXECUTE page('{NEW}')"))
     assert sum(map(int, re.findall(r"Removed by Join Filter: (\d+)", plan))) < 1000, plan
+
+
+def from_node(node, place, recipes, **values):
+    """The rows of each recipe's last statement, through better-sqlite3 or pg."""
+    steps = [(recipe, statement) for recipe in recipes for statement in RECIPES[recipe]]
+    job = {
+        "target": place.target,
+        "setup": f"SET search_path = {place.schema}; SET ROLE {place.schema}_both",
+        "statements": [{"sql": statement, "values": values} for _, statement in steps],
+    }
+    results = json.loads(subprocess.check_output(node, input=json.dumps(job), text=True))
+    return {recipe: [tuple(row.values()) for row in rows] for (recipe, _), rows in zip(steps, results, strict=True)}
+
+
+@pytest.mark.parametrize("spell", [int, "key-{}".format], ids=["numbers", "text"])
+def test_the_recipes_from_node(node, place, spell):
+    rated = [line.split() for line in SAMPLE.read_text().splitlines()]
+    place.api.import_data([(spell(row[0]), spell(row[1]), row[2]) for row in rated], columns="user,movie,rating")
+    place.api.import_data(
+        [{"movie": spell(n), "title": f"No. {n}", "year": 1985, "genres": "Comedy"} for n in range(1, 101)]
+    )
+    open_shop(place)
+    values = {"user": spell(1), "movie": spell(2), "other": spell(3), "genre": "Comedy", "skipped": 10}
+    values |= {"tag": "even", "first": 1980, "last": 1989, "until": "2999-01-01T00:00:00.000Z"}
+
+    queries = [recipe for recipe, (first, *_) in RECIPES.items() if is_query(first)]
+    for recipe, rows in from_node(node, place, queries, **values).items():
+        assert rows == rows_of(place, recipe, **values) != [], recipe
+
+    best = movies(place.api.recommend(spell(1), 3))
+    sent = from_node(node, place, ["Weekly e-mail"], **values)["Weekly e-mail"]
+    assert sorted(key for (key,) in sent) == sorted(best)
+
+    newcomer, product = str(spell(77777)), str(spell(88888))
+    written = from_node(
+        node, place, ["New visitor", "Not interested"], user=spell(77777), movie=spell(88888), other=spell(3)
+    )
+    assert len(written["New visitor"]) == 10
+    assert {row[1] for row in place.api.export("ratings").rows if row[0] == newcomer} == {product, str(spell(3))}
+    assert (newcomer, product, None) in list(place.api.export("dismissals").rows)
+    for table, count in ("users", 201), ("movies", 101):
+        stored = place.sql(f"SELECT key, id FROM {table}")
+        assert len(stored) == count and all(id_ == id_of(key) for key, id_ in stored)
