@@ -90,7 +90,7 @@ def test_sql(page, sample):
 
 
 def test_the_grants_suffice(own_server):
-    reading, writing, grants = blocks("tables.md", "sql")
+    reading, writing, grants, _ = blocks("tables.md", "sql")
     with psycopg.connect(own_server.url, autocommit=True) as client, Recommender(own_server.url, schema="cfsql") as api:
         api.import_data(SAMPLE)
         api.refresh(similar=True)
@@ -101,6 +101,31 @@ def test_the_grants_suffice(own_server):
         for revealing in ("ratings", "repeat_recommendations", "cfsql_interests"):
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
                 client.execute(f"SELECT * FROM {revealing}")
+
+
+def test_the_views_keep_to_a_row_policy(own_server):
+    def users_in(view):
+        return client.execute(f"SELECT DISTINCT user_id FROM {view}").fetchall()
+
+    *_, grants, policy = blocks("tables.md", "sql")
+    with psycopg.connect(own_server.url, autocommit=True) as client, Recommender(own_server.url, schema="cfsql") as api:
+        api.import_data(SAMPLE)
+        api.refresh()
+        client.execute(f"{grants} {policy} SET ROLE cfsql_repeat_reader; SET search_path = cfsql")
+        views = ["recommendation_details", "live_recommendations", "repeat_recommendations"]
+        assert list(map(users_in, views)) == [[], [], []]
+        client.execute("SET app.user_key = '7'")
+        assert list(map(users_in, views)) == [[(7,)], [(7,)], [(7,)]]
+        assert client.execute("SELECT count(*) FROM live_recommendations_by_key WHERE user_key = '8'").fetchone() == (
+            0,
+        )
+
+        client.execute("RESET ROLE; ALTER TABLE ratings DISABLE ROW LEVEL SECURITY")
+        client.execute(policy.replace("cfsql.ratings", "cfsql.recommendations"))
+        client.execute("SET ROLE cfsql_reader")
+        assert users_in("recommendation_details") == [(7,)]
+        client.execute("RESET ROLE; ALTER TABLE users ENABLE ROW LEVEL SECURITY; SET ROLE cfsql_reader")
+        assert client.execute("SELECT * FROM user_keys").fetchall() == []
 
 
 def test_the_shop_recipe(own_server):

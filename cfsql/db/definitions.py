@@ -30,6 +30,14 @@ _LATEST = f"""ORDER BY rated_at DESC NULLS LAST, rating DESC, movie_id DESC LIMI
 _LISTABLE = """(SELECT NOT hidden FROM movies WHERE id = s.movie_id) AND NOT EXISTS (SELECT 1 FROM dismissals
     WHERE user_id = s.user_id AND movie_id = s.movie_id AND (until IS NULL OR until > {now}))"""
 _HASHED_ID = hashed_id("NEW.key")
+_ROW_POLICIES = {
+    "sees_rating": """(NOT (SELECT row_security_active('ratings'::regclass))
+        OR cfsql_sees_rating(r.user_id, r.movie_id))""",
+    "sees_list": """(NOT (SELECT row_security_active('ratings'::regclass)) OR cfsql_sees_ratings_of(r.user_id))
+        AND (NOT (SELECT row_security_active('recommendations'::regclass)) OR cfsql_sees_list_of(r.user_id))""",
+    "sees_user": "(NOT (SELECT row_security_active('users'::regclass)) OR cfsql_sees_user(id))",
+}
+"""Conditions by which PostgreSQL's views keep to the row policies of whoever reads them."""
 _OPEN_TO_ALL = """
     SELECT proname FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
     WHERE nspname = current_schema() AND prosecdef AND has_function_privilege('public', p.oid, 'EXECUTE')
@@ -114,6 +122,8 @@ def _statements(db: Transaction) -> list[str]:
         "hashed_id": _HASHED_ID,
         "max_key_length": MAX_KEY_LENGTH,
     }
+    for name, check in _ROW_POLICIES.items():
+        phrases[name] = check if db.dialect == "postgresql" else "TRUE"
     statements = []
     for name in (db.dialect, "views", "keys"):
         script = (MIGRATIONS / "current" / f"{name}.sql").read_text("utf-8")

@@ -3,8 +3,8 @@
 CREATE INDEX IF NOT EXISTS cfsql_{users|movies}_by_float ON {users|movies} (CAST(key || '.0' AS text)) WHERE id >= 0
 
 CREATE VIEW {user|movie}_keys AS
-SELECT key, id FROM {users|movies}
-UNION ALL SELECT CAST(key || '.0' AS text), id FROM {users|movies} WHERE id >= 0
+SELECT key, id FROM {users|movies} WHERE {$sees_user|TRUE}
+UNION ALL SELECT CAST(key || '.0' AS text), id FROM {users|movies} WHERE id >= 0 AND {$sees_user|TRUE}
 
 -- Only postgresql.
 CREATE TRIGGER cfsql_{user|movie}_keys_insert INSTEAD OF INSERT ON {user|movie}_keys

@@ -163,6 +163,17 @@ BEGIN
     RETURN NEW;
 END $$
 
+-- A view reads its tables as its owner, whom row policies do not bind. A function in it runs as the reader.
+CREATE OR REPLACE FUNCTION cfsql_sees_rating(bigint, bigint) RETURNS boolean
+LANGUAGE sql STABLE SET search_path FROM CURRENT
+AS 'SELECT EXISTS (SELECT FROM ratings WHERE user_id = $1 AND movie_id = $2)'
+
+CREATE OR REPLACE FUNCTION cfsql_sees_{ratings_of|list_of|user}(bigint) RETURNS boolean
+LANGUAGE sql STABLE SET search_path FROM CURRENT
+AS 'SELECT EXISTS (SELECT FROM {ratings|recommendations|users} WHERE {user_id|user_id|id} = $1)'
+
+GRANT EXECUTE ON FUNCTION cfsql_sees_rating, cfsql_sees_ratings_of, cfsql_sees_list_of, cfsql_sees_user TO PUBLIC
+
 CREATE TRIGGER cfsql_{ratings|dismissals}_insert AFTER INSERT ON {ratings|dismissals} REFERENCING NEW TABLE AS new_rows
 FOR EACH STATEMENT EXECUTE FUNCTION cfsql_{ratings|dismissals}_changed()
 

@@ -5,6 +5,7 @@ SELECT r.user_id, r.rank, r.movie_id, r.score, r.predicted_rating, r.source, r.c
        r.because_movie_id, b.key AS because_key, b.title AS because_title
 FROM recommendations r JOIN users u ON u.id = r.user_id JOIN movies m ON m.id = r.movie_id
 LEFT JOIN movies b ON b.id = r.because_movie_id
+WHERE $sees_list
 
 -- The same as `interest` in cfsql/method/scale.py. Names in capitals are from cfsql/method/constants.py.
 CREATE VIEW cfsql_interests AS
@@ -19,6 +20,7 @@ FROM (
         SELECT *, coalesce(nullif(scale_high - CASE WHEN scale_low < 1 THEN scale_low ELSE 1 END, 0), 1) AS width
         FROM cfsql_state
     ) s LIMIT 1) s CROSS JOIN ratings r
+    WHERE $sees_rating
 ) r
 
 -- Only sqlite. A condition on user_id reaches the joins because the groups are by users.id.
