@@ -5,6 +5,7 @@ import runpy
 import shlex
 import shutil
 from dataclasses import fields
+from functools import partial
 
 import click
 import psycopg
@@ -139,8 +140,20 @@ def test_the_shop_recipe(own_server):
                 FROM users u JOIN products p ON p.n BETWEEN u.n AND u.n + 1;
             DELETE FROM products WHERE n = 9
         """)
-        for command in re.findall(r"^cfsql (.*)", recipe.replace("$CFSQL_DB", own_server.url), re.M):
-            assert run("--db", own_server.url, "--schema", "cfsql", *shlex.split(command)).exit_code == 0
-        names = [name for _, name in shop.execute(blocks("operating.md", "sql")[0])]
-        assert shop.execute("SELECT count(*) FROM cfsql.movies WHERE hidden").fetchall() == [(2,)]
-    assert (names[0], sorted(names)) == ("茶3", [f"茶{n}" for n in (3, 5, 6, 7, 8)])
+        shop.execute("INSERT INTO products VALUES (10, gen_random_uuid(), 'unsold', TRUE)")
+        cfsql = partial(run, "--db", own_server.url, "--schema", "cfsql")
+        stock_sync, reading = blocks("operating.md", "sql")
+
+        def sync():
+            for command in re.findall(r"^cfsql (.*)", recipe.replace("$CFSQL_DB", own_server.url), re.M):
+                if command == "refresh":
+                    shop.execute(stock_sync)
+                assert cfsql(*shlex.split(command)).exit_code == 0
+            return [name for _, name in shop.execute(reading)]
+
+        names = sync()
+        assert (names[0], sorted(names)) == ("茶3", [f"茶{n}" for n in (3, 5, 6, 7, 8)])
+        assert "unsold" in cfsql("search", "unsold").stdout
+        assert cfsql("hide", "茶5").exit_code == 0
+        shop.execute("UPDATE products SET in_stock = TRUE")
+        assert sorted(sync()) == [f"茶{n}" for n in (3, 4, 6, 7, 8)]
