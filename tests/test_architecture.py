@@ -3,7 +3,10 @@
 import ast
 from graphlib import TopologicalSorter
 
+import pytest
 from support import ROOT
+
+from cfsql.db.transaction import Transaction
 
 BELOW = ["errors", "text", "keys", "method", "results", "db", "models", "store", "sums", "lists"]
 LAYERS = [*BELOW, "ingest", "evaluation", "recommender", "serve", "cli"]
@@ -32,3 +35,11 @@ def test_no_part_imports_one_above_it():
         return LAYERS.index(module.split(".")[1])
 
     assert [(name, other) for name, others in imports().items() for other in others if layer(other) > layer(name)] == []
+
+
+def test_a_backend_that_lacks_a_method_cannot_be_used():
+    class Unfinished(Transaction):
+        pass
+
+    with pytest.raises(TypeError, match="abstract"):
+        Unfinished(None, "read", None, True)

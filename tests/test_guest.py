@@ -167,3 +167,8 @@ def test_the_url_of_an_asynchronous_driver_is_refused(url):
 def test_what_is_no_address_is_refused():
     with closing(sqlite3.connect(":memory:")) as connection, pytest.raises(CfsqlError, match="not Connection"):
         Recommender(connection)
+
+
+def test_running_out_of_memory_names_a_cure_that_works(tmp_path, monkeypatch):
+    monkeypatch.setattr(Recommender, "refresh", lambda *_, **__: bytearray(2**62))
+    assert_fails(run("--db", tmp_path / "a.db", "refresh"), "out of memory", "a machine that has more")

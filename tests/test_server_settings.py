@@ -11,6 +11,7 @@ from servers import PostgresServer
 from support import SAMPLE, Place, assert_fails, run
 
 from cfsql import Recommender, UnavailableError
+from cfsql.db.postgres import Postgres
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +69,10 @@ def test_a_transaction_that_the_server_ends_for_idling_is_an_outage(place):
     place.sql(f"ALTER ROLE {place.schema} SET idle_in_transaction_session_timeout = '200ms'")
     with Recommender(place.target, schema=place.schema, progress=dawdle) as api, pytest.raises(UnavailableError):
         api.import_data(SAMPLE)
+
+
+def test_so_is_one_that_postgresql_17_ends_for_its_length():
+    assert Postgres.diagnose(psycopg.errors.lookup("25P04")())[0] is UnavailableError
 
 
 def test_upkeep_that_fails_does_not_fail_an_import_that_is_stored(server, place):
