@@ -179,3 +179,7 @@ def test_heavy_libraries_are_not_imported_for_text(tmp_path):
     loaded = subprocess.check_output([sys.executable, "-c", script, write(tmp_path, "1,2,3\n")], text=True)
     assert "chardet" in loaded.split()
     assert not {"pandas", "pyarrow", "openpyxl", "dateutil", "ijson", "scipy"} & set(loaded.split())
+
+
+def test_a_comment_above_json_lines(tmp_path):
+    assert read(write(tmp_path, "// exported on Monday\n\n" + json_lines(RECORDS))).ratings == RATINGS

@@ -23,6 +23,7 @@ _JSON_PIECE = 10_000
 _JSON_ARRAY = re.compile(r"\s*\[\s*(\{|\[|\]\s*$)")
 _NESTED_JSON = re.compile(r'\s*\{\s*"([^"]*)"\s*:\s*\{[^{}]*\}\s*(\}|,\s*"[^"]*"\s*:\s*\{|$)')
 _JSON_LINES = re.compile(r'\s*(\{\s*["}]|\[ *["\d][^\n]*,[^\n]*\][ \r]*(\n|$))')
+_PROSE_ABOVE_JSON_LINES = re.compile(r'((?:[^{\[\t\n][^\t\n]*\n|\n){1,20})\{\s*".*\}\s*(\n|$)')
 _SECOND_RECORD = re.compile(r"\s*\{.*\}\s*\n\s*\{")
 _ENDLESS_NUMBER = re.compile(r"(?<![0-9])[0-9]{2000}")
 
@@ -36,8 +37,9 @@ def text_tables(name: str, text: IO[str], sep: str | None, kind: Kind | None) ->
     elif _is_nested_json(start):
         yield Table(name, in_blocks(_nested_rows(name, pieces)), ["user", "movie", "rating"], "user")
     elif _JSON_LINES.match(start[:10_000]):
-        lines = enumerate(chain.from_iterable(_line_batches(name, pieces, text)), 1)
-        yield from record_tables(name, ((number, _record(line)) for number, line in lines if line.strip()), "line")
+        yield from _json_lines_tables(name, _line_batches(name, pieces, text), lines_above=0)
+    elif prose := _PROSE_ABOVE_JSON_LINES.match(start):
+        yield from _json_lines_tables(name, _line_batches(name, pieces, text), prose[1].count("\n"))
     else:
         if not sep:
             sep = find_separator(start, SEPARATORS)
@@ -61,6 +63,14 @@ def _line_batches(name: str, pieces: Iterator[str], text: IO[str]) -> Iterator[l
         if lines and len(lines[-1].rstrip("\r\n")) > MAX_LINE_LENGTH:
             raise InputError(f"{name}, line {count}: the line is longer than {MAX_LINE_LENGTH:,} characters")
         yield lines
+
+
+def _json_lines_tables(name: str, batches: Iterator[list[str]], lines_above: int) -> Iterator[Table]:
+    lines = islice(enumerate(chain.from_iterable(batches), 1), lines_above, None)
+    for table in record_tables(name, ((number, _record(line)) for number, line in lines if line.strip()), "line"):
+        if lines_above:
+            table.remarks.append(f"the records start in line {lines_above + 1}")
+        yield table
 
 
 def _record(line: str) -> object:
