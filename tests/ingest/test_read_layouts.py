@@ -179,3 +179,9 @@ def test_a_title_above_text_keys(tmp_path, title):
 
 def test_a_weight_may_have_a_decimal_comma(tmp_path):
     assert read(write(tmp_path, "user,item,event\n1,2,view\n"), events={"view": "0,5"}).ratings[0][2] == 0.5
+
+
+def test_a_grid_of_flags_keeps_its_top_line_and_needs_keys(tmp_path):
+    path = write(tmp_path, "Survey,,\nwho,Mug,Pin\nann,True,False\nbo,False,True\n")
+    assert read(path, columns="users=rows").ratings == [("ann", "Mug", 1, None), ("bo", "Pin", 1, None)]
+    assert "first column of keys" in refusal(write(tmp_path, "Mug,Pin\nTrue,True\nTrue,False\n"), columns="users=rows")

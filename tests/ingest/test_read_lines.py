@@ -38,3 +38,9 @@ def test_a_basket_on_each_line(tmp_path, padding):
 def test_a_customers_line_gives_the_title_rather_than_a_guests(tmp_path):
     path = write(tmp_path, "customer,sku,description,qty\n,A,damaged,-1\n7,A,Mug,1\n,B,Tea,1\n")
     assert sorted(movie[:2] for movie in read(path).movies) == [("A", "Mug"), ("B", "Tea")]
+
+
+@pytest.mark.parametrize("above", ["# Exported on Monday", "sep=,", "Item 1,Item 2,Item 3"])
+def test_lines_above_baskets_are_no_baskets(tmp_path, above):
+    lines = read(write(tmp_path, f"{above}\noats,figs,rice\nfigs\n"), columns="baskets=rows").lines
+    assert [line[1] for line in lines] == ["oats", "figs", "rice", "figs"]

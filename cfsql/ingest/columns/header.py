@@ -27,16 +27,20 @@ def find_header(rows: list[TextRow], options: ReadOptions, sep: str | None) -> H
     """Find the header among a table's first rows, none of which is blank."""
     width = usual_width(rows)
     if options.rows_are_baskets:
-        return Header([], 0)
+        return Header([], next((index for index, row in enumerate(rows) if not _is_above_baskets(row)), 0))
     expected = {plain(part.column) for part in options.columns if part.is_by_name and not options.grid_side}
     if header := known_header(rows, width, expected - {""}):
         return header
+    if options.grid_side:
+        full_rows = (index for index, row in enumerate(rows) if _may_top_a_grid(row, width))
+        top_index = next(full_rows, 0)
+        return Header(rows[top_index], top_index + 1)
     start = 0
     while start < min(len(rows) - 1, _MAX_LINES_ABOVE) and _is_prose(rows[start], rows[start + 1 :], width, sep):
         start += 1
     top = rows[start]
     below = rows[start + 1 :]
-    if options.grid_side or _is_top_of_grid(top, below) or _is_unfamiliar_header(top, below):
+    if _is_top_of_grid(top, below) or _is_unfamiliar_header(top, below):
         return Header(top, start + 1)
     is_numbering = sep and width > 3 and top == list(map(str, range(width)))  # as pandas writes above unnamed columns
     return Header([], start + 1 if is_numbering else start)
@@ -121,6 +125,17 @@ def _differs_from_data(row: TextRow, below: list[TextRow]) -> bool:
     has_spaces_below = not below or " " in below[-1][0]
     is_label = 0 in differing or row[0].endswith(":") or (" " in row[0] and not has_spaces_below)
     return bool(row[0]) and is_label and any(column > 1 for column in differing)
+
+
+def _is_above_baskets(row: TextRow) -> bool:
+    """Whether this is a remark, or a header such as item1,item2,item3."""
+    is_header = len(row) > 1 and all(role_of(cell.rstrip("0123456789")) == "movie" for cell in row)
+    is_numbered = all(cell.endswith(str(number)) for number, cell in enumerate(row, 1))
+    return _is_comment(row) or row[0].startswith("sep=") or (is_header and is_numbered)
+
+
+def _may_top_a_grid(row: TextRow, width: int) -> bool:
+    return len(row) >= width and any(row[1:]) and not _is_comment(row) and not _is_sentence(row)
 
 
 def _is_top_of_grid(row: TextRow, below: list[TextRow]) -> bool:

@@ -11,7 +11,7 @@ from cfsql.ingest.columns.by_position import U_ITEM_FLAGS, add_roles_by_position
 from cfsql.ingest.columns.doubts import ask_about_numbers_beside_events, ask_for_keys, explain_the_rest
 from cfsql.ingest.columns.names import DETAILS, ROLES, STATUS, VOID_FLAG, is_called, is_tag_list, role_of
 from cfsql.ingest.columns.sample import Roles, Sample
-from cfsql.ingest.columns.values import BadValue, as_text, is_number, mostly, repeats, show
+from cfsql.ingest.columns.values import BadValue, as_text, is_number, is_truth, mostly, repeats, show
 from cfsql.ingest.options import NO_COLUMN, ReadOptions
 from cfsql.ingest.questions import Choice, Unclear
 from cfsql.ingest.table import Block, Row, Table, in_blocks
@@ -116,7 +116,7 @@ class Layout:
         sample = self.sample
         side = sample.options.grid_side if sample.options.columns else reshape.grid_side(sample)
         edges = [list(filter(None, sample.names)), sample.cells[0]] if side else []
-        if any(repeats(keys) and mostly(is_number, keys) for keys in edges):
+        if any(repeats(keys) and (mostly(is_number, keys) or mostly(is_truth, keys)) for keys in edges):
             raise InputError(f"{sample.table.name}: {reshape.KEYLESS_GRID}")
         return side
 
