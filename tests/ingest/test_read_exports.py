@@ -86,3 +86,16 @@ def test_a_grid_without_keys_is_refused(tmp_path, columns):
 
 def test_the_usual_encoding_of_movielens_titles_is_not_remarked_on():
     assert "read as" not in read(SAMPLE).notes
+
+
+def test_numbers_as_a_spreadsheet_saves_them(tmp_path):
+    assert triples(write(tmp_path, "1E+00,7,5\n1,8,4\n")) == [("1", "7", 5), ("1", "8", 4)]
+    assert triples(write(tmp_path, "1.0,ann,A\n2.0,bo,B\n"), columns="user=2,movie=3")[1] == ("bo", "B", 1)
+    assert "the time '1,686,589,371'" in refusal(write(tmp_path, "1\t7\t5\t1,686,589,371\n"))
+    path = write(tmp_path, "t_dat,customer,article\n45322,c1,7\n")
+    assert read(path, columns=advice(refusal(path), "--columns")[2]).ratings == [("c1", "7", 1, 1706659200)]
+
+
+def test_a_tag_is_one_however_its_accents_are_composed(tmp_path):
+    path = write(tmp_path, "movie,tag\n1,caf\xe9\n1,cafe\u0301\n")
+    assert read(path).reader.added_tags == {(1, "café")}

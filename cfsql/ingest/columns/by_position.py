@@ -1,6 +1,7 @@
 """The roles of columns without names: the user comes first, the movie second, and the rest go by what they hold."""
 
 import re
+from itertools import pairwise
 
 from cfsql.ingest.columns.doubts import ask_for_keys, ask_which, holds_events, may_be_key
 from cfsql.ingest.columns.reshape import KEYLESS_GRID, baskets_choice
@@ -140,7 +141,7 @@ def _take_keys(sample: Sample, roles: Roles) -> None:
 def _take_others(sample: Sample, roles: Roles) -> None:
     free = [column for column in _filled_columns(sample, roles) if not _numbers_the_rows(sample, roles, column)]
     free = [column for column in free if column not in roles.filters or holds_events(sample.cells[column], False)]
-    times = [column for column in free if mostly(is_time, sample.cells[column])]
+    times = [column for column in free if mostly(_may_be_time, sample.cells[column])]
     numbers = [column for column in free if column not in times and mostly(_is_rating, sample.cells[column])]
     events = [column for column in free if holds_events(sample.cells[column], beside_ratings=bool(numbers))]
     if sample.table.kind == "ratings" and not sample.options.columns and free == numbers == [2, 3]:
@@ -158,9 +159,16 @@ def _take_others(sample: Sample, roles: Roles) -> None:
 def _numbers_the_rows(sample: Sample, roles: Roles, column: int) -> bool:
     """Whether a column before the user counts 1, 2, 3, as the index of a data frame does."""
     cells = sample.cells[column]
-    if column > roles.columns.get("user", 0) or len(cells) < 2 or cells[0] not in ("0", "1"):
+    if column > roles.columns.get("user", 0) or len(cells) < 2 or not all(map(is_number, cells)):
         return False
-    return cells == [str(int(cells[0]) + step) for step in range(len(cells))]
+    numbers = list(map(number_of, cells))
+    is_long = len(numbers) >= _ROWS_THAT_SHOW_STARS
+    return (numbers[0] in (0, 1) or is_long) and all(later == earlier + 1 for earlier, later in pairwise(numbers))
+
+
+def _may_be_time(cell: str) -> bool:
+    """Whether this is a time, or an epoch time whose thousands a spreadsheet has set off."""
+    return is_time(re.sub(r"\D", "", cell) if re.fullmatch(r"\d{1,3}([,.\s]\d{3}){2,}", cell) else cell)
 
 
 def _is_rating(cell: str) -> bool:

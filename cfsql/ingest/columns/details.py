@@ -93,7 +93,7 @@ class Details:
         for id_, title in compress(zip(movie_ids, titles, strict=True), has_user):
             if title and id_ in self._first_titles:
                 self._titled_again.add(id_)
-                if title != self._first_titles[id_]:
+                if title.casefold() != self._first_titles[id_].casefold():
                     self._titled_otherwise.add(id_)
             elif title:
                 self._first_titles[id_] = title

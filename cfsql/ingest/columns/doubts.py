@@ -7,7 +7,7 @@ from cfsql.ingest.columns import names
 from cfsql.ingest.columns.names import is_called, plain, role_of, usual_weight
 from cfsql.ingest.columns.reshape import grid_choices
 from cfsql.ingest.columns.sample import Roles, Sample
-from cfsql.ingest.columns.times import is_compact_date, is_date, is_time
+from cfsql.ingest.columns.times import TimeColumn, is_compact_date, is_date, is_time
 from cfsql.ingest.columns.values import is_number, is_truth, is_unknown, mostly, number_of, repeats, show
 from cfsql.ingest.questions import Choice, Unclear
 
@@ -127,6 +127,8 @@ def _ask_about_numbers(sample: Sample, roles: Roles) -> None:
     for column in candidates[:_MAX_CANDIDATES]:
         choices.append(sample.choice(f"if {sample.quoted(column)} holds ratings", ("rating", column)))
         choices.append(sample.choice(f"if {sample.quoted(column)} holds quantities", ("count", column)))
+        if roles.is_open("time") and TimeColumn(sample.cells[column], None).has_spreadsheet_days:
+            choices.append(sample.choice(f"if {sample.quoted(column)} holds a spreadsheet's dates", ("time", column)))
     subject = " or ".join(map(sample.quoted, candidates[:_MAX_CANDIDATES]))
     raise Unclear(f"{subject} may or may not be the rating", *choices, sample.choice("to count rows", ("rating", None)))
 

@@ -13,7 +13,7 @@ from cfsql.ingest.table import Cells
 from cfsql.keys import MAX_KEY_LENGTH, id_of, key_of
 from cfsql.method.arrays import Ints
 
-_EXPONENT = re.compile(r"[0-9][.,]([0-9]+)[eE]\+([0-9]{1,2})")
+_EXPONENT = re.compile(r"[0-9](?:[.,]|(?=[eE]))([0-9]*)[eE]\+([0-9]{1,2})")
 _GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}([,. \xa0\u202f]\d{3})+")
 _WORDS_FOR_A_GUEST = ("guest", "anonymous")
 

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from unicodedata import normalize
 
 import numpy as np
 
@@ -201,5 +202,5 @@ def parse_labels(items: Iterable[object], what: str) -> tuple[str, ...]:
         elif isinstance(item, list):
             labels += parse_labels(item, what)
         elif text_of(item):
-            labels.append(parse_text(item, what, limit=MAX_LABEL_LENGTH))
+            labels.append(normalize("NFC", parse_text(item, what, limit=MAX_LABEL_LENGTH)))
     return tuple(dict.fromkeys(label for label in labels if label.lower() not in _NO_LABEL))
