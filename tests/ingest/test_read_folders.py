@@ -116,3 +116,10 @@ def test_real_movielens(tmp_path, way, name, ratings, titles, encoding, sep):
 def test_the_only_file_of_a_folder_must_still_be_ratings_or_titles(tmp_path):
     write(tmp_path, LAYOUTS["csv"]["tags.csv"], "tags.csv")
     assert "found no ratings or titles" in refusal(tmp_path)
+
+
+def test_a_tags_file_that_holds_something_else_is_left_out(tmp_path):
+    write(tmp_path, LAYOUTS["csv"]["ratings.csv"], "ratings.csv")
+    write(tmp_path, "tag_id,tag_name\n1,long\n", "tags.csv")
+    result = read(tmp_path)
+    assert len(result.ratings) == 1 and "tags.csv: left out" in result.notes

@@ -137,6 +137,7 @@ class _Matcher:
             baskets = self._called(*NAMES["basket"])
             self._take("basket", baskets[:1] + [other for other in baskets[1:] if not self._agree(baskets[0], other)])
         self._take_details()
+        self._ask_if_tags()
 
     def _ask_if_catalog(self) -> None:
         """A catalog may name each movie's owner or give its email. It has titles, and a key that never repeats."""
@@ -152,6 +153,17 @@ class _Matcher:
                 "this may be a catalog",
                 self._sample.choice("for ratings", ("user", user)),
                 self._sample.choice("for a catalog", ("user", None)),
+            )
+
+    def _ask_if_tags(self) -> None:
+        """Ask about a "tag" beside a user and a movie, where nothing else says what the user did."""
+        roles = self._roles
+        tags = self._called("tag")
+        if tags and "movie" in roles and not (self._is_kind_given or roles.has_any("rating", "count", "event")):
+            raise Unclear(
+                "this may be a list of the movies' tags",
+                self._sample.choice("for tags", ("user", None), ("tags", tags[0])),
+                self._sample.ignoring(tags[0]),
             )
 
     def _take_movie(self, has_orders: bool) -> None:

@@ -9,7 +9,7 @@ from cfsql.ingest.columns import reshape
 from cfsql.ingest.columns.by_name import add_roles_by_name
 from cfsql.ingest.columns.by_position import U_ITEM_FLAGS, add_roles_by_position, is_u_item
 from cfsql.ingest.columns.doubts import ask_about_numbers_beside_events, ask_for_keys, explain_the_rest
-from cfsql.ingest.columns.names import DETAILS, ROLES, STATUS, VOID_FLAG, is_called, is_tag_list, role_of
+from cfsql.ingest.columns.names import DETAILS, ROLES, STATUS, VOID_FLAG, is_called, role_of
 from cfsql.ingest.columns.sample import Roles, Sample
 from cfsql.ingest.columns.values import BadValue, as_text, is_number, is_truth, mostly, repeats, show
 from cfsql.ingest.options import NO_COLUMN, ReadOptions
@@ -57,7 +57,7 @@ class Layout:
     def is_tag_list(self) -> bool:
         """Whether each row adds one tag to a movie, as in MovieLens's tags.csv."""
         has_only_tags = self.roles.is_catalog and self.roles.columns.keys() & DETAILS == {"tags"}
-        return has_only_tags and (not self.sample.names or is_tag_list(self.sample.names))
+        return has_only_tags and (not self.sample.names or is_called(self.sample.name(self.roles["tags"]), "tag"))
 
     def status_columns(self) -> list[int]:
         """The unexplained columns that may say that a row does not stand, as that of a cancelled order."""
