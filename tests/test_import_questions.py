@@ -230,8 +230,9 @@ class TestWhere:
         assert place.api.import_data(saved(ORDERS), where=where).filtered == 2
         assert stored(place) == PAID
 
-    def test_it_passes_over_a_table_without_the_column(self, place):
-        place.api.import_data(saved(ORDERS), saved("sku,title\nMUG,Mug\n", "shelf.csv"), where="Order Status=Completed")
+    @pytest.mark.parametrize("where", ["Order Status=Completed", "2=Completed"])
+    def test_it_passes_over_a_catalog_beside_the_orders(self, place, where):
+        place.api.import_data(saved(ORDERS), saved("sku,title,order status\nMUG,Mug,open\n", "shelf.csv"), where=where)
         assert (stored(place), titles(place)["MUG"]) == (PAID, "Mug")
 
     @pytest.mark.parametrize(
@@ -239,7 +240,7 @@ class TestWhere:
         [
             ("Order Status=Complete", 1, "keeps none of the 4 rows"),
             ("state=paid", 1, "no single such column"),
-            (["2=Completed", "state=paid"], 2, "no source has a single column 'state'"),
+            (["2=Completed", "state=paid"], 2, "'state', which the ratings lack"),
             ("paid", 1, "as in --where"),
         ],
     )

@@ -31,8 +31,9 @@ class Reader:
         self._options = options
         self._progress = progress
         self._layout_with_events: Layout | None = None
-        self._unmatched = {part.column for part in options.columns if part.is_by_name} | set(options.where)
-        """The columns that the options name and no table has had so far."""
+        self._unmatched_names = {part.column for part in options.columns if part.is_by_name}
+        """The columns that `--columns` names and no table has had so far."""
+        self._unmatched_filters = set(options.where)
         self.keys: dict[str, dict[int, str]] = {"user": {}, "movie": {}}
         """By id, the keys that are not the id itself."""
         self.kinds: dict[str, None] = {}
@@ -60,14 +61,18 @@ class Reader:
             for table in tables:
                 with reading(table.name):
                     yield from self._read_table(table)
-        if self._unmatched:
-            raise InputError(f"no source has a single column {show(min(self._unmatched))}, which the options name")
+        if self._unmatched_names:
+            raise InputError(f"--columns asks for column {show(min(self._unmatched_names))}, which no source has")
+        if self._unmatched_filters:
+            cause = f"--where asks for column {show(min(self._unmatched_filters))}, which the ratings lack"
+            raise InputError(f"{cause}: to choose among a catalog's rows, import it on its own")
         self._check_kinds()
 
     def _read_table(self, table: Table) -> Iterator[Lines]:
         first = next((block for block in map(Block.without_blank_rows, table.blocks) if block.rows), None)
         if first is None:
-            self._unmatched.clear()
+            self._unmatched_names.clear()  # it may be the table that they were meant for
+            self._unmatched_filters.clear()
             self.notes.append(f"{table.name}: no rows")
             return
         layout = find_layout(table, first.listed()[:_SAMPLE_ROWS], self._options)
@@ -93,7 +98,12 @@ class Reader:
     def _admit(self, layout: Layout) -> None:
         """Note what a table holds, and refuse a mix of stars and logs."""
         sample = layout.sample
-        self._unmatched = {name for name in self._unmatched if sample.locate(name) is None and not layout.is_reshaped}
+        self._unmatched_names -= {
+            name for name in self._unmatched_names if layout.is_reshaped or sample.locate(name) is not None
+        }
+        self._unmatched_filters -= {
+            name for name in self._unmatched_filters if sample.locate(name) in layout.wanted_values
+        }
         if layout.roles.is_catalog:
             return
         is_log = "rating" not in layout.roles

@@ -47,6 +47,8 @@ class Layout:
             self.roles = self._given_roles()
             self.width = sample.width
             self._find_roles()
+        self.wanted_values = self._find_wanted_values()
+        """For each column that `--where` applies to, the values of the rows to keep."""
 
     @property
     def is_reshaped(self) -> bool:
@@ -96,8 +98,8 @@ class Layout:
             if role in roles
             for column in (roles.tags if role == "tags" else [roles[role]])
         ]
-        uses += [f"rows chosen by {sample.label(column)}" for column in sorted(roles.filters)]
-        used = {*roles.columns.values(), *roles.tags, *roles.filters}
+        uses += [f"rows chosen by {sample.label(column)}" for column in self.wanted_values]
+        used = {*roles.columns.values(), *roles.tags, *self.wanted_values}
         if self.is_u_item:
             uses.append("genres = columns 6-24")
             used.update(range(sample.width)[U_ITEM_FLAGS])
@@ -120,10 +122,23 @@ class Layout:
             raise InputError(f"{sample.table.name}: {reshape.KEYLESS_GRID}")
         return side
 
+    def _find_wanted_values(self) -> dict[int, list[str]]:
+        """Among several tables, `--where` is meant for the ratings: a catalog's "status" is another thing."""
+        sample = self.sample
+        if self.roles.is_catalog and not sample.table.is_alone:
+            return {}
+        wanted = {}
+        for reference, values in sample.options.where.items():
+            if (column := sample.locate(reference)) is not None:
+                wanted[column] = values
+            elif sample.table.is_alone:
+                raise Unclear(f"--where asks for column {show(reference)}, but there is no single such column")
+        return wanted
+
     def _given_roles(self) -> Roles:
         """The roles that the options give. Among several tables, a name is meant for those that have it."""
         sample = self.sample
-        roles = Roles()
+        roles = Roles(filters={column for column in map(sample.locate, sample.options.where) if column is not None})
         for assignment in sample.options.columns:
             role, reference = assignment
             if reference == NO_COLUMN:
@@ -142,11 +157,6 @@ class Layout:
             else:
                 self.has_movie_lists |= role == "movie-list"
                 roles.add("movie" if role == "movie-list" else role, column)
-        for reference in sample.options.where:
-            if (column := sample.locate(reference)) is not None:
-                roles.filters.add(column)
-            elif sample.table.is_alone:
-                raise Unclear(f"--where asks for column {show(reference)}, but there is no single such column")
         return roles
 
     def _find_roles(self) -> None:

@@ -26,11 +26,7 @@ class Selection:
         sample = layout.sample
         self._sample = sample
         self._is_log = "rating" not in layout.roles
-        self._wanted = {
-            column: set(map(_comparable, values))
-            for reference, values in sample.options.where.items()
-            if (column := sample.locate(reference)) is not None
-        }
+        self._wanted = {column: set(map(_comparable, values)) for column, values in layout.wanted_values.items()}
         self._statuses: dict[int, Counter[str]] = {column: Counter() for column in layout.status_columns()}
         self.left_out = 0
 
