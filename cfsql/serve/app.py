@@ -1,5 +1,6 @@
 """The ASGI app: the endpoints, the page, and the one place where errors become responses."""
 
+from asyncio import Semaphore
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +16,8 @@ from cfsql.serve.endpoints import router
 from cfsql.serve.guard import Guard, check_token
 
 _PAGE = Path(__file__).parent / "page"
+_ANSWERS_AT_ONCE = 5
+"""As many as the pool keeps connections for. More would add to the memory, and only wait for the interpreter."""
 
 
 def create_app(recommender: Recommender, *, token: str | None, hosts: Iterable[str] = ()) -> FastAPI:
@@ -32,6 +35,7 @@ def create_app(recommender: Recommender, *, token: str | None, hosts: Iterable[s
         redoc_url=None,
     )
     app.state.recommender = recommender.read_only()
+    app.state.turns = Semaphore(_ANSWERS_AT_ONCE)
     app.include_router(router)
     app.mount("/", StaticFiles(directory=_PAGE, html=True))
     app.add_middleware(Guard, token=token, hosts=[hosts] if isinstance(hosts, str) else list(hosts))

@@ -1,6 +1,7 @@
 """The JSON endpoints. Each calls one method of `Recommender`, and its docstring goes into the OpenAPI description."""
 
 import json
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any
@@ -32,11 +33,13 @@ def _plain(value: object) -> object:
     return value.isoformat() if isinstance(value, date) else vars(value)
 
 
-async def _recommender(request: Request) -> Recommender:
-    return request.app.state.recommender
+async def _recommender(request: Request) -> AsyncIterator[Recommender]:
+    """Wait for a turn at the recommender, and hold it until the endpoint returns."""
+    async with request.app.state.turns:
+        yield request.app.state.recommender
 
 
-Api = Annotated[Recommender, Depends(_recommender)]
+Api = Annotated[Recommender, Depends(_recommender, scope="function")]
 router = APIRouter(
     prefix="/api",
     generate_unique_id_function=lambda route: route.name,

@@ -3,10 +3,11 @@
 import re
 import signal
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
-from serving import TOKEN, client_of, documented
+from serving import TOKEN, client_of, documented, serving
 from starlette.testclient import TestClient
 from support import SAMPLE, assert_fails, on_sqlite, run
 
@@ -84,6 +85,16 @@ def test_the_command_serves_until_it_is_stopped_and_logs_no_secret(sample, monke
     assert printed.endswith("Stopped.\n")
     assert TOKEN not in printed
     assert "123" not in printed
+
+
+@on_sqlite
+def test_more_clients_than_turns_are_all_answered(sample):
+    """A failed request must give its turn back too."""
+    users = ["nobody", "1"] * 12
+    with serving(sample.api) as url, httpx2.Client(base_url=url, trust_env=False, timeout=60) as client:
+        with ThreadPoolExecutor(len(users)) as threads:
+            answers = threads.map(lambda user: client.get("/api/recommend", params={"user": user}), users)
+        assert [answer.status_code for answer in answers] == [404, 200] * 12
 
 
 def test_the_documented_mounting(monkeypatch, tmp_path):
