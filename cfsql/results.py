@@ -135,12 +135,11 @@ class FoundKey:
 
 @dataclass(frozen=True)
 class Facets:
-    """What lists can be filtered by. The commonest genres and tags come first."""
+    """What lists can be filtered by. The commonest genres and tags come first, and the latest years."""
 
     genres: list[str]
     tags: list[str]
-    first_year: int | None
-    last_year: int | None
+    years: list[int]
 
 
 @dataclass(frozen=True)

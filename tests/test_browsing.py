@@ -51,4 +51,4 @@ def test_keys_are_found_by_their_start(shop):
 
 
 def test_facets(shop):
-    assert shop.facets() == Facets(["Food", "Drink"], ["loose"], 1999, 2005)
+    assert shop.facets() == Facets(["Food", "Drink"], ["loose"], [2005, 1999])

@@ -70,9 +70,10 @@ def find_keys(db: Transaction, table: type[User | Movie], prefix: str, count: in
 
 
 def facets(db: Transaction) -> Facets:
-    """Return the catalog's commonest genres and tags, and the span of its years."""
-    first_year, last_year = db.execute(select(func.min(YEAR), func.max(YEAR))).one()
-    return Facets(_commonest(db, MovieGenre.genre), _commonest(db, MovieTag.tag), first_year, last_year)
+    """Return the catalog's commonest genres and tags, and its years."""
+    year = YEAR.label("known_year")
+    years = db.connection.scalars(select(year).where(YEAR.is_not(None)).distinct().order_by(year.desc()))
+    return Facets(_commonest(db, MovieGenre.genre), _commonest(db, MovieTag.tag), list(years))
 
 
 def _commonest(db: Transaction, label: InstrumentedAttribute[str]) -> list[str]:

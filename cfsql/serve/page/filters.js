@@ -11,7 +11,7 @@ export function filterBar(facets) {
     { class: "filters", role: "group", "aria-label": "Filters" },
     labelFilter("genre", "Genre", facets.genres, filters.genre),
     labelFilter("tag", "Tag", facets.tags, filters.tag),
-    yearsFilter(facets, filters.years),
+    yearsFilter(facets.years, filters.years),
     isFiltered() && element("button", { class: "quiet", onclick: clearFilters }, "Clear filters"),
   );
 }
@@ -32,10 +32,9 @@ function labelFilter(name, caption, labels, chosen = []) {
 }
 
 /** Neither end offers a year that would put it on the wrong side of the other. */
-function yearsFilter({ first_year: first, last_year: last }, [span] = [".."]) {
-  if (first === last) return null;
+function yearsFilter(years, [span] = [".."]) {
+  if (years.length < 2) return null;
   const [from, to = from] = span.split("..");
-  const years = Array.from({ length: last - first + 1 }, (_, place) => last - place);
   const choose = (start, end) => change({ years: start || end ? `${start}..${end}` : null });
   const starts = years.filter((year) => !to || year <= Number(to));
   const ends = years.filter((year) => year >= Number(from));
