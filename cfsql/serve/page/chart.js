@@ -1,4 +1,4 @@
-// The chart of activity: a column for each day, week, month or year, whichever is the finest that fits.
+// The chart of activity: a column for each day, week, month, quarter or year, whichever is the finest that fits.
 
 import { element } from "./dom.js";
 import * as format from "./format.js";
@@ -51,14 +51,15 @@ export function activityChart(days) {
     return element("div", { onpointerenter: () => caption.replaceChildren(describe(column)) }, filled);
   }
 
+  const name = `Ratings by ${period.name}`;
   const onmouseleave = () => caption.replaceChildren(summary);
   const labeled = new Set([columns[0], columns[Math.floor(columns.length / 2)], columns.at(-1)]);
   return element(
     "figure",
     { class: "chart" },
-    caption,
-    element("div", { class: "columns", role: "img", "aria-label": `Ratings by ${period.name}`, onmouseleave }, columns.map(draw)),
+    element("div", { class: "columns", role: "img", "aria-label": name, onmouseleave }, columns.map(draw)),
     element("div", { class: "axis muted" }, [...labeled].map((column) => element("span", {}, column.label))),
+    caption,
   );
 }
 

@@ -10,11 +10,11 @@ import { currentFilters } from "../route.js";
 import { rankedRow, row, userLink } from "../rows.js";
 import { chartSql } from "../sql.js";
 
-export function overviewScreen(_, { facets }) {
+export function overviewScreen(_, { facets, scale }) {
   return [
     heading(null, "Overview"),
     deferred(statusTiles),
-    card("Activity", null, deferred(activity)),
+    card("Activity", scale.isCounts && "What a user had several times counts once, on the latest day", deferred(activity)),
     filterBar(facets),
     element("div", { class: "grid three" }, trendingPanel(), popularPanel(), usersPanel()),
   ];

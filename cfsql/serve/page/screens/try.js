@@ -57,11 +57,13 @@ function picksCard(picks) {
     onPick: ({ key }) => judge(key, "like"),
   });
   if (!picks.length) {
-    return card("Your picks", null, search, element("p", { class: "empty" }, "Search for an item, or like one in the list."));
+    const hint = element("p", { class: "empty" }, "Search for an item, or like one in the list.");
+    return card("Your picks", null, search, hint);
   }
   const rows = deferred(async () => element("ul", { class: "rows" }, await Promise.all(picks.map(pickRow))));
-  const startOver = element("button", { class: "quiet", onclick: () => change({ like: null, dislike: null }) }, "Start over");
-  return card("Your picks", "Press a choice again to take it back", search, rows, element("div", { class: "card-end" }, startOver));
+  const startOver = () => change({ like: null, dislike: null });
+  const end = element("div", { class: "card-end" }, element("button", { class: "quiet", onclick: startOver }, "Start over"));
+  return card("Your picks", "Press a choice again to take it back", search, rows, end);
 }
 
 async function pickRow({ movie, verdict }, place) {
