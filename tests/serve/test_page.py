@@ -226,3 +226,23 @@ def test_counts_without_titles_or_times(browser, place):
         page.get_by_role("combobox", name="Add an item").fill("cu")
         page.get_by_role("option", name="Item cup").click()
         expect(card(page, "Your list").locator(".name > a")).to_have_text(["Item tea", "Item pot"])
+
+
+@on_sqlite
+def test_a_list_and_a_screen_recover_from_a_lost_connection(browser, sample):
+    with visiting(browser, sample.api, address_of("item", movie="5")) as page:
+        expect_screen(page, "Alien (1979)")
+        page.context.set_offline(True)
+        card(page, "Similar").get_by_role("button", name="Show more").click()
+        expect(card(page, "Similar").get_by_role("alert")).to_contain_text("does not answer")
+        page.context.set_offline(False)
+        page.get_by_role("button", name="Try again").click()
+        similar = sample.api.similar(5, 30)
+        expect_list(page, "Similar", similar)
+
+        page.context.set_offline(True)
+        card(page, "Similar").get_by_role("link").first.click()
+        expect_screen(page, "The data is out of reach")
+        page.context.set_offline(False)
+        page.get_by_role("button", name="Look again").click()
+        expect_screen(page, similar[0].title)
