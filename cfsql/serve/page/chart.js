@@ -58,7 +58,11 @@ export function activityChart(days) {
     "figure",
     { class: "chart" },
     element("div", { class: "columns", role: "img", "aria-label": name, onmouseleave }, columns.map(draw)),
-    element("div", { class: "axis muted" }, [...labeled].map((column) => element("span", {}, column.label))),
+    element(
+      "div",
+      { class: "axis muted" },
+      [...labeled].map((column) => element("span", {}, column.label)),
+    ),
     caption,
   );
 }

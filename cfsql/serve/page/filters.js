@@ -28,7 +28,10 @@ export function emptyBecause(reason) {
 function labelFilter(name, caption, labels, chosen = []) {
   const offered = [...new Set([...labels, ...chosen])].sort((a, b) => a.localeCompare(b));
   if (!offered.length) return null;
-  return field(caption, dropDown(name, offered, chosen[0], (label) => change({ [name]: label || null })));
+  return field(
+    caption,
+    dropDown(name, offered, chosen[0], (label) => change({ [name]: label || null })),
+  );
 }
 
 /** Neither end offers a year that would put it on the wrong side of the other. */
@@ -39,8 +42,14 @@ function yearsFilter(years, [span] = [".."]) {
   const starts = years.filter((year) => !to || year <= Number(to));
   const ends = years.filter((year) => year >= Number(from));
   return [
-    field("From year", dropDown("from", starts, from, (year) => choose(year, to))),
-    field("To year", dropDown("to", ends, to, (year) => choose(from, year))),
+    field(
+      "From year",
+      dropDown("from", starts, from, (year) => choose(year, to)),
+    ),
+    field(
+      "To year",
+      dropDown("to", ends, to, (year) => choose(from, year)),
+    ),
   ];
 }
 

@@ -55,7 +55,11 @@ export function listPanel({ title, about, endpoint, args, row, empty, sql }) {
     const more = element("button", { class: "quiet", onclick: () => showMore(n) }, "Show more");
     return [
       entries.length
-        ? element("ol", { class: "rows" }, entries.map((entry) => row(entry, entries)))
+        ? element(
+            "ol",
+            { class: "rows" },
+            entries.map((entry) => row(entry, entries)),
+          )
         : element("p", { class: "empty" }, empty),
       element("div", { class: "card-end" }, entries.length === n && n < MAX_ROWS && more, howToFetch(n)),
     ];

@@ -47,7 +47,8 @@ export function reasons(entry, person) {
   const body = element("div", { class: "deferred" });
   const explain = async () => [
     shareList(await ask("explain", { ...person, movie: entry.movie })),
-    entry.from_users.length > 0 && element("p", {}, "Neighbors behind it: ", withCommas(entry.from_users.map(userLink))),
+    entry.from_users.length > 0 &&
+      element("p", {}, "Neighbors behind it: ", withCommas(entry.from_users.map(userLink))),
   ];
   const ontoggle = (event) => event.target.open && load(body, explain);
   return [

@@ -9,7 +9,10 @@ const MAX_TEXT = 500;
 
 /** Suggest items: one whose key is the text, then those with such a title, then those whose key starts so. */
 export async function findItems(text) {
-  const [byKey, byTitle] = await Promise.all([ask("find_movies", { prefix: text, n: 3 }), ask("search", { text, n: 7 })]);
+  const [byKey, byTitle] = await Promise.all([
+    ask("find_movies", { prefix: text, n: 3 }),
+    ask("search", { text, n: 7 }),
+  ]);
   const titles = new Map([
     ...byKey.filter(({ key }) => key === text).map(({ key, title }) => [key, title]),
     ...byTitle.map(({ movie, title }) => [movie, title]),

@@ -14,7 +14,11 @@ export function overviewScreen(_, { facets, scale }) {
   return [
     heading(null, "Overview"),
     deferred(statusTiles),
-    card("Activity", scale.isCounts && "What a user had several times counts once, on the latest day", deferred(activity)),
+    card(
+      "Activity",
+      scale.isCounts && "What a user had several times counts once, on the latest day",
+      deferred(activity),
+    ),
     filterBar(facets),
     element("div", { class: "grid three" }, trendingPanel(), popularPanel(), usersPanel()),
   ];

@@ -62,7 +62,11 @@ function picksCard(picks) {
   }
   const rows = deferred(async () => element("ul", { class: "rows" }, await Promise.all(picks.map(pickRow))));
   const startOver = () => change({ like: null, dislike: null });
-  const end = element("div", { class: "card-end" }, element("button", { class: "quiet", onclick: startOver }, "Start over"));
+  const end = element(
+    "div",
+    { class: "card-end" },
+    element("button", { class: "quiet", onclick: startOver }, "Start over"),
+  );
   return card("Your picks", "Press a choice again to take it back", search, rows, end);
 }
 
@@ -90,7 +94,9 @@ function visitorPanel(picks, scale) {
 
   return listPanel({
     title: "Your list",
-    about: picks.length ? `From your ${format.counted(picks.length, "pick")}` : "What is trending, until you pick something",
+    about: picks.length
+      ? `From your ${format.counted(picks.length, "pick")}`
+      : "What is trending, until you pick something",
     endpoint: "recommend",
     args: { ...(picks.length ? { rated } : { or_trending: true }), ...currentFilters() },
     row: entryRow,

@@ -12,7 +12,8 @@ import { historySql, storedListSql } from "../sql.js";
 export async function userScreen(args, { facets, scale }) {
   const user = args.get("user");
   const [latest] = await ask("history", { user, n: 1 });
-  const lastSeen = latest?.rated_at && element("p", { class: "muted" }, `Last active on ${format.day(latest.rated_at)}`);
+  const lastSeen =
+    latest?.rated_at && element("p", { class: "muted" }, `Last active on ${format.day(latest.rated_at)}`);
   return [
     heading(null, `User ${user}`, lastSeen),
     filterBar(facets),
