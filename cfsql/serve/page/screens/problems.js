@@ -14,7 +14,11 @@ export function notFoundScreen() {
 export function errorScreen(error, retry) {
   const said = element("p", { class: "notice", role: "alert" }, error.message);
   if (error.isOutage) return problem("The data is out of reach", said, retryButton(retry));
-  if (error.status === 503) return problem("The database is not ready", said, howToStart(), retryButton(retry));
+  if (error.status === 503) {
+    // Other causes, such as a missing grant or an old revision, name a cure of their own.
+    const isMissing = error.message.includes("run cfsql import");
+    return problem("The database is not ready", said, isMissing && howToStart(), retryButton(retry));
+  }
   if (error.status === 404) return notFound("This user or item is not in the database. It may have been removed.");
   return problem("This cannot be shown", said, overviewLink());
 }
