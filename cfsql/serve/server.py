@@ -8,6 +8,9 @@ from cfsql.errors import InputError, require
 from cfsql.recommender import Recommender
 from cfsql.serve.app import create_app
 
+_MAX_REQUEST_BYTES = 256_000
+"""Room for the longest `only` and `exclude`, with UUIDs for keys."""
+
 
 class Server:
     """It listens from the moment that it is made, and answers once it is run. Port 0 picks a free port."""
@@ -28,8 +31,15 @@ class Server:
         if self.is_public:
             names.append(socket.gethostname())
         app = create_app(recommender, token=token, hosts=names)
-        # An access log would keep users' keys after they are forgotten.
-        self._uvicorn = uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning", ws="none"))
+        config = uvicorn.Config(
+            app,
+            access_log=False,  # it would keep users' keys after they are forgotten
+            log_level="warning",
+            http="h11",
+            h11_max_incomplete_event_size=_MAX_REQUEST_BYTES,
+            ws="none",
+        )
+        self._uvicorn = uvicorn.Server(config)
         self._socket = _listen(family, address, port)
 
         shown = f"[{host}]" if ":" in host else host

@@ -4,6 +4,7 @@ import re
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from uuid import UUID
 
 import httpx2
 import pytest
@@ -95,6 +96,15 @@ def test_more_clients_than_turns_are_all_answered(sample):
         with ThreadPoolExecutor(len(users)) as threads:
             answers = threads.map(lambda user: client.get("/api/recommend", params={"user": user}), users)
         assert [answer.status_code for answer in answers] == [404, 200] * 12
+
+
+def test_the_longest_filter_may_arrive_in_pieces(recommender):
+    excluded = "".join(f"&exclude={UUID(int=number)}" for number in range(1000))
+    with serving(recommender) as url, socket.create_connection(("127.0.0.1", httpx2.URL(url).port), 60) as client:
+        client.sendall(f"GET /api/recommend?user=ann{excluded} HTTP/1.1\r\n".encode())
+        httpx2.get(url, trust_env=False, timeout=60)  # by now the server has read the first piece
+        client.sendall(b"Host: localhost\r\n\r\n")
+        assert client.recv(100).startswith(b"HTTP/1.1 200")
 
 
 def test_the_documented_mounting(monkeypatch, tmp_path):
