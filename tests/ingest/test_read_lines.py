@@ -44,3 +44,8 @@ def test_a_customers_line_gives_the_title_rather_than_a_guests(tmp_path):
 def test_lines_above_baskets_are_no_baskets(tmp_path, above):
     lines = read(write(tmp_path, f"{above}\noats,figs,rice\nfigs\n"), columns="baskets=rows").lines
     assert [line[1] for line in lines] == ["oats", "figs", "rice", "figs"]
+
+
+def test_naming_the_event_keeps_the_quantity(tmp_path):
+    path = write(tmp_path, "user,sku,art,qty\nann,A,Kauf,3\n")
+    assert read(path, columns="event=art").lines == [("ann", "A", "kauf", None, 3)]

@@ -179,7 +179,10 @@ class _Matcher:
     def _take_amount(self, has_orders: bool) -> None:
         """Take the rating or the count. In orders, "weight" and "value" are those of the goods."""
         roles = self._roles
-        if roles.has_any("rating", "count", "event") or "rating" in roles.absent:
+        if roles.has_any("rating", "count") or "rating" in roles.absent:
+            return
+        if "event" in roles:
+            self._take("count", self._called(NAMES["count"][0]))
             return
         sure_rating, likely_rating, possible_rating = NAMES["rating"]
         likely_count, possible_count = NAMES["count"] if roles.is_open("count") else ("-", "-")
