@@ -49,3 +49,11 @@ def test_lines_above_baskets_are_no_baskets(tmp_path, above):
 def test_naming_the_event_keeps_the_quantity(tmp_path):
     path = write(tmp_path, "user,sku,art,qty\nann,A,Kauf,3\n")
     assert read(path, columns="event=art").lines == [("ann", "A", "kauf", None, 3)]
+
+
+def test_a_status_on_an_orders_first_line_holds_for_all_its_lines(tmp_path):
+    header = "Name,Email,Financial Status,Lineitem quantity,Lineitem sku\n"
+    path = write(tmp_path, header + "#1,ann,paid,1,A\n#1,ann,,2,B\n#2,bo,refunded,1,A\n#2,bo,,1,B\n")
+    (where,) = advice(refusal(path), "--where")
+    assert where == "Financial Status=paid"
+    assert read(path, where=where).lines == [("ann", "A", None, "#1", 1), ("ann", "B", None, "#1", 2)]

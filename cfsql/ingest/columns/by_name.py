@@ -6,7 +6,7 @@ from cfsql.ingest.columns import names
 from cfsql.ingest.columns.doubts import ask_which, holds_events
 from cfsql.ingest.columns.names import DETAILS, NAMES
 from cfsql.ingest.columns.sample import Roles, Sample
-from cfsql.ingest.columns.values import is_unknown, repeats
+from cfsql.ingest.columns.values import is_unknown, mostly, repeats
 from cfsql.ingest.questions import Unclear
 
 _LONGEST_TITLE_IN_A_DESCRIPTION = 100
@@ -134,10 +134,15 @@ class _Matcher:
         self._take_event()
         self._take("time")
         if "rating" not in self._roles:
-            baskets = self._called(*NAMES["basket"])
+            baskets = self._called(*NAMES["basket"]) or self._order_names()
             self._take("basket", baskets[:1] + [other for other in baskets[1:] if not self._agree(baskets[0], other)])
         self._take_details()
         self._ask_if_tags()
+
+    def _order_names(self) -> list[int]:
+        """Shopify calls an order's number, such as #1001, its name."""
+        cells = self._sample.cells
+        return [column for column in self._called("name") if mostly(re.compile(r"#\w*\d").match, cells[column])]
 
     def _ask_if_catalog(self) -> None:
         """A catalog may name each movie's owner or give its email. It has titles, and a key that never repeats."""
@@ -199,6 +204,7 @@ class _Matcher:
         if is_log or self._name("rating") == "value":
             self._take("event")
         others = self._called(".*(type|kind)|status") if is_log else self._called(*NAMES["event"])
+        others = [column for column in others if not any(map(names.is_good_status, self._sample.cells[column]))]
         self._take("event", [column for column in others if holds_events(self._sample.cells[column], not is_log)][:1])
         if self._roles.is_open("event") and holds_events(self._cells("rating"), beside_ratings=False):
             self._roles.add("event", self._roles.columns.pop("rating"))

@@ -88,7 +88,8 @@ def explain_the_rest(sample: Sample, roles: Roles) -> None:
     if "rating" not in roles and roles.is_open("event"):
         for column in sample.free_columns(roles):
             words = set(map(plain, sample.cells[column]))
-            if holds_events(sample.cells[column], beside_ratings=True) and not words <= {"yes", "no"}:
+            is_status = is_called(sample.name(column), names.STATUS) or words <= {"yes", "no"}
+            if holds_events(sample.cells[column], beside_ratings=True) and not is_status:
                 choice = sample.choice("to weigh them", ("event", column))
                 raise Unclear(f"{sample.quoted(column)} may hold kinds of events", choice, sample.ignoring(column))
     if not roles.has_any("rating", "count") and not roles.absent & {"rating", "count"}:

@@ -28,10 +28,17 @@ class Selection:
         self._is_log = "rating" not in layout.roles
         self._wanted = {column: set(map(_comparable, values)) for column, values in layout.wanted_values.items()}
         self._statuses: dict[int, Counter[str]] = {column: Counter() for column in layout.status_columns()}
+        self._basket = None if layout.is_reshaped else layout.roles.columns.get("basket")
+        self._order_statuses = [
+            column for column in (*self._wanted, *self._statuses) if names.is_called(sample.name(column), names.STATUS)
+        ]
+        self._row_above: Row = ()
         self.left_out = 0
 
     def kept(self, blocks: Iterator[Block]) -> Iterator[Block]:
         for block in blocks:
+            if self._basket is not None and self._order_statuses:
+                block = Block(block.numbers, [self._with_orders_status(row, self._basket) for row in block.listed()])
             if self._wanted:
                 filled = block.without_blank_rows()
                 block = filled.keeping(list(map(self._is_wanted, filled.listed())))
@@ -47,6 +54,18 @@ class Selection:
                 self._ask_about_flag(column, counts)
             else:
                 self._ask_about_status(column, counts)
+
+    def _with_orders_status(self, row: Row, basket: int) -> Row:
+        """Fill an empty status from the row above in the same order. Some shops write it only on the first line."""
+        if len(row) < self._sample.width:
+            return row
+        if self._row_above and text_of(row[basket]) and row[basket] == self._row_above[basket]:
+            row = list(row)
+            for column in self._order_statuses:
+                if not text_of(row[column]):
+                    row[column] = self._row_above[column]
+        self._row_above = row
+        return row
 
     def _is_wanted(self, row: Row) -> bool:
         """Whether to keep a row. One that is damaged is kept, to be reported as a bad row."""
