@@ -99,6 +99,18 @@ def test_events_are_weighed_and_a_dislike_stays(place):
     assert stored(place)[1] == ("1", "2", -2, None)
 
 
+@pytest.mark.parametrize("time", ["", "2024-01-01"])
+def test_a_disliked_movie_is_not_popular(place, time):
+    lines = ["a,1,dislike", "b,1,dislike", "c,1,dislike", "a,2,like", "b,2,like", "d,3,like"]
+    load(
+        place, "user,item,event,time\n" + "".join(f"{line},{time}\n" for line in lines), "--events", "like=1,dislike=-1"
+    )
+    place.api.refresh()
+    assert [item.movie for item in place.api.popular()] == ["2", "3"]
+    for chart in ("popular_movies", "trending_movies"):
+        assert place.sql(f"SELECT movie_id FROM {chart} ORDER BY rank") == [(2,), (3,)]
+
+
 @pytest.mark.parametrize("options", [[], ["--columns", "user,movie,count"]])
 def test_quantities_are_counts_whatever_they_look_like(place, options):
     lines = "".join(f"{n},{n % 7},{(3, 4, 5, 4, 2)[n % 5]}\n" for n in range(50))

@@ -29,6 +29,8 @@ def popular(db: Transaction, scale: Scale, count: int, wanted: Wanted = None, *,
     if trending and db.scalar(select(exists(Trend.id.label("any")))):
         scores.insert(0, func.coalesce(select(Trend.recent).where(Trend.id == now.id).scalar_subquery(), 0))
     query = select(now.id, scores[0]).order_by(*(score.desc() for score in scores), now.id).limit(count)
+    if scale.counts:  # a movie whose dislikes outweigh the rest is not popular, however many it has
+        query = query.where(now.total > 0)
     found = db.array(query.where(_listable(wanted).where(Movie.id == now.id).exists()), SCORED)
     if wanted is None or len(found) == count:
         return found
