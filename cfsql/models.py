@@ -178,13 +178,19 @@ class State(Base):
     clock: Mapped[int]
     stale_before: Mapped[int]
     linked_clock: Mapped[int | None]
-    """The clock of the ratings that `movie_links` was computed from. None makes the links due."""
+    """The clock of the ratings that `movie_links` was computed from. None means that they are missing."""
+    links_due_clock: Mapped[int | None]
+    """If set, the links are due until some are stored that were computed from this clock or a later one."""
+    storing_clock: Mapped[int]
+    """The clock of the latest links that anyone began to store. Older ones must not replace them."""
     linked_ratings: Mapped[int]
     has_links: Mapped[bool]
-    """Whether there were any. If there are none now, someone deleted them."""
+    linked_rows: Mapped[int]
+    """How many rows `movie_links` got. If it has fewer now, someone deleted them."""
     latest_time: Mapped[float | None]
-    unhidden_clock: Mapped[int]
     similar_clock: Mapped[int]
+    similar_due_clock: Mapped[int]
+    """`similar_movies` is due if its `similar_clock` is earlier than this."""
     expired_until: Mapped[datetime]
     """Dismissals that ran out by then have made their users due."""
     any_clipped: Mapped[bool]
@@ -196,23 +202,31 @@ class State(Base):
 
 
 class Trend(_ById, Base):
-    """Only where the ratings have times. See `method.trends.TREND`."""
+    """A movie's `share` and `demand` of `method.trends.Trends`. There are rows only where the ratings have times."""
 
     __tablename__ = "cfsql_trends"
-    __table_args__ = (Index("cfsql_trends_by_hot", "hot"),)
 
     recent: Mapped[float]
-    factor: Mapped[float]
-    hot: Mapped[float]
     demand: Mapped[float]
 
 
-class Sequels(_ById, Base):
-    """What is rated after a movie: pairs of an id and a weight, as one value."""
+class PackedModel(Base):
+    """One row, with the fields of `method.model.Model` that are not links."""
 
-    __tablename__ = "cfsql_sequels"
+    __tablename__ = "cfsql_model"
 
-    packed: Mapped[bytes]
+    id: Mapped[int] = mapped_column(Integer, primary_key=True, autoincrement=False)
+    known_until: Mapped[float]
+    figures: Mapped[bytes]
+
+
+class PackedLinks(_ById, Base):
+    """A movie's rows of the model's matrices, each as pairs of a movie's number and a weight."""
+
+    __tablename__ = "cfsql_packed_links"
+
+    links: Mapped[bytes]
+    next_links: Mapped[bytes]
 
 
 class Displaced(_ByPair, Base):

@@ -15,15 +15,14 @@ from cfsql.db.connections import Address
 from cfsql.db.database import Database
 from cfsql.errors import InputError, UnavailableError
 from cfsql.keys import Key, key_of, several
-from cfsql.lists import answers, linking, questions, similar, storing
+from cfsql.lists import answers, by_sql, linking, questions, similar, storing
 from cfsql.method.settings import MAX_COUNT, EngineName, Settings
 from cfsql.models import Movie, User
-from cfsql.store import browsing, catalog, charts, edits, erasing, export, mending, status
+from cfsql.store import browsing, catalog, charts, due, edits, erasing, export, mending, status
 from cfsql.store.filters import Years, movie_filter
 from cfsql.store.scale import scale_in_force
-from cfsql.store.state import read_settings, read_state
+from cfsql.store.state import read_settings
 from cfsql.store.statistics import read_scale
-from cfsql.sums.sql import SqlEngine
 lazy from cfsql.evaluation.run import Study
 lazy from cfsql.evaluation.tuning import tune
 lazy from cfsql.ingest import ReadOptions, import_sources
@@ -134,17 +133,18 @@ class Recommender:
             if rated and or_trending:
                 known = catalog.known_movies(db, rated)
                 rated = {movie: rating for movie, rating in rated.items() if key_of(movie) in known}
-            saved, clock = read_settings(db), read_state(db).clock
+            saved = read_settings(db)
+            clock = due.clock_for_lists(db)
             settings, who = saved.one_off(options), answers.identify(db, user, rated, or_trending)
             end = _end(settings.list_length if n is None else n, offset)
             wanted = movie_filter(
                 db, genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending
             )
-            if again or (who.id == answers.VISITOR and not rated):
+            if again or (who.id == by_sql.VISITOR and not rated):
                 reason = "it has what to have again" if again else "the user is unknown"
                 return results.RecommendedList(answers.unscored(db, who, again, end, wanted)[offset:], reason)
-            engine = SqlEngine(db, replace(settings, list_length=max(end, settings.list_length)), wanted, who.cart)
-            listed, items = answers.recommend(engine, who.id)
+            answer = by_sql.recommend(db, who, replace(settings, list_length=max(end, settings.list_length)), wanted)
+            items = answers.described(db, answer)
         if rated:
             reason = "it is for a visitor" if user is None else "it is for a cart"
         elif save is False:
@@ -152,13 +152,13 @@ class Recommender:
         elif not save and (settings != saved or wanted is not None):
             reason = "it has one-off options (--save stores it)"
         else:
-            reason = storing.store_one(self._database, who.id, listed[: settings.list_length], clock)
+            reason = storing.store_one(self._database, who.id, answer.places[: settings.list_length], clock)
         return results.RecommendedList(items[offset:end], reason)
 
     def neighbors(self, user: Key, n: int | None = None, **options: object) -> list[results.Neighbor]:
         """The user's neighbors, the most similar first: all k of them, or `n`."""
         with self._database.read() as db:
-            settings = read_settings(db).changed(options)
+            settings = read_settings(db).one_off(options)
             if n is not None and options.get("k") is None:
                 settings = replace(settings, k=_end(n))
             return questions.neighbors(db, user, settings)[:n]

@@ -12,6 +12,7 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+os.environ["NUMBA_BOUNDSCHECK"] = "1"  # or an index out of range would pass unnoticed in compiled code
 
 
 @pytest.fixture(autouse=True)

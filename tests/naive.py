@@ -5,8 +5,6 @@ from statistics import fmean, pstdev
 
 import numpy as np
 
-from cfsql.method.histogram import Histogram
-
 
 def over(above, below):
     return above / below if below > 1e-9 else 0.0
@@ -33,7 +31,8 @@ def everything(data):
 
 
 def is_counts(data):
-    return 90 in everything(data) or Histogram(everything(data)).scale().counts
+    """The tests choose the scale: counts where there is a 90 or only one value, and else stars."""
+    return 90 in everything(data) or len(set(everything(data))) == 1
 
 
 def shifted(data, own):
@@ -42,31 +41,43 @@ def shifted(data, own):
     return {movie: rating + shift for movie, rating in own.items()}
 
 
-def auto(x, y, data):
+def cosine_on(movies, x, y):
+    """The products are summed over these movies, and the squares over all."""
+    return over(sum(x[movie] * y[movie] for movie in movies), sqrt(dot(x, x) * dot(y, y)))
+
+
+def auto(x, y, co, data):
     if is_counts(data):
-        return len(shared(x, y)) / sqrt(len(x) * len(y))
+        return len(co) / sqrt(len(x) * len(y))
     a = 0.6 * len(x) / (len(x) + 30)
-    return a * cosine(centered(x), centered(y)) + (1 - a) * cosine(shifted(data, x), shifted(data, y))
+    return a * cosine_on(co, centered(x), centered(y)) + (1 - a) * cosine_on(co, shifted(data, x), shifted(data, y))
+
+
+def tanimoto(x, y, co, _):
+    products = dot(shared(x, co), y)
+    return over(products, dot(x, x) + dot(y, y) - products)
 
 
 SIMILARITIES = {
     "auto": auto,
-    "pearson": lambda x, y, _: cosine(centered(x), centered(y)),
-    "pearson-asymmetric": lambda x, y, _: cosine(centered(x), shared(centered(y), x)),
-    "pearson-corated": lambda x, y, _: cosine(centered(shared(x, y)), centered(shared(y, x))),
-    "cosine": lambda x, y, _: cosine(x, y),
-    "euclidean": lambda x, y, _: 1 / (1 + sqrt(sum((x[movie] - y[movie]) ** 2 for movie in shared(x, y)))),
-    "tanimoto": lambda x, y, _: over(dot(x, y), dot(x, x) + dot(y, y) - dot(x, y)),
-    "jaccard": lambda x, y, _: len(shared(x, y)) / len(x | y),
+    "pearson": lambda x, y, co, _: cosine_on(co, centered(x), centered(y)),
+    "pearson-asymmetric": lambda x, y, co, _: cosine(centered(x), shared(centered(y), co)),
+    "pearson-corated": lambda x, y, co, _: cosine(centered(shared(x, co)), centered(shared(y, co))),
+    "cosine": lambda x, y, co, _: cosine_on(co, x, y),
+    "euclidean": lambda x, y, co, _: 1 / (1 + sqrt(sum((x[movie] - y[movie]) ** 2 for movie in co))),
+    "tanimoto": tanimoto,
+    "jaccard": lambda x, y, co, _: len(co) / (len(x) + len(y) - len(co)),
 }
+"""Each takes the two users' ratings, the movies on which they are compared, and all the data."""
 
 
-def neighbors(data, user, similarity, k, min_overlap, shrinkage, negative_neighbors):
+def neighbors(data, user, similarity, k, min_overlap=1, shrinkage=0, negative_neighbors=False, compared=None):
+    """`compared` holds for each other user the movies that count as co-rated. By default all do."""
     found = {}
     for other, theirs in data.items():
-        n = len(shared(data[user], theirs))
-        if other != user and n >= min_overlap:
-            value = SIMILARITIES[similarity](data[user], theirs, data) * n / (n + shrinkage)
+        co = compared[other] if compared else shared(data[user], theirs)
+        if other != user and len(co) >= min_overlap:
+            value = SIMILARITIES[similarity](data[user], theirs, co, data) * len(co) / (len(co) + shrinkage)
             if (abs(value) if negative_neighbors else value) > 1e-10:
                 found[other] = value
     return dict(sorted(found.items(), key=lambda item: (-np.float32(item[1]), item[0]))[:k])
@@ -74,10 +85,6 @@ def neighbors(data, user, similarity, k, min_overlap, shrinkage, negative_neighb
 
 def movies_of(data):
     return sorted(set().union(*data.values()))
-
-
-def raters(data, movie):
-    return sum(movie in own for own in data.values())
 
 
 def popularity(data):

@@ -1,7 +1,4 @@
-"""Fitted scoring on dictionaries of {user: {movie: value}}, written straight from docs/method.md.
-
-It is for small data, in which no limit on raters, histories or links is reached.
-"""
+"""Fitted scoring on dictionaries of {user: {movie: value}}, written from docs/method.md with all its limits."""
 
 from collections import Counter
 from math import ceil, exp
@@ -11,101 +8,214 @@ import naive
 import numpy as np
 
 
-class Fitted:
-    def __init__(self, data, times, regularization, trend):
-        self.data, self.times, self.trend, self.movies = data, times, trend, naive.movies_of(data)
-        self.raters = {movie: naive.raters(data, movie) for movie in self.movies}
-        self.interest = {user: {m: self._interest(r) for m, r in own.items()} for user, own in data.items()}
-        self.timed = len({time for own in times.values() for time in own.values()}) > 1
-        self.recent, self.factor = self._trends()
-        self.fitted = Counter(fitted := self._fit(regularization))
-        for (i, j), weight in fitted.items():
-            self.fitted[j, i] += 0.3 * weight * ((self.raters[i] + 5) / (self.raters[j] + 5)) ** 0.75
-        self.links = {
-            (i, j): 0.04 * (weight / 0.04) ** 1.15 * (self.raters[j] + 5) ** -0.05 * self.factor[j]
-            for (i, j), weight in self.fitted.items()
-        }
-
-    def line(self):
-        values = naive.everything(self.data)
-        return 0 if naive.is_counts(self.data) else max(values) - 0.7 * (max(values) - min(*values, 1) or 1)
-
-    def _interest(self, rating):
-        values = naive.everything(self.data)
-        if rating < self.line():
-            return -0.15
-        if naive.is_counts(self.data):
-            return (2 / 3 + 2 / 3 * rating / (rating + median(value for value in values if value > 0))) ** 2
-        return ((1 - 0.8 * (max(values) - rating) / (max(values) - min(*values, 1) or 1)) / 0.76) ** 2
-
-    def _trends(self):
-        if not self.timed:
-            return dict.fromkeys(self.movies, 0), dict.fromkeys(self.movies, 1)
-        rated = [(m, max(self.interest[u][m], 0), t) for u, own in self.times.items() for m, t in own.items()]
-        every = sorted(time for *_, time in rated)
-        fresh = [
-            exp(-age(time, every) / len(rated) / 0.02) * (time >= every[int(len(every) * 0.8)]) for *_, time in rated
-        ]
-        recent, ever = dict.fromkeys(self.movies, 0), dict.fromkeys(self.movies, 0)
-        for (movie, liking, _), weight in zip(rated, fresh, strict=True):
-            recent[movie] += liking * weight / fmean(fresh)
-            ever[movie] += liking
-        self.trend *= self._trust()
-        factor = {m: ((recent[m] + 50) / (ever[m] + 50)) ** (0.65 * self.trend) for m in self.movies}
-        return {movie: value / max(sum(recent.values()), 1) for movie, value in recent.items()}, factor
-
-    def _trust(self):
-        rated = sorted((-time, user, movie) for user, own in self.times.items() for movie, time in own.items())
-        rated = [row for row in rated if row[0] <= rated[len(rated) - 1 - int(len(rated) * 0.8)][0]]
-        total = sum(self.raters.values())
-        size, excess = ceil(0.02 * total), []
-        for window in (rated[:size], rated[size : 2 * size]):
-            counts, usual = Counter(row[2] for row in window), {m: n * size / total for m, n in self.raters.items()}
-            excess.append({m: (counts[m] - usual[m]) / (usual[m] + 1) ** 0.5 for m in self.movies})
-        return min(max(naive.cosine(*excess) / 0.2, 0), 1)
-
-    def _fit(self, regularization):
-        loads = np.array([len(own) + 5 for own in self.data.values()])
-        x = np.array([[max(own.get(movie, 0), 0) ** 0.5 for movie in self.movies] for own in self.interest.values()])
-        gram, found = x.T @ np.diag((loads / loads.mean()) ** -0.35) @ x, {}
-        for j, movie in enumerate(self.movies):
-            near = [i for i in range(len(gram)) if i != j and gram[i, j] > 0]
-            system = (gram + np.diag(regularization + 3 * gram.diagonal() ** 0.7))[np.ix_(near, near)]
-            weights = np.linalg.solve(system, gram[near, j])
-            found |= {(self.movies[i], movie): weight for i, weight in zip(near, weights, strict=True) if weight > 0}
-        return found
-
-    def sequel(self, i, j):
-        count = 0
-        for user, own in self.data.items():
-            order = sorted(own, key=lambda movie: (self.times[user][movie], own[movie], movie))
-            if i in own and j in own and 0 < abs(gap := order.index(j) - order.index(i)) <= 4:
-                count += exp(-abs(gap) / 2) * (1 if gap > 0 else 0.5)
-        count /= (self.raters[i] + 20) ** 0.7 * (self.raters[j] + 20) ** 0.3
-        return (count + 0.25 * self.fitted.get((i, j), 0)) * self.factor[j] * self.timed
-
-    def neighbors(self, user, similarity, k, **rules):
-        found, line = naive.neighbors(self.data, user, similarity, 10**6, **rules), self.line()
-        above = {who: {movie: rating - line for movie, rating in own.items()} for who, own in self.data.items()}
-        agreeing = [other for other in found if naive.dot(above[user], above[other]) > -1e-10]
-        return {other: found[other] for other in agreeing[: min(k, 40)]}
-
-    def link_score(self, user, movie):
-        return sum(value * self.links.get((own, movie), 0) for own, value in self.interest[user].items())
-
-    def scores(self, user, near, blend, recency):
-        """Of each unrated movie."""
-        mine, times, found = self.interest[user], self.times[user], {}
-        for movie in set(self.movies) - set(mine):
-            next_up = sum(mine[i] * exp(-age(times[i], times.values()) / 3) * self.sequel(i, movie) for i in mine)
-            votes = sum(similarity * abs(similarity) * self.interest[v].get(movie, 0) for v, similarity in near.items())
-            votes *= self.factor[movie] / (self.raters[movie] + 5) ** 0.2 / (naive.dot(near, near) + 0.3)
-            hot = 65 * self.recent[movie] ** 1.5 * (self.recent[movie] >= 0.001) * (max(mine.values()) > 0)
-            weight = {"off": 0, "mild": 3, "strong": 7}[recency]
-            found[movie] = self.link_score(user, movie) + weight * next_up + blend * votes + self.trend * hot
-        return found
+def strongest(values, count, preference):
+    """The `count` entries above 0 whose value times their preference is largest."""
+    ranked = sorted((key for key in values if values[key] > 0), key=lambda key: -values[key] * preference(key))
+    return {key: values[key] for key in ranked[:count]}
 
 
 def age(time, times):
     """How many are later, where those of one moment share their mean."""
     return sum((other > time) + (other == time) / 2 for other in times) - 0.5
+
+
+class Fitted:
+    """`reached` names the limits that cut something off."""
+
+    def __init__(self, data, times, regularization=40, trend=1, max_history=3000, dense_movies=4096):
+        self.data = data
+        self.times = times
+        self.reached = set()
+        self.movies = naive.movies_of(data)
+        self.raters = Counter(movie for own in data.values() for movie in own)
+        self.interest = self._interests()
+        self.history = {user: self._cut("history", self._latest_first(user), max_history) for user in data}
+        self.timed = len({time for own in times.values() for time in own.values()}) > 1
+        self.credit = self._credits()
+        self.trend = trend * self._trust() if self.timed else 0
+        self.share, self.factor = self._trends()
+        self.weights = self._weights(regularization, dense_movies)
+        self.links = {i: self._links_from(i) for i in self.movies}
+        self.next_links = {i: self._next_links_from(i) if self.timed else {} for i in self.movies}
+
+    def _cut(self, limit, items, count):
+        if len(items) > count:
+            self.reached.add(limit)
+        return items[:count]
+
+    def _strongest(self, limit, values, count, preference):
+        self._cut(limit, [value for value in values.values() if value > 0], count)
+        return strongest(values, count, preference)
+
+    def _latest_first(self, user):
+        own = self.data[user]
+        return sorted(own, key=lambda movie: (self.times[user][movie], own[movie], movie), reverse=True)
+
+    def _interests(self):
+        values = naive.everything(self.data)
+        counts = naive.is_counts(self.data)
+        high = max(values)
+        width = high - min(*values, 1) or 1
+        typical = median([value for value in values if value > 0] or [1])
+        self.dislike_line = 0 if counts else high - 0.7 * width
+
+        def interest(rating):
+            if rating < self.dislike_line:
+                return -0.15
+            if counts:
+                return (2 / 3 + 2 / 3 * rating / (rating + typical)) ** 2
+            return ((1 - 0.8 * (high - rating) / width) / 0.76) ** 2
+
+        return {user: {movie: interest(rating) for movie, rating in own.items()} for user, own in self.data.items()}
+
+    def _credits(self):
+        """For each rating 1, or its movie's newcomer weight if the account is new."""
+        every = sorted(time for own in self.times.values() for time in own.values())
+        known_until = every[int((len(every) - 1) * 0.9)]
+        new_users = {user for user, own in self.times.items() if min(own.values()) > known_until}
+        known = [(m, time) for user, own in self.times.items() if user not in new_users for m, time in own.items()]
+        new = Counter(movie for user in new_users for movie in self.data[user])
+        ever = Counter(movie for movie, _ in known)
+        lately = Counter(movie for movie, time in known if time > known_until)
+
+        def weight(movie):
+            share = max(lately[movie] / max(lately.total(), 1), ever[movie] / ever.total())
+            allowance = 1 + 2 * new.total() * share + 2 * max(new[movie] - 100, 0)
+            if allowance < max(new[movie], 10):
+                self.reached.add("newcomers")
+            return min(allowance / max(new[movie], 10), 1)
+
+        return {user: {m: weight(m) if user in new_users else 1 for m in own} for user, own in self.data.items()}
+
+    def liking(self, user, movie):
+        return max(self.interest[user][movie], 0) * self.credit[user][movie]
+
+    def _trends(self):
+        if not self.timed:
+            return dict.fromkeys(self.movies, 0), dict.fromkeys(self.movies, 1)
+        rated = [(user, movie, time) for user, own in self.times.items() for movie, time in own.items()]
+        every = sorted(time for *_, time in rated)
+        fresh_from = every[int(len(every) * 0.8)]
+        freshness = {time: exp(-age(time, every) / len(every) / 0.02) for time in set(every) if time >= fresh_from}
+        usual = fmean(freshness.get(time, 0) for time in every)
+        recent = dict.fromkeys(self.movies, 0)
+        ever = dict.fromkeys(self.movies, 0)
+        for user, movie, time in rated:
+            recent[movie] += self.liking(user, movie) * freshness.get(time, 0) / usual
+            ever[movie] += self.liking(user, movie)
+        factor = {m: ((recent[m] + 50) / (ever[m] + 50)) ** (0.65 * self.trend) for m in self.movies}
+        return {movie: value / max(sum(recent.values()), 1) for movie, value in recent.items()}, factor
+
+    def _trust(self):
+        rated = [(self.times[user][movie], movie) for user in sorted(self.data) for movie in self._latest_first(user)]
+        rated.sort(key=lambda row: -row[0])
+        total = len(rated)
+        rated = [movie for time, movie in rated if time >= rated[total - 1 - int(total * 0.8)][0]]
+        size = ceil(0.02 * total)
+        usual = {movie: count * size / total for movie, count in self.raters.items()}
+        excess = [
+            {movie: (period.count(movie) - usual[movie]) / (usual[movie] + 1) ** 0.5 for movie in self.movies}
+            for period in (rated[:size], rated[size : 2 * size])
+        ]
+        return min(max(naive.cosine(*excess) / 0.2, 0), 1)
+
+    def _gram(self):
+        usual_load = fmean(len(history) + 5 for history in self.history.values())
+        gram = {movie: Counter() for movie in self.movies}
+        for user, history in self.history.items():
+            weight = ((len(history) + 5) / usual_load) ** -0.35
+            roots = {movie: self.liking(user, movie) ** 0.5 for movie in history}
+            for i in history:
+                for j in history:
+                    gram[i][j] += weight * roots[i] * roots[j]
+        return gram
+
+    def _weights(self, regularization, dense_movies):
+        gram = self._gram()
+        by_popularity = sorted(self.movies, key=lambda movie: -self.raters[movie])
+        dense = set(self._cut("dense", by_popularity, dense_movies))
+        nearest = {}
+        for j in self.movies:
+            others = {i: gram[j][i] for i in by_popularity if i != j}
+            nearest[j] = self._strongest("nearest", others, 100, lambda i: (self.raters[i] + 20) ** -0.5)
+
+        def known(i, k):
+            if i == k:
+                return gram[i][i] + regularization + 3 * gram[i][i] ** 0.7
+            return gram[i][k] if (i in dense and k in dense) or i in nearest[k] or k in nearest[i] else 0
+
+        place = {movie: number for number, movie in enumerate(self.movies)}
+        whole = np.array([[known(i, k) for k in self.movies] for i in self.movies])
+        weights = {movie: Counter() for movie in self.movies}
+        for j in self.movies:
+            places = [place[i] for i in nearest[j]]
+            system = whole[np.ix_(places, places)]
+            fitted = np.zeros(len(places))
+            for _ in range(8):
+                for n, product in enumerate(nearest[j].values()):
+                    fitted[n] = max(fitted[n] + (product - system[n] @ fitted) / system[n, n], 0)
+            for i, weight in zip(nearest[j], fitted, strict=True):
+                weights[i][j] += weight
+                weights[j][i] += 0.3 * weight * ((self.raters[i] + 5) / (self.raters[j] + 5)) ** 0.75
+        return weights
+
+    def _links_from(self, i):
+        links = {
+            j: 0.04 * (weight / 0.04) ** 1.15 * (self.raters[j] + 5) ** -0.05 * self.factor[j]
+            for j, weight in self.weights[i].items()
+        }
+        return self._strongest("links", links, 100, lambda _: 1)
+
+    def _next_links_from(self, i):
+        counts = Counter()
+        for user, history in self.history.items():
+            if i in history:
+                for place, j in enumerate(history):
+                    gap = history.index(i) - place
+                    if 0 < abs(gap) <= 4:
+                        counts[j] += exp(-abs(gap) / 2) * (1 if gap > 0 else 0.5) * self.credit[user][j]
+        counts = {j: count / (self.raters[i] + 20) ** 0.7 / (self.raters[j] + 20) ** 0.3 for j, count in counts.items()}
+        counts = self._strongest("counts", counts, 100, self.factor.get)
+        links = {j: (counts.get(j, 0) + 0.25 * self.weights[i][j]) * self.factor[j] for j in self.movies}
+        return self._strongest("next links", links, 50, lambda _: 1)
+
+    def neighbors(self, user, similarity="auto", k=40, max_raters=120, max_movies=60, **rules):
+        compared = {other: set() for other in self.data}
+        for movie in self._cut("movies", self.history[user], max_movies):
+            raters = sorted((other for other, own in self.data.items() if movie in own), reverse=True)
+            offered = self._cut("raters", [other for other in raters if other < user], max_raters)
+            if len(offered) < max_raters:
+                offered += self._cut("wrapped raters", [other for other in raters if other > user], max_raters)
+            for other in offered:
+                compared[other].add(movie)
+
+        def agrees(other):
+            mine, theirs, line = self.data[user], self.data[other], self.dislike_line
+            return sum((mine[movie] - line) * (theirs[movie] - line) for movie in compared[other]) > -1e-10
+
+        found = naive.neighbors(self.data, user, similarity, len(self.data), compared=compared, **rules)
+        return {other: found[other] for other in self._cut("neighbors", list(filter(agrees, found)), k)}
+
+    def link_score(self, user, movie):
+        return sum(self.interest[user][i] * self.links[i].get(movie, 0) for i in self.history[user])
+
+    def scores(self, user, near, blend=0.6, recency="mild"):
+        """Of each unrated movie."""
+        mine = self.interest[user]
+        history = self.history[user]
+        ages = {i: age(self.times[user][i], [self.times[user][other] for other in history]) for i in history}
+        latest = [i for i in history if ages[i] < 16]
+        self._cut("latest", history, len(latest))
+        found = {}
+        for movie in set(self.movies) - set(mine):
+            next_up = sum(mine[i] * exp(-ages[i] / 3) * self.next_links[i].get(movie, 0) for i in latest)
+            votes = sum(
+                similarity * abs(similarity) * self.interest[other][movie] * self.credit[other][movie]
+                for other, similarity in near.items()
+                if movie in self.history[other]
+            )
+            votes *= self.factor[movie] / (self.raters[movie] + 5) ** 0.2 / (naive.dot(near, near) + 0.3)
+            hot = 65 * self.share[movie] ** 1.5 * (self.share[movie] >= 0.001) * any(mine[i] > 0 for i in history)
+            weight = {"off": 0, "mild": 3, "strong": 7}[recency]
+            found[movie] = self.link_score(user, movie) + weight * next_up + blend * votes + self.trend * hot
+        return found

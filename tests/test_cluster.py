@@ -164,7 +164,7 @@ def test_links_and_similar_movies_are_those_of_one_machine_though_a_worker_is_ki
             wait_for(lambda: len(cluster.tasks("first")) > 2, process)
             first.kill()
             assert finish(process)[::2] == (0, "")
-        tables = ["movie_links", "cfsql_sequels", "similar_movies"]
+        tables = ["movie_links", "cfsql_packed_links", "similar_movies"]
         spread, lists = [place.sql(f"SELECT * FROM {table}") for table in tables], stored_lists(place)
         place.api.refresh(all=True, similar=True)
         assert all(spread) and spread == [place.sql(f"SELECT * FROM {table}") for table in tables]

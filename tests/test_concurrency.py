@@ -53,7 +53,8 @@ def pool():
 def assert_as_if_built_afresh(place, new_place):
     """No statistic missed a change."""
     with closing(new_place()) as fresh:
-        fresh.api.import_data(place.sql(RATINGS), columns="user,movie,rating")
+        ratings = place.sql("SELECT user_id, movie_id, rating, rated_at FROM ratings")
+        fresh.api.import_data(ratings, columns="user,movie,rating,time")
         fresh.api.hide(*(movie for (movie,) in place.sql("SELECT id FROM movies WHERE hidden")))
         assert place.api.status().problem is None
         place.sql("DELETE FROM dismissals")
@@ -118,7 +119,7 @@ def test_a_slow_refresh_keeps_a_newer_list_and_does_not_bring_back_a_forgotten_u
     newer = []
 
     def after_the_first_batch(step, done, total):
-        if 0 < done < total:
+        if 0 < done < total and not newer:
             place.api.forget(149)
             for item in place.api.recommend(150)[:5]:
                 place.api.rate(150, item.movie, 5)

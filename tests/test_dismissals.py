@@ -54,8 +54,8 @@ def test_only_those_in_force_are_read(sample):
     sample.sql("INSERT INTO dismissals VALUES (2, 5, NULL), (1, 6, '2999-01-01'), (1, 7, '2001-01-01')")
     with closing(Database(sample.target, sample.schema)) as database, database.read() as db:
         every, some = read_dismissed(db), read_dismissed(db, [2, 3])
-        assert [every.users.tolist(), every.rated.tolist()] == [[1, 2], [6, 5]]
-        assert [some.users.tolist(), some.rated.tolist()] == [[2], [5]]
+        assert sorted(every[["user", "movie"]].tolist()) == [(1, 6), (2, 5)]
+        assert some[["user", "movie"]].tolist() == [(2, 5)]
 
 
 def test_a_mistake_dismisses_nothing(sample):

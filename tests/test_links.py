@@ -210,6 +210,6 @@ def test_movies_beyond_the_dense_ones_get_their_products_from_the_nearest_lists(
     """The sample has no more movies than a list of the nearest holds, so nothing is lost."""
     sample.api.refresh()
     dense = stored_links(sample)
-    monkeypatch.setattr("cfsql.method.constants.DENSE_MOVIES", 7)
+    monkeypatch.setattr("cfsql.method.links.DENSE_MOVIES", 7)
     sample.api.refresh(all=True)
     assert stored_links(sample) == {movie: pytest.approx(links, abs=1e-5) for movie, links in dense.items()}

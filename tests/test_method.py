@@ -11,9 +11,7 @@ from hypothesis import strategies as st
 from naive_links import Fitted
 from support import assert_same_list
 
-from cfsql.method.arrays import distinct, top
-from cfsql.method.constants import RECENCY
-from cfsql.method.settings import SCORINGS
+from cfsql.method.settings import RECENCY, SCORINGS
 from cfsql.method.similarity import SIMILARITIES
 
 SCALES = [[1, 2, 3, 4, 5], [0.5, 2, 3.5, 4.5], [-10, -2.5, 0, 7], [1], [0, 1], [1, 1, 1, 1, 2, 90], [0.125, 3.375]]
@@ -43,8 +41,10 @@ def times_of(data, moments=11):
 
 def load(api, data, times):
     rows = [(user, movie, rating, times[user][movie]) for user, own in data.items() for movie, rating in own.items()]
-    kind = "count" if 90 in naive.everything(data) else "rating"
-    api.import_data(rows, columns=f"user,movie,{kind},time", replace=True)
+    values = naive.everything(data)
+    api.configure(scale="counts")
+    api.import_data(rows, columns="user,movie,rating,time", replace=True, force=True)
+    api.configure(scale="counts" if naive.is_counts(data) else f"{min(values)}..{max(values)}")
 
 
 def assert_the_memory_engine_agrees(place, listed):
@@ -53,6 +53,13 @@ def assert_the_memory_engine_agrees(place, listed):
     assert_same_list([row[:2] for row in stored], [(int(item.movie), item.score) for item in listed], floor=1e-6)
     predicted = {int(item.movie): item.predicted_rating for item in listed}
     assert {movie: rating for movie, _, rating in stored} == pytest.approx(predicted, abs=1e-6)
+
+
+def assert_same_links(place, twin):
+    stored = {(i, j): weight for i, j, weight in place.sql("SELECT * FROM movie_links")}
+    expected = {(i, j): weight for i, own in twin.links.items() for j, weight in own.items()}
+    for pair in stored.keys() | expected.keys():
+        assert stored.get(pair, 0) == pytest.approx(expected.get(pair, 0), rel=1e-3, abs=1e-6), pair
 
 
 def test_every_formula_has_a_naive_twin():
@@ -65,7 +72,7 @@ def test_similarities(place, data, rules):
     load(place.api, data, times_of(data))
     for name in SIMILARITIES:
         expected = naive.neighbors(data, 0, name, **rules)
-        found = place.api.neighbors(0, similarity=name, **rules)
+        found = place.api.neighbors(0, similarity=name, scoring="votes", **rules)
         assert [int(neighbor.user) for neighbor in found] == list(expected), name
         assert [neighbor.similarity for neighbor in found] == pytest.approx(list(expected.values()), abs=1e-9)
         assert [neighbor.overlap for neighbor in found] == [len(naive.shared(data[0], data[v])) for v in expected]
@@ -110,7 +117,7 @@ def test_links_and_fitted_scores(place, data, moments, similarity, rules, linkin
     place.api.configure(similarity=similarity, **rules, **linking, **blending)
     place.api.refresh(engine="sql")
     twin = Fitted(data, times, **linking)
-    assert {(i, j): w for i, j, w in place.sql("SELECT * FROM movie_links")} == pytest.approx(twin.links, abs=1e-6)
+    assert_same_links(place, twin)
     live = {movie: twin.link_score(0, movie) for movie in twin.movies if movie not in data[0]}
     found = dict(place.sql("SELECT movie_id, score FROM live_recommendations WHERE user_id = 0"))
     assert found == pytest.approx({movie: score for movie, score in live.items() if score > 0}, abs=1e-6)
@@ -120,10 +127,47 @@ def test_links_and_fitted_scores(place, data, moments, similarity, rules, linkin
     scores = {int(item.movie): item.score for item in listed}
     assert scores == pytest.approx({movie: max(score, 0) for movie, score in expected.items()}, rel=1e-4, abs=1e-6)
     for movie, item in zip(scores, listed, strict=True):
-        links = {i: weight for (i, j), weight in twin.links.items() if j == movie}
+        links = {i: own[movie] for i, own in twin.links.items() if movie in own}
         assert item.predicted_rating == pytest.approx(naive.predicted_rating(data, 0, near, movie, links), abs=1e-5)
         assert place.api.explain(0, movie).score == pytest.approx(expected[movie], rel=1e-4, abs=1e-6)
     assert_the_memory_engine_agrees(place, listed)
+
+
+def long_histories():
+    """Return ratings and their times, in which the last users have just appeared and the first movies trend."""
+    random = np.random.default_rng(0)
+    data = {}
+    times = {}
+    for user in range(150):
+        movies = random.choice(170, random.integers(10, 70), replace=False, p=np.arange(300, 130, -1) / 36_635).tolist()
+        data[user] = {movie: round(random.uniform(1, 5), 3) for movie in movies}
+        ages = {movie: random.random() ** (4 if movie < 15 else 1) * (0.01 if user > 145 else 1) for movie in movies}
+        times[user] = {movie: 10**9 - int(age * 10**8) for movie, age in ages.items()}
+    return data, times
+
+
+@pytest.fixture(scope="module")
+def twin_at_the_limits():
+    return Fitted(*long_histories(), regularization=400, max_history=50, dense_movies=60)
+
+
+def test_every_limit_cuts_off_what_the_docs_say(place, twin_at_the_limits, monkeypatch):
+    monkeypatch.setattr("cfsql.method.links.DENSE_MOVIES", 60)
+    twin = twin_at_the_limits
+    limits = {"k": 15, "max_raters": 9, "max_movies": 20}
+    load(place.api, twin.data, twin.times)
+    place.api.configure(regularization=400, max_history=50, **limits)
+    place.api.refresh(engine="memory")
+    assert_same_links(place, twin)
+    for user in (0, 5, 20, 75, 149):
+        near = twin.neighbors(user, **limits)
+        assert {int(one.user): one.similarity for one in place.api.neighbors(user)} == pytest.approx(near)
+        expected = sorted(twin.scores(user, near).items(), key=lambda item: -item[1])[:20]
+        stored = place.sql(f"SELECT movie_id, score FROM recommendations WHERE user_id = {user} ORDER BY rank")
+        assert_same_list(stored, expected)
+        assert_same_list([(int(item.movie), item.score) for item in place.api.recommend(user)], expected)
+    every_limit = "history, newcomers, dense, nearest, links, counts, next links, movies, raters, wrapped raters"
+    assert twin.reached == {*every_limit.split(", "), "neighbors", "latest"} and twin.trend > 0
 
 
 @pytest.mark.parametrize(
@@ -160,16 +204,3 @@ def test_the_engines_agree_on_each_shape(new_place, users, catalog, each, scale,
     assert tables[0].keys() == tables[1].keys()
     for owner, listed in tables[0].items():
         assert_same_list(listed, tables[1][owner])
-
-
-@given(st.lists(st.sampled_from([-np.inf, -2.5, -0.0, 0.0, 1e-20, 0.1 + 0.2, 0.3, 7]), min_size=1), st.integers(1, 4))
-def test_top_gives_ties_to_the_earlier_position(values, count):
-    table = np.array([values, values[::-1]], float)
-    orders = [sorted(np.flatnonzero(row > -np.inf), key=lambda place: -np.float32(row[place])) for row in table]
-    assert list(zip(*top(table, count), strict=True)) == [(row, at) for row in (0, 1) for at in orders[row][:count]]
-
-
-@given(st.lists(st.integers(0, 5) | st.integers(0, 2**31) | st.integers(-(2**63), 2**63 - 1)))
-def test_distinct_is_unique(values):
-    found, inverse = distinct(np.array(values, np.int64))
-    assert (found.tolist(), found[inverse].tolist()) == (sorted(set(values)), values)

@@ -31,9 +31,9 @@ def test_votes_match_an_independent_implementation(place, movielens):
     place.api.import_data(movielens / "ml-100k/u.data")
     for user, expected in json.loads(file.read_text()).items():
         near, listed = expected.values()
-        options = {"similarity": "pearson-asymmetric", "k": 80}
+        options = {"similarity": "pearson-asymmetric", "k": 80, "scoring": "votes"}
         found = [[int(other.user), other.similarity] for other in place.api.neighbors(user, **options)]
-        found += [[int(item.movie), item.score] for item in place.api.recommend(user, scoring="votes", **options)]
+        found += [[int(item.movie), item.score] for item in place.api.recommend(user, **options)]
         assert found == [[key, pytest.approx(value, abs=1e-6)] for key, value in near + listed]
 
 

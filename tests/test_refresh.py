@@ -27,7 +27,7 @@ def test_one_off_options_are_stored_only_on_request(sample):
 
 def test_stored_lists_follow_the_saved_settings(sample):
     sample.api.refresh()
-    assert sample.run("config", "set", "k", 200).stdout == "k = 200\n"
+    assert sample.run("config", "set", "k", 40).stdout == "k = 40\n"
     assert sample.api.status().due == 0
     for name, value in {"scoring": "votes", "min-overlap": 3, "list-length": 5, "recency": "false"}.items():
         sample.run("config", "set", name, value)

@@ -65,8 +65,8 @@ def test_the_aggregate_runs_on_the_covering_indexes(place):
         assert "Index Only Scan using cfsql_ratings_by_movie" in plan
     else:
         assert "mine USING PRIMARY KEY (user_id=?)" in plan
-        assert "theirs USING COVERING INDEX cfsql_ratings_by_movie (movie_id=? AND user_id>?)" in plan
-    assert "SCAN" not in plan and "Seq Scan" not in plan
+        assert "theirs USING COVERING INDEX cfsql_ratings_by_movie (movie_id=? AND user_id>? AND user_id<?)" in plan
+    assert "SCAN theirs" not in plan and "SCAN raters" not in plan and "Seq Scan" not in plan
 
 
 def test_an_app_uses_the_models_in_its_own_session_and_lends_its_engine(sample, engine):

@@ -186,3 +186,11 @@ def test_a_released_revision_makes_what_its_release_made_whatever_came_later(pla
         assert columns(rebuilt) == columns(place) != []
         alembic(rebuilt, "downgrade", "base")
         assert rebuilt.sql("SELECT mine FROM user_keys") == [(1,)]
+
+
+@from_0002
+@pytest.mark.parametrize(("saved", "k"), [("voters 25", 25), ("voters 80", 50), ("scoring votes", 50)])
+def test_the_number_of_neighbors_that_counted_is_kept(release, old, saved, k):
+    release.cfsql(old, "config", "set", *saved.split())
+    old.api.migrate()
+    assert old.api.settings().k == k

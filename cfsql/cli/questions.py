@@ -24,7 +24,7 @@ from cfsql.results import Explanation, FoundMovie, Neighbor, Prediction, RankedM
 @command()
 @click.argument("user")
 @count_option(None, "all k")
-@setting_options(*NEIGHBOR_SETTINGS)
+@setting_options(*NEIGHBOR_SETTINGS, "scoring", "max_raters", "max_movies")
 @format_option
 def neighbors(recommender: Recommender, user: str, **options: Any) -> None:
     """Show the most similar users.

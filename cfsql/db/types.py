@@ -14,6 +14,7 @@ from sqlalchemy import (
     Double,
     FromClause,
     Integer,
+    Join,
     SQLColumnExpression,
     TypeDecorator,
     bindparam,
@@ -101,6 +102,18 @@ class _Pairs(_Spelled):
     inherit_cache = True
     sqlite = "json_each({})"
     postgresql = "json_each_text(CAST({} AS json))"
+
+
+class JoinInOrder(Join):
+    """An inner join in which SQLite looks up the right side for each row of the left, whatever it estimates."""
+
+    inherit_cache = True
+
+
+@compiles(JoinInOrder, "sqlite")
+def _spell_cross_join(join: JoinInOrder, compiler: SQLCompiler, **options: Any) -> str:
+    spelled: str = compiler.visit_join(join, **options)  # type: ignore[no-untyped-call]
+    return spelled.replace(" JOIN ", " CROSS JOIN ", 1)
 
 
 def among(column: SQLColumnExpression[Any], ids: Any) -> ColumnElement[bool]:

@@ -11,8 +11,8 @@ from cfsql.errors import InputError
 from cfsql.evaluation.serving import Server
 from cfsql.evaluation.splits import Split
 from cfsql.method.arrays import Bools, Floats, Ints, find, look_up, pair_codes, runs, steps
-from cfsql.method.constants import MOVIE_DAMPING, USER_DAMPING
-from cfsql.method.ratings import Entries, Ratings
+from cfsql.method.prediction import MOVIE_DAMPING, USER_DAMPING
+from cfsql.method.ratings import Entries
 from cfsql.method.settings import Settings
 
 CUTOFF = 10
@@ -32,10 +32,10 @@ class Outcome(NamedTuple):
 class Judge:
     """Leaves out users who would have no stored list, and movies that theirs could not show."""
 
-    def __init__(self, split: Split, hidden: Ints, dismissed: Ratings, liked: float | None) -> None:
+    def __init__(self, split: Split, hidden: Ints, dismissed: Entries, liked: float | None) -> None:
         self.train, test = split
-        self._shown, dismissers = np.setdiff1d(self.train["movie"], hidden), dismissed.users[dismissed.owners]
-        self._barred = np.r_[self.train["user"], dismissers], np.r_[self.train["movie"], dismissed.rated]
+        self._shown = np.setdiff1d(self.train["movie"], hidden)
+        self._barred = np.r_[self.train["user"], dismissed["user"]], np.r_[self.train["movie"], dismissed["movie"]]
         known = np.isin(test["user"], self.train["user"])
         barred = _among((test["user"], test["movie"]), self._barred) | np.isin(test["movie"], hidden)
         self.new_users, self.barred = np.unique(test["user"][~known]), int((known & barred).sum())

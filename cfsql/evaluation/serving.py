@@ -1,74 +1,84 @@
 """Lists and predictions from training ratings alone, by the code that serves the stored ones."""
 
 import weakref
-from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
-from sqlalchemy import update
+from sqlalchemy import insert, update
 
 from cfsql.db.database import Database
 from cfsql.db.types import among
 from cfsql.ingest.catalog import write_keys
 from cfsql.ingest.writing import Rules, write_ratings
-from cfsql.lists.linking import catch_up
-from cfsql.lists.making import Engine, make_lists
-from cfsql.lists.workers import in_threads
-from cfsql.method.arrays import Floats, Ints, Records
+from cfsql.lists import by_sql, linking
+from cfsql.lists.in_memory import Snapshot, lists_in_memory
+from cfsql.lists.workers import parallel_for
+from cfsql.method.arrays import Floats, Ints, Records, runs, starts_of
 from cfsql.method.histogram import Histogram
-from cfsql.method.history import Targets
-from cfsql.method.model import Model, build_model
+from cfsql.method.kernels.matrix import Matrix, row_of
+from cfsql.method.model import Model
 from cfsql.method.ratings import Entries, Ratings
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
-from cfsql.models import Movie, User
+from cfsql.models import Dismissal, Movie, User
 from cfsql.store.edits import save_settings
 from cfsql.store.summing import set_scale
-from cfsql.sums.memory import MemoryEngine
-from cfsql.sums.sql import SqlEngine
 
 
 class Server:
     """It is asked only about users who have training ratings, in ascending order."""
 
-    def __init__(self, train: Entries, hidden: Ints, dismissed: Ratings, scale: Scale, engine: str) -> None:
-        ratings, self._scale = Ratings.of(train), scale
-        self._allowed = np.setdiff1d(ratings.movies, hidden)
-        self._targets = targets = lru_cache(2)(lambda settings: Targets.of(ratings, dismissed, settings))
-        self._model = lru_cache(2)(lambda settings: build_model(targets(settings), scale, settings, in_threads))
-        self._database = Database(":memory:") if engine == "sql" else None
+    def __init__(self, train: Entries, hidden: Ints, dismissed: Entries, scale: Scale, engine: str) -> None:
+        ratings = Ratings.of(train)
+        self._snapshot = Snapshot(0, Settings(), scale, ratings, dismissed, np.setdiff1d(ratings.movies, hidden))
+        self._parallel = parallel_for(ratings, len(ratings.users))
+        self._model_for = lru_cache(2)(self._fit)
+        self._database = _scratch_database(train, self._snapshot, hidden) if engine == "sql" else None
         if self._database:
             weakref.finalize(self, self._database.close)
-            with self._database.write(create=True) as db:
-                for table, ids in ((User, ratings.users), (Movie, ratings.movies)):
-                    write_keys(db, table, {id_: str(id_) for id_ in ids.tolist()})
-                db.execute(update(Movie).where(among(Movie.id, hidden)).values(hidden=True))
-                set_scale(db, replace(scale, origin="chosen"))
-                write_ratings(db, [train], Histogram(), Rules())
 
     def lists(self, users: Ints, settings: Settings) -> Records:
-        return self._each(lambda engine, targets: make_lists(engine, targets)[0], users, settings)
+        return self._places(users, settings, asked=None)
 
     def predictions(self, test: Entries, settings: Settings) -> Floats:
-        tested = np.ascontiguousarray(test["user"])
+        users, lengths = runs(test["user"])
+        asked = Matrix(starts_of(lengths), test["movie"], np.zeros(len(test), np.float32))
+        return self._places(users, settings, asked)["predicted"]
 
-        def asked(engine: Engine, targets: Targets) -> Records:
-            users = targets.ratings.users
-            theirs = test[tested.searchsorted(users[0]) : tested.searchsorted(users[-1], "right")]
-            return make_lists(engine, targets, (users.searchsorted(theirs["user"]), theirs["movie"]))[0]
+    def _fit(self, link_settings: Settings) -> Model:
+        return linking.fit(self._snapshot._replace(settings=link_settings), self._parallel)
 
-        return self._each(asked, np.unique(tested), settings)["predicted"]
+    def _places(self, users: Ints, settings: Settings, asked: Matrix | None) -> Records:
+        if self._database:
+            return _places_by_sql(self._database, users, settings, asked)
+        model = self._model_for(Settings(**settings.link_settings())) if settings.fitted else None
+        snapshot = self._snapshot._replace(settings=settings)
+        return np.concatenate([some.places for some in lists_in_memory(snapshot, model, users, self._parallel, asked)])
 
-    def _each(self, work: Callable[[Engine, Targets], Records], users: Ints, settings: Settings) -> Records:
-        shaping = settings.link_settings()
-        everyone = self._targets(Settings(scoring=settings.scoring, **shaping))
-        if self._database is None:
-            model = self._model(Settings(**shaping)) if settings.fitted else Model.blank(everyone.ratings.movies)
-            engine = MemoryEngine(everyone, model, self._allowed, self._scale, settings)
-            return np.concatenate(list(in_threads(work, engine, everyone.batches(users, engine.at_once))))
-        self._database.change(save_settings, shaping)
-        catch_up(self._database, {}, lambda *_: None)
-        with self._database.read() as db:
-            by_sql = SqlEngine(db, settings)
-            return np.concatenate([work(by_sql, one) for one in everyone.batches(users, 1)])
+
+def _scratch_database(train: Entries, snapshot: Snapshot, hidden: Ints) -> Database:
+    """Return a database in memory that holds the training ratings, for the SQL engine."""
+    database = Database(":memory:")
+    with database.write(create=True) as db:
+        for table, ids in ((User, snapshot.ratings.users), (Movie, snapshot.ratings.movies)):
+            write_keys(db, table, {id_: str(id_) for id_ in ids.tolist()})
+        db.execute(update(Movie).where(among(Movie.id, hidden)).values(hidden=True))
+        set_scale(db, replace(snapshot.scale, origin="chosen"))
+        write_ratings(db, [train], Histogram(), Rules())
+        for user, movie in snapshot.dismissed[["user", "movie"]].tolist():
+            db.execute(insert(Dismissal).values(user_id=user, movie_id=movie))
+    return database
+
+
+def _places_by_sql(database: Database, users: Ints, settings: Settings, asked: Matrix | None) -> Records:
+    database.change(save_settings, settings.link_settings())
+    linking.catch_up(database, {}, lambda *_: None)
+    places = []
+    with database.read() as db:
+        for row, who in enumerate(map(by_sql.Who, users.tolist())):
+            if asked is None:
+                places.append(by_sql.recommend(db, who, settings).places)
+            else:
+                places.append(by_sql.score_movies(db, who, row_of(asked, row).indexes, settings).places)
+    return np.concatenate(places)

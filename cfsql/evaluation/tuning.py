@@ -9,9 +9,8 @@ import numpy as np
 from cfsql.evaluation.metrics import Judge, Outcome, gain
 from cfsql.evaluation.run import Study
 from cfsql.evaluation.splits import ENOUGH_USERS, Split, has_order, kind_of
-from cfsql.method.constants import RECENCY
 from cfsql.method.ratings import Entries
-from cfsql.method.settings import SCORINGS, Settings
+from cfsql.method.settings import RECENCY, SCORINGS, Settings
 from cfsql.method.similarity import SIMILARITIES
 from cfsql.results import Trial, Tuning
 
@@ -22,9 +21,8 @@ _SEARCHED = {
     "recency": tuple(RECENCY),
     "regularization": [_USUAL.regularization * factor for factor in (1 / 8, 1, 4, 16)],
     "blend": [_USUAL.blend * factor for factor in (0, 0.5, 1, 2, 5)],
-    "voters": (20, 40, 100, 200),
     "similarity": tuple(SIMILARITIES),
-    "k": (25, 50, 100, 200, 500),
+    "k": (20, 40, 100, 200, 500),
 }
 _MAX_USERS = 3000
 """Trials are scored on a sample of this many users."""
@@ -65,7 +63,7 @@ def _judges(study: Study, rated: Entries, kind: str) -> Iterator[Judge]:
 def _matters(name: str, settings: Settings, timed: bool) -> bool:
     if not settings.fitted:
         return name in ("scoring", "similarity", "k")
-    return name != "k" and (timed or name not in ("trend", "recency"))
+    return timed or name not in ("trend", "recency")
 
 
 def _wins(folds: list[Outcome], others: list[Outcome], is_default: bool) -> bool:

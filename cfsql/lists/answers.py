@@ -1,37 +1,26 @@
-"""One user's or visitor's list, from one snapshot, with the keys and titles that the API gives."""
+"""One user's or visitor's list, with the keys and titles that the API gives."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Literal
 
 import numpy as np
 
 from cfsql.db.transaction import Transaction
 from cfsql.errors import InputError
 from cfsql.keys import Key, key_of
-from cfsql.lists.making import make_lists
-from cfsql.method.arrays import Records, descending, look_up
-from cfsql.method.neighborhood import baselines
-from cfsql.method.ratings import Entries, entries
-from cfsql.method.scoring import Scores, Terms
+from cfsql.lists.by_sql import VISITOR, Answer, Who
+from cfsql.method.arrays import Records, look_up
+from cfsql.method.prediction import movie_baselines
+from cfsql.method.ratings import entries
 from cfsql.method.settings import MAX_COUNT
 from cfsql.models import User
 from cfsql.results import RankedMovie, Recommended
 from cfsql.store import catalog, charts, edits, packed
 from cfsql.store.statistics import MOVIES, read_scale, read_totals
-from cfsql.sums.sql import SqlEngine
 
-VISITOR = 2**63 - 1
-"""The id of someone who is not in the tables."""
 _LATEST = 1e12
 """The time of a rating that is given with the question."""
 _CONTRIBUTORS = 3
-
-
-class Who(NamedTuple):
-    """A user or a visitor, and any ratings of theirs that are not in the table."""
-
-    id: int
-    cart: Entries
 
 
 def identify(db: Transaction, user: Key | None, rated: Mapping[Key, float] | None, may_be_new: bool = False) -> Who:
@@ -47,12 +36,13 @@ def identify(db: Transaction, user: Key | None, rated: Mapping[Key, float] | Non
     return Who(id_, entries(id_, catalog.movie_ids(db, rated), ratings, _LATEST))
 
 
-def recommend(engine: SqlEngine, user: int) -> tuple[Records, list[Recommended]]:
-    """The list as it is stored, and as it is shown."""
-    listed, scores, terms = make_lists(engine, engine.targets(user))
-    movies, reasons = (catalog.describe_movies(engine.db, listed[name]) for name in ("movie", "because"))
-    contributors = _contributors(engine.db, scores, terms["neighbors"], listed)
-    return listed, [
+def described(db: Transaction, answer: Answer) -> list[Recommended]:
+    """Return the answer's list as it is shown."""
+    places = answer.places
+    named = catalog.describe_movies(db, np.concatenate([places["movie"], places["because"]]))
+    movies = named[: len(places)]
+    reasons = named[len(places) :]
+    return [
         Recommended(
             rank=int(place["rank"]),
             movie=movie.key,
@@ -65,19 +55,25 @@ def recommend(engine: SqlEngine, user: int) -> tuple[Records, list[Recommended]]
             because=None if because == movie else because.key,
             because_title=None if because == movie else because.title,
         )
-        for place, movie, because, users in zip(listed, movies, reasons, contributors, strict=True)
+        for place, movie, because, users in zip(places, movies, reasons, _contributors(db, answer), strict=True)
     ]
 
 
-def _contributors(db: Transaction, scores: Scores, votes: Terms, listed: Records) -> list[list[str]]:
-    """For each listed movie, the keys of the neighbors who add most to its score."""
-    counts = ~listed["popular"][votes.movie] & ((votes.value > 0) | (not scores.settings.fitted))
-    order = descending(votes.value)
-    order, voters = order[counts[order]], scores.voters(votes)
-    keys = catalog.user_keys(db, np.unique(voters))
-    found: list[list[str]] = [[] for _ in listed]
-    for movie, user in zip(votes.movie[order].tolist(), voters[order].tolist(), strict=True):
-        found[movie].append(keys[user])
+def _contributors(db: Transaction, answer: Answer) -> list[list[str]]:
+    """Return for each listed movie the keys of the neighbors who add most to its score."""
+    evidence = answer.listing.evidence
+    counts = evidence.is_personal[evidence.votes.column]
+    if answer.scorer.fitted:
+        counts &= evidence.vote_shares > 0
+    largest_first = np.argsort(-answer.vote_shares.astype(np.float32), kind="stable")
+    votes = largest_first[counts[largest_first]]
+
+    neighbors = answer.circle.neighbor_ids
+    keys = catalog.user_keys(db, neighbors)
+    found: list[list[str]] = [[] for _ in answer.listing.movies]
+    voters = neighbors[evidence.votes.row[votes]]
+    for place, voter in zip(evidence.votes.column[votes].tolist(), voters.tolist(), strict=True):
+        found[place].append(keys[voter])
     return [users[:_CONTRIBUTORS] for users in found]
 
 
@@ -90,8 +86,8 @@ def unscored(db: Transaction, who: Who, again: bool, count: int, wanted: charts.
         ratings = look_up(own["movie"], own["rating"], found["movie"])
     else:
         found = charts.popular(db, scale, count, wanted, trending=True)
-        ratings = baselines(read_totals(db, MOVIES, found["movie"]), scale)
-    source: Any = "again" if again else "popular"
+        ratings = movie_baselines(read_totals(db, MOVIES, found["movie"]), scale.mean)
+    source: Literal["again", "popular"] = "again" if again else "popular"
     rows = zip(catalog.describe_movies(db, found["movie"]), found["score"].tolist(), ratings.tolist(), strict=True)
     return [
         Recommended(rank, movie.key, movie.title, movie.release_date, score, rating, source, from_users=[])

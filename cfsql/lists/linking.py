@@ -1,81 +1,77 @@
-"""Building the links from one read of all the ratings, and storing them."""
+"""Fitting the model on one read of all the ratings, and storing it."""
 
+import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple, Self
-
-from sqlalchemy import exists
 
 from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
 from cfsql.errors import CfsqlError, ReadOnlyError, UnavailableError
-from cfsql.lists.workers import in_threads
-from cfsql.method.arrays import Ints, slices
-from cfsql.method.history import Targets
-from cfsql.method.model import Model, build_model
-from cfsql.method.ratings import Ratings
-from cfsql.method.scale import Scale
-from cfsql.method.settings import Settings
-from cfsql.models import MovieLink
+from cfsql.lists.in_memory import Snapshot
+from cfsql.lists.workers import parallel_for
+from cfsql.method.arrays import slices
+from cfsql.method.kernels.products import Parallel
+from cfsql.method.model import Model, fit_model
 from cfsql.results import Progress
-from cfsql.store import barred, charts, links, packed
-from cfsql.store.due import links_behind
+from cfsql.store import charts, links
+from cfsql.store.due import links_behind, make_links_due
 from cfsql.store.scale import scale_in_force
-from cfsql.store.state import advance, read_settings, read_state, set_state
+from cfsql.store.state import read_settings, read_state, set_state
 from cfsql.store.statistics import read_scale
 from cfsql.store.summing import apply_changes
 
 _ROWS_AT_ONCE = 100_000
+_ROWS_FOR_A_MOVIE = 20
 _QUICKLY_LINKED = 200_000
+"""With fewer ratings than this, an answer builds missing links even if another has begun to."""
 
 
-class Snapshot(NamedTuple):
-    """`allowed` are the movies that may be listed."""
-
-    clock: int
-    settings: Settings
-    scale: Scale
-    everyone: Targets
-    allowed: Ints
-
-    @classmethod
-    def read(cls, db: Transaction) -> Self:
-        settings, scale = read_settings(db), scale_in_force(db)
-        everyone = Targets.of(Ratings.of(packed.read_ratings(db, None, scale)), barred.read_dismissed(db), settings)
-        return cls(read_state(db).clock, settings, scale, everyone, charts.listable(db))
+def fit(snapshot: Snapshot, parallel: Parallel) -> Model:
+    return fit_model(snapshot.ratings, snapshot.scale, snapshot.settings, time.time(), parallel)
 
 
-def begin_linking(db: Transaction) -> bool:
-    """Make every list due, so that an interrupted run can go on. Return whether other answers now do without links.
+def store_model(database: Database, snapshot: Snapshot, model: Model, progress: Progress) -> None:
+    """Store the links a range of movies at a time, and then the rest. They stay due until all is stored.
 
-    If missing links take long to build, they are marked as behind by half of the ratings. That keeps
-    other answers from building them too, and leaves them due for a refresh.
+    It stops as soon as another process stores a model of later ratings.
     """
-    clock, ratings = advance(db, stale=True), int(read_scale(db).count)
-    if claimed := ratings >= _QUICKLY_LINKED and links_behind(db) >= 1:
-        set_state(db, linked_clock=clock - ratings // 2, linked_ratings=ratings, has_links=False)
-    return claimed
-
-
-def store_links(database: Database, snapshot: Snapshot, model: Model, progress: Progress) -> None:
-    """A range of movies at a time. They stay due until the last one is stored."""
-    parts = list(slices(model.links.lengths + 20, _ROWS_AT_ONCE)) or [slice(0, 0)]
+    parts = list(slices(model.links.lengths + _ROWS_FOR_A_MOVIE, _ROWS_AT_ONCE)) or [slice(0, 0)]
     for part in parts:
-        progress("Linking", part.start, len(model.movies))
+        progress("Linking", part.start, model.links.height)
         with database.write_batch() as db:
-            links.write_model(db, model, part)
+            if not _claim_links(db, snapshot.clock):
+                return
+            links.write_links(db, model, part)
     with database.write() as db:
-        now = read_settings(db).link_settings(), scale_in_force(db).limits
-        set_state(
-            db,
-            linked_clock=snapshot.clock if now == (snapshot.settings.link_settings(), snapshot.scale.limits) else None,
-            linked_ratings=len(snapshot.everyone.ratings.values),
-            has_links=exists(MovieLink.weight.label("any")),
-            scale_typical=model.typical,
-            latest_time=model.latest,
-        )
-        charts.store_popular(db)
-        db.rewritten = ["movie_links", "cfsql_trends"] if len(parts) > 1 else []
+        if _claim_links(db, snapshot.clock):
+            links.write_model(db, model)
+            _mark_linked(db, snapshot, model)
+            charts.store_popular(db)
+            db.rewritten = ["movie_links", "cfsql_packed_links", "cfsql_trends"] if len(parts) > 1 else []
+
+
+def _claim_links(db: Transaction, clock: int) -> bool:
+    """Return whether links from this clock may be stored. If so, older ones no longer may."""
+    if read_state(db).storing_clock > clock:
+        return False
+    set_state(db, storing_clock=clock)
+    return True
+
+
+def _mark_linked(db: Transaction, snapshot: Snapshot, model: Model) -> None:
+    same_settings = read_settings(db).link_settings() == snapshot.settings.link_settings()
+    same_scale = scale_in_force(db).limits == snapshot.scale.limits
+    due_clock = read_state(db).links_due_clock
+    set_state(
+        db,
+        linked_clock=snapshot.clock if same_settings and same_scale else None,
+        links_due_clock=due_clock if due_clock is not None and due_clock > snapshot.clock else None,
+        linked_ratings=snapshot.ratings.size,
+        has_links=len(model.links.values) > 0,
+        linked_rows=len(model.links.values),
+        scale_typical=model.typical_count,
+        latest_time=model.trends.present if model.trends else None,
+    )
 
 
 def catch_up(database: Database, options: Mapping[str, object], progress: Progress) -> None:
@@ -84,28 +80,30 @@ def catch_up(database: Database, options: Mapping[str, object], progress: Progre
     Where that cannot be written now, the answer does without.
     """
     with database.read() as db:
-        logged, unlinked = read_state(db).logged, links_behind(db) >= 1 and read_settings(db).one_off(options).fitted
-    if logged or unlinked:
-        with suppress(UnavailableError, ReadOnlyError):
-            with database.write(wait=False) as db:
-                apply_changes(db)
-                if not unlinked or links_behind(db) < 1:  # another may have begun
-                    return
-                claimed = begin_linking(db)
-            _link(database, claimed, progress)
+        logged = read_state(db).logged
+        unlinked = links_behind(db) >= 1 and read_settings(db).one_off(options).fitted
+    if not logged and not unlinked:
+        return
+    with suppress(UnavailableError, ReadOnlyError):
+        with database.write(wait=False) as db:
+            apply_changes(db)
+            if not unlinked or links_behind(db) < 1 or _is_left_to_another(db):
+                return
+            make_links_due(db)
+        _link(database, progress)
 
 
-def _link(database: Database, claimed: bool, progress: Progress) -> None:
+def _is_left_to_another(db: Transaction) -> bool:
+    return read_state(db).links_due_clock is not None and read_scale(db).count >= _QUICKLY_LINKED
+
+
+def _link(database: Database, progress: Progress) -> None:
     try:
         progress("Linking", 0, None)
         with database.read() as db:
             snapshot = Snapshot.read(db)
-        model = build_model(snapshot.everyone, snapshot.scale, snapshot.settings, in_threads)
-        store_links(database, snapshot, model, progress)
+        store_model(database, snapshot, fit(snapshot, parallel_for(snapshot.ratings)), progress)
     except BaseException:
         with suppress(CfsqlError), database.write(wait=False) as db:
-            set_state(db, linked_clock=None)
+            set_state(db, linked_clock=None, links_due_clock=None)  # so that the next answer tries again
         raise
-    if claimed:
-        with database.write() as db:
-            advance(db, stale=True)

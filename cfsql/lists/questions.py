@@ -1,89 +1,101 @@
 """Questions about one user: their neighbors, the ratings that they would give, and why a movie has its score."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from cfsql.db.transaction import Transaction
 from cfsql.keys import Key, key_of
-from cfsql.lists.answers import Who
-from cfsql.lists.making import make_lists
-from cfsql.method.arrays import find
-from cfsql.method.neighbors import nearest
-from cfsql.method.ranking import own_shares
-from cfsql.method.scoring import Scores, Terms
+from cfsql.lists.by_sql import Answer, Who, find_circle, score_movies
+from cfsql.method.kernels.matrix import row_of
+from cfsql.method.recommend import base_weight
 from cfsql.method.settings import Settings
 from cfsql.results import Explanation, Neighbor, Prediction, Share
-from cfsql.store import catalog, charts
-from cfsql.sums.sql import SqlEngine
+from cfsql.store import barred, catalog, charts
 
 
 def neighbors(db: Transaction, user: Key, settings: Settings) -> list[Neighbor]:
-    engine = SqlEngine(db, settings.exact())
-    candidates = engine.co_rated_sums(engine.targets(catalog.user_id(db, user)))
-    found = nearest(candidates, engine.scale, engine.settings)
-    overlap = candidates.sums["n"][0, find(candidates.others, found.columns)]
-    keys = catalog.user_keys(db, found.columns)
-    return [
-        Neighbor(place + 1, keys[other], float(found.values[place]), int(overlap[place]))
-        for place, other in enumerate(found.columns.tolist())
-    ]
+    circle = find_circle(db, Who(catalog.user_id(db, user)), settings)
+    ratings = circle.ratings.matrix
+    is_shared = np.isin(ratings.columns, row_of(ratings, circle.user).indexes)
+    overlaps = ratings.where(is_shared).lengths[circle.neighbors.indexes]
+    keys = catalog.user_keys(db, circle.neighbor_ids)
+    rows = zip(circle.neighbor_ids.tolist(), circle.neighbors.values.tolist(), overlaps.tolist(), strict=True)
+    return [Neighbor(rank, keys[id_], similarity, overlap) for rank, (id_, similarity, overlap) in enumerate(rows, 1)]
 
 
 def predict(db: Transaction, user: Key, movies: object, settings: Settings) -> list[Prediction]:
-    engine = SqlEngine(db, settings)
-    target = engine.targets(catalog.user_id(db, user))
+    who = Who(catalog.user_id(db, user))
     asked, places = np.unique(catalog.movie_ids(db, movies), return_inverse=True)
-    listed, _, terms = make_lists(engine, target, (np.zeros_like(asked), asked))
-    support = np.bincount(terms["neighbors"].movie, minlength=len(asked))
+    evidence = score_movies(db, who, asked, settings).listing.evidence
+    support = np.bincount(evidence.votes.column, minlength=len(asked))
     return [
-        Prediction(key_of(user), movie.key, movie.title, float(listed["predicted"][place]), int(support[place]))
+        Prediction(key_of(user), movie.key, movie.title, float(evidence.predicted_ratings[place]), int(support[place]))
         for place, movie in zip(places, catalog.describe_movies(db, asked[places]), strict=True)
     ]
 
 
 def explain(db: Transaction, who: Who, movie: Key, settings: Settings) -> Explanation:
-    engine = SqlEngine(db, settings, cart=who.cart)
-    target, asked = engine.targets(who.id), catalog.movie_ids(db, key_of(movie))
-    (listed,), scores, terms = make_lists(engine, target, (np.zeros_like(asked), asked))
-    shares = sorted(_shares(db, scores, terms), key=lambda share: -share.contribution)
-    score = sum(share.contribution for share in shares)
-
-    remark = None
-    if asked[0] in target.barred()[1]:
-        deed = "dismissed" if asked[0] in target.dismissed.rated else "rated"
-        remark = f"The user has {deed} it, so it is not listed."
-    elif not len(charts.listable(db, ids=asked)):
-        remark = "It is hidden, so it is never listed."
-    elif not shares or (settings.fitted and score <= 0):
-        reason = "More speaks against it than for it" if settings.fitted and score < 0 else "Nothing speaks for it"
-        remark = f"{reason}, so it can be listed only as a popular movie."
+    asked = catalog.movie_ids(db, key_of(movie))
+    answer = score_movies(db, who, asked, settings)
+    score = float(answer.listing.scores[0])
+    shares = _vote_shares(db, answer) + _own_shares(db, answer) + _base_shares(answer)
+    shares.sort(key=lambda share: -share.contribution)
     (described,) = catalog.describe_movies(db, asked)
-    sql = str(engine.query(target).compile(db.connection, compile_kwargs={"literal_binds": True}))
+    sql = str(answer.circle.query.compile(db.connection, compile_kwargs={"literal_binds": True}))
     return Explanation(
         user=catalog.user_keys(db, [who.id]).get(who.id),
         movie=described.key,
         title=described.title,
         score=score,
-        predicted_rating=float(listed["predicted"]),
-        neighbors=len(scores.neighbors.values),
+        predicted_rating=float(answer.listing.evidence.predicted_ratings[0]),
+        neighbors=len(answer.circle.neighbors.indexes),
         shares=shares,
-        remark=remark,
+        remark=_why_not_listed(db, who, int(asked[0]), answer, has_shares=bool(shares)),
         sql=sql,
         plan=db.sql(f"{db.explain} {sql}"),
     )
 
 
-def _shares(db: Transaction, scores: Scores, terms: Mapping[str, Terms]) -> list[Share]:
-    votes, history = terms["neighbors"], scores.history
-    users = scores.voters(votes)
-    keys = catalog.user_keys(db, users)
-    figures = scores.neighbors.values[votes.source], scores.around.ratings.values[votes.place], votes.value
-    shares = [Share(keys[user], *row) for user, row in zip(users.tolist(), np.transpose(figures).tolist(), strict=True)]
-    if scores.settings.fitted:
-        (added,) = own_shares(scores, terms, 1)
-        own = np.flatnonzero(added)
-        for place, movie in zip(own, catalog.describe_movies(db, history.rated[own]), strict=True):
-            shares.append(Share(None, None, float(history.values[place]), float(added[place]), movie.key, movie.title))
-        shares += [Share(None, None, None, value) for value in terms["hot"].value.tolist()]
-    return shares
+def _why_not_listed(db: Transaction, who: Who, movie: int, answer: Answer, has_shares: bool) -> str | None:
+    ratings = answer.circle.ratings
+    score = answer.listing.scores[0]
+    if movie in barred.read_dismissed(db, np.array([who.id]))["movie"]:
+        return "The user has dismissed it, so it is not listed."
+    if movie in ratings.movies[row_of(ratings.matrix, answer.circle.user).indexes]:
+        return "The user has rated it, so it is not listed."
+    if not len(charts.listable(db, ids=np.array([movie]))):
+        return "It is hidden, so it is never listed."
+    if answer.scorer.fitted and score < 0:
+        return "More speaks against it than for it, so it can be listed only as a popular movie."
+    if not has_shares or (answer.scorer.fitted and score == 0):
+        return "Nothing speaks for it, so it can be listed only as a popular movie."
+    return None
+
+
+def _vote_shares(db: Transaction, answer: Answer) -> list[Share]:
+    """Return what each neighbor who rated the movie adds to its score."""
+    evidence = answer.listing.evidence
+    voters = answer.circle.neighbor_ids[evidence.votes.row]
+    similarities = answer.circle.neighbors.values[evidence.votes.row]
+    ratings = answer.scorer.profiles.ratings[evidence.votes.place]
+    keys = catalog.user_keys(db, voters)
+    rows = zip(voters.tolist(), similarities.tolist(), ratings.tolist(), answer.vote_shares.tolist(), strict=True)
+    return [Share(keys[voter], similarity, rating, contribution) for voter, similarity, rating, contribution in rows]
+
+
+def _own_shares(db: Transaction, answer: Answer) -> list[Share]:
+    """Return what each movie of the user's history adds to the score."""
+    profiles = answer.scorer.profiles
+    (contributions,) = answer.listing.evidence.own_shares
+    positions = np.flatnonzero(contributions)
+    places = profiles.history.starts[answer.circle.user] + positions
+    movies = catalog.describe_movies(db, answer.movies[profiles.history.columns[places]])
+    rows = zip(movies, profiles.ratings[places].tolist(), contributions[positions].tolist(), strict=True)
+    return [Share(None, None, rating, contribution, movie.key, movie.title) for movie, rating, contribution in rows]
+
+
+def _base_shares(answer: Answer) -> list[Share]:
+    """Return the part of the score that everyone gets, if there is any."""
+    base_scores = answer.scorer.base_scores
+    (weight,) = base_weight(row_of(answer.scorer.profiles.history, answer.circle.user)).values
+    shares = weight * base_scores.values[base_scores.columns == answer.listing.movies[0]]
+    return [Share(None, None, None, share) for share in shares.tolist() if share]

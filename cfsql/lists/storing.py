@@ -11,14 +11,12 @@ from cfsql.db.definitions import LISTS_INDEX
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
 from cfsql.errors import ReadOnlyError, UnavailableError
+from cfsql.lists.listed import UserLists
 from cfsql.method.arrays import Ints, Records
 from cfsql.models import Rating, Recommendation, User
 from cfsql.results import Progress
 from cfsql.store.barred import drop_barred
 from cfsql.store.state import read_state
-
-type Batch = tuple[Ints, Records, int]
-"""Some users, their lists, and the clock of the snapshot that those are from."""
 
 _COLUMNS = {"user_id": "user", "rank": "rank", "movie_id": "movie", "score": "score", "predicted_rating": "predicted"}
 
@@ -66,7 +64,7 @@ def store_one(database: Database, user: int, listed: Records, clock: int) -> str
     return "the user has no ratings, or another client is changing them"
 
 
-def store_many(database: Database, batches: Iterable[Batch], total: int, progress: Progress) -> int:
+def store_many(database: Database, batches: Iterable[UserLists], total: int, progress: Progress) -> int:
     """For a large share of the users on SQLite, building the index anew is far faster than keeping it up.
 
     After an interruption only hiding is slower, until the next refresh.
@@ -79,7 +77,8 @@ def store_many(database: Database, batches: Iterable[Batch], total: int, progres
     for batch in batches:
         with database.write_batch() as db:
             stored += store_lists(db, *batch)
-        progress("Refreshing", done := done + len(batch[0]), total)
+        done += len(batch.users)
+        progress("Refreshing", done, total)
     if db.dialect == "sqlite":
         with database.write() as db:
             db.sql(f"CREATE INDEX IF NOT EXISTS {LISTS_INDEX} ON recommendations (movie_id)")

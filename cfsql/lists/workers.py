@@ -1,146 +1,71 @@
-"""Work in parallel: on every core, or on Dask workers, which never see the database."""
+"""Running the method's loops: as plain Python for a small job, and compiled on every core for a large one."""
 
-import logging
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from functools import partial
-from itertools import islice
-from operator import methodcaller
-from typing import Any
-from uuid import uuid4
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from itertools import chain, islice
+from math import ceil
+from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+from cfsql.method.kernels.compiling import compile_for
+from cfsql.method.kernels.products import Parallel
+from cfsql.method.ratings import Ratings
 
-from cfsql.errors import CfsqlError, InputError, UnavailableError, require
-from cfsql.method.links import Parallel
-
-_CONNECT_SECONDS = 10
-_ATTEMPTS, _AHEAD_FOR_EACH_WORKER = 3, 4
-_KEEP_FREED_MEMORY = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
-"""Dask has its workers hand every freed array back to the system, which more than doubles the time of a batch."""
-_IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
-"""A terminal's Ctrl-C also reaches local workers, which would print tracebacks. Closing the cluster ends them."""
-
-_MAX_THREADS = 8
-_AHEAD_IN_THREADS = 16
+LARGE_JOB = 400_000
+"""From the work of this many ratings on, loading the compiled code takes less time than it saves."""
+_RATINGS_LIKE_A_LIST = 100
+_RATINGS_LIKE_A_MOVIE = 30
+_AHEAD_FOR_EACH_THREAD = 8
+_CPU_QUOTAS = (
+    [Path("/sys/fs/cgroup/cpu.max")],
+    [Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"), Path("/sys/fs/cgroup/cpu/cpu.cfs_period_us")],
+)
+"""The files in which each version of cgroups gives a container's CPU time, and the period that it is for."""
 
 
-class Workers:
-    def __init__(self, client: Any, address: str) -> None:
-        self._client, self._address = client, address
-
-    def parallel(self, work: Callable[[Any, Any], Any], shared: object, items: Iterable[Any]) -> Iterator[Any]:
-        """`work(shared, item)` for each item in order. Each worker gets `shared` once, and only its own items."""
-        items, unfinished, failures = iter(items), deque[Any](), 0
-        while failures < _ATTEMPTS:
-            self._wait_for_a_worker()
-            try:
-                for result in self._attempt(work, shared, unfinished, items):
-                    failures = 0
-                    yield result
-                return
-            except CancelledError, OSError:  # `shared` was lost with a worker, or on its way to one
-                failures += 1
-            except Exception as error:
-                raise CfsqlError(
-                    f"a Dask worker failed ({type(error).__name__}): check its log, its memory, "
-                    "and that it has this version of cfsql"
-                ) from error
-        raise UnavailableError(f"the Dask cluster at {self._address} keeps losing its workers: check their logs")
-
-    def _wait_for_a_worker(self) -> None:
-        if self._client.status != "running":
-            raise UnavailableError(f"the Dask scheduler at {self._address} has gone: start it again")
-        try:
-            self._client.wait_for_workers(1, timeout=_patience())
-        except TimeoutError:
-            raise UnavailableError(
-                f"the Dask scheduler at {self._address} has no workers: start some with dask worker {self._address}"
-            ) from None
-        except CancelledError, OSError:
-            raise UnavailableError(f"the Dask scheduler at {self._address} has gone: start it again") from None
-
-    def _attempt(self, work: Any, shared: object, unfinished: deque[Any], items: Iterator[Any]) -> Iterator[Any]:
-        """Dask would look inside a tuple, so the arguments travel bound to functions."""
-        client, running = self._client, deque[Any]()
-        (bound,) = client.scatter([partial(work, shared)], broadcast=True, hash=False)
-        ahead = _AHEAD_FOR_EACH_WORKER * max(1, sum(client.nthreads().values()))
-        while True:
-            unfinished.extend(islice(items, max(0, ahead - len(unfinished))))
-            for item in islice(unfinished, len(running), None):
-                running.append(client.submit(methodcaller("__call__", item), bound, key=uuid4().hex))
-            if not running:
-                return
-            yield running.popleft().result()
-            unfinished.popleft()
+def parallel_for(ratings: Ratings, lists: int = 0) -> Parallel:
+    """Return the way to run a job that fits these ratings, and makes so many lists."""
+    work = ratings.size + _RATINGS_LIKE_A_MOVIE * len(ratings.movies) + _RATINGS_LIKE_A_LIST * lists
+    return compiled_in_threads if work >= LARGE_JOB else in_turn
 
 
-def _patience() -> float:
-    """Dask's own limit, in seconds, which a cluster that is slow to start can raise."""
-    limit = require("dask.config", "cluster").get("distributed.comm.timeouts.connect")
-    return float(require("dask.utils", "cluster").parse_timedelta(limit))
+def in_turn[S, T, R](work: Callable[[S, T], R], shared: S, items: Iterable[T]) -> Iterator[R]:
+    """Yield `work(shared, item)` for each item, as plain Python."""
+    return (work(shared, item) for item in items)
 
 
-@contextmanager
-def connect(address: str, engine: str) -> Iterator[Parallel]:
-    """`address` is a scheduler's, or "local" for a worker process on each core."""
-    if engine == "sql":
-        raise InputError("--cluster runs the memory engine: leave out --engine sql")
-    distributed = require("distributed", "cluster")
-    with ExitStack() as stack:
-        # The client logs tracebacks of what it recovers from or raises.
-        stack.enter_context(require("distributed.utils", "cluster").silence_logging_cmgr(logging.CRITICAL))
-        scheduler = address
-        if address == "local":
-            stack.enter_context(require("dask.config", "cluster").set(_KEEP_FREED_MEMORY))
-            scheduler = stack.enter_context(_local_cluster(distributed))
-        try:
-            client = distributed.Client(scheduler, timeout=min(_CONNECT_SECONDS, _patience()), set_as_default=False)
-        except OSError, ValueError:
-            raise UnavailableError(
-                f"no Dask scheduler answers at {address}: start one with dask scheduler, or use --cluster local"
-            ) from None
-        yield Workers(stack.enter_context(client), address).parallel
-
-
-def _local_cluster(distributed: Any) -> Any:
-    try:
-        return distributed.LocalCluster(
-            n_workers=cores(),
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            memory_limit=0,
-            preload=[_IGNORE_INTERRUPTS],
-            silence_logs=logging.CRITICAL,
-        )
-    except RuntimeError as error:
-        raise CfsqlError(
-            "the local Dask workers did not start: they import the calling script, "
-            'so its work must stand under if __name__ == "__main__"'
-        ) from error
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def compiled_in_threads[S, T, R](work: Callable[[S, T], R], shared: S, items: Iterable[T]) -> Iterator[R]:
+    """Yield `work(shared, item)` for each item, compiled. The calling thread compiles, as it alone sees Ctrl-C."""
+    items = iter(items)
+    for first in islice(items, 1):
+        yield from in_threads(compile_for(work, shared, first), shared, chain([first], items))
 
 
 def in_threads[S, T, R](work: Callable[[S, T], R], shared: S, items: Iterable[T]) -> Generator[R]:
-    """`work(shared, item)` for each item in order. It runs only a little ahead, so results do not pile up."""
+    """Yield `work(shared, item)` for each item in order. It runs only a little ahead, so results do not pile up."""
+    threads = cores()
     running: deque[Future[R]] = deque()
-    pool = ThreadPoolExecutor(min(cores(), _MAX_THREADS))
-    with threadpool_limits(1, "blas"):
-        try:
-            for item in items:
-                running.append(pool.submit(work, shared, item))
-                if len(running) > _AHEAD_IN_THREADS:
-                    yield running.popleft().result()
-            while running:
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for item in items:
+            running.append(pool.submit(work, shared, item))
+            if len(running) > _AHEAD_FOR_EACH_THREAD * threads:
                 yield running.popleft().result()
-        finally:
-            # After an interrupt the garbage collector may run this, even in one of the pool's own threads.
-            pool.shutdown(wait=False, cancel_futures=True)
+        while running:
+            yield running.popleft().result()
+    finally:
+        # After an interrupt the garbage collector may run this, even in one of the pool's own threads.
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def cores() -> int:
+    """Return how many cores this process may use, by its affinity and by its container's CPU quota."""
+    count = os.process_cpu_count() or 1
+    for files in _CPU_QUOTAS:
+        with suppress(OSError, ValueError):  # there is no such file, or it says "max"
+            quota, period = map(int, " ".join(file.read_text() for file in files).split())
+            if quota > 0:
+                count = min(count, ceil(quota / period))
+    return count

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cfsql.method.kernels.compiling import compilable
+
 type Ints = NDArray[np.integer[Any]]
 type Floats = NDArray[Any]
 type Bools = NDArray[np.bool_]
@@ -17,29 +19,9 @@ def records(kind: np.dtype[np.void], *columns: Any) -> Records:
     return np.asarray(np.rec.fromarrays(np.broadcast_arrays(*columns), dtype=kind)).view(kind)
 
 
-def top(table: Floats, count: int, above: float = -np.inf) -> tuple[Ints, Ints]:
-    """The row and position of each row's largest values `above` a floor, best first. Among equals the earlier wins."""
-    (height, width), groups, floor = table.shape, 4 * count, np.full((1, 1), above)
-    if width >= 2 * groups:  # at least `count` values reach the `count`th largest of the groups' maxima
-        maxima = table[:, : width - width % groups].reshape(height, -1, groups).max(axis=1)
-        reached = np.sort(maxima)[:, -count, None]
-        floor = np.maximum(floor, reached - np.abs(reached) * 1e-6 - 1e-30)
-    cells = np.flatnonzero(table > floor.astype(table.dtype))
-    rows, positions = np.divmod(cells[descending(table.take(cells))], max(width, 1))
-    kept = grouping(rows)[steps(np.bincount(rows)) < count]
-    return rows[kept], positions[kept]
-
-
-def descending(values: Floats) -> Ints:
-    """The order from the largest down. At single precision, so that rounding noise does not decide a tie."""
-    bits = (values.astype(np.float32) + 0).view(np.int32)
-    bits ^= (bits >> 31) & 0x7FFFFFFF  # now the integers sort as the floats do, which saves 5% of a refresh
-    return grouping(-bits)
-
-
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The ranges from each start, joined."""
-    joined = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    joined = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
     joined += np.arange(len(joined))
     return joined
 
@@ -51,12 +33,14 @@ def steps(lengths: Ints) -> Ints:
 
 def owners(lengths: Ints) -> Ints:
     """For groups of these lengths laid end to end, the group of each element."""
-    return np.repeat(np.arange(len(lengths)), lengths)
+    return np.arange(len(lengths)).repeat(lengths)
 
 
 def starts_of(lengths: Ints) -> Ints:
     """For groups of these lengths laid end to end, where each starts and the last one ends."""
-    return np.r_[0, np.cumsum(lengths)]
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
 
 
 def runs(ordered: Ints) -> tuple[Ints, Ints]:
@@ -81,18 +65,23 @@ def distinct(values: Ints) -> tuple[Ints, Ints]:
         present = np.zeros(largest + 1, bool)
         present[values] = True
         return np.flatnonzero(present), (np.cumsum(present) - 1).take(values)
-    order, inverse = grouping(values), np.empty(len(values), np.int64)
+    order = stable_order(values)
+    inverse = np.empty(len(values), np.int64)
     found, lengths = runs(values.take(order))
     inverse[order] = owners(lengths)
     return found, inverse
 
 
-def grouping(groups: Ints) -> Ints:
-    """The order that sorts these 32-bit numbers and keeps equal ones as they are, much faster than an argsort."""
-    tagged = np.left_shift(groups, 32, dtype=np.int64)
-    tagged += np.arange(len(groups))
+def stable_order(numbers: Ints) -> Ints:
+    """Return the order that sorts these 32-bit numbers and keeps equal ones as they are.
+
+    Sorting each with its position attached is several times faster than a stable argsort.
+    """
+    tagged = np.left_shift(numbers, 32, dtype=np.int64)
+    tagged += np.arange(len(numbers), dtype=np.uint32)
     tagged.sort()
-    return np.bitwise_and(tagged, 0xFFFFFFFF, out=tagged)
+    tagged &= 0xFFFFFFFF
+    return tagged
 
 
 def pair_codes(first: Ints, second: Ints) -> Ints:
@@ -108,9 +97,10 @@ def look_up(ordered: Ints, values: NDArray[Any], wanted: Ints) -> NDArray[Any]:
     return found
 
 
-def ratio(above: NDArray[Any] | float, below: NDArray[Any]) -> Floats:
-    """above / below, and 0 where below is not positive."""
-    return above / np.where(below > 0, below, np.inf)
+@compilable
+def ratio(above: Any, below: Any) -> Any:
+    """Return above / below, and 0 where `below` is not positive. Both may be numbers or arrays."""
+    return above * (below > 0) / (below + (below == 0))
 
 
 def slices(sizes: Ints, budget: int) -> Iterator[slice]:

@@ -1,102 +1,132 @@
-"""All that is worked out ahead for the movies, and stored: their links, their sequels and their trends."""
+"""All that is fitted ahead and stored. With factor and hot from `trends.py`, and t = the setting `trend` · the trust:
 
-from collections.abc import Sequence
+    links(i → j)      = link(i → j) · factor(j)^t          link is from `links.py`
+    next_links(i → j) = next(i → j) · factor(j)^t          next is from `next_links.py`
+    vote_factor(j)    = factor(j)^t / (n(j) + 5)^0.2       which keeps bestsellers from winning every vote
+    base_score(j)     = t · hot(j)
+
+Where most ratings have no time, the factor is 1, and nothing is hot or comes next.
+"""
+
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
-from cfsql.method import constants as tuned
-from cfsql.method.arrays import Floats, Ints, Records, slices
-from cfsql.method.history import Targets, histories
-from cfsql.method.links import Parallel, fit_links
-from cfsql.method.ratings import Ratings
-from cfsql.method.scale import Scale
+from cfsql.method.arrays import Floats, Ints, Records
+from cfsql.method.constants import RATERS_DAMPING
+from cfsql.method.kernels.matrix import Matrix
+from cfsql.method.kernels.products import Parallel
+from cfsql.method.links import fit_weights, strongest_links
+from cfsql.method.newcomers import UNKNOWN_MOVIE_WEIGHT, are_new, credited, find_newcomers
+from cfsql.method.next_links import find_next_links
+from cfsql.method.ratings import Ratings, Totals
+from cfsql.method.scale import Scale, interest
 from cfsql.method.settings import Settings
-from cfsql.method.sparse import Grid, Sparse
-from cfsql.method.trends import has_times, no_trends, trends
+from cfsql.method.trends import Trends, find_trends, has_times, past_times
 
-_CELLS_AT_ONCE = 4_000_000
-_GAPS = np.r_[-tuned.SEQUEL_WINDOW : 0, 1 : tuned.SEQUEL_WINDOW + 1]
-_NEARNESS = np.exp(-np.abs(_GAPS) / tuned.SEQUEL_SPAN) * np.where(_GAPS < 0, 1, tuned.SEQUEL_BACKWARDS)
-"""Histories start with the latest rating, so what came next stands before."""
+VOTE_DISCOUNT = 0.2
+
+FIGURES = np.dtype(
+    [
+        ("movie", "<i8"),
+        ("count", "<f8"),
+        ("total", "<f8"),
+        ("squares", "<f8"),
+        ("vote_factor", "<f4"),
+        ("base_score", "<f4"),
+        ("newcomer_weight", "<f4"),
+    ]
+)
+"""What the model holds for one movie: its id, the `Totals` of its ratings at the fit, and its fitted numbers."""
 
 
 @dataclass(frozen=True)
 class Model:
-    """`links` and `sequels` have a row and a column for each of `movies`. A sequel is what is rated next."""
+    """`links` and `next_links` have a row and a column for each of `figures`, which are in the order of their ids."""
 
-    movies: Ints
-    links: Sparse
-    sequels: Sparse
-    trends: Records
-    typical: float = 1
+    figures: Records
+    links: Matrix
+    next_links: Matrix
+    overall: Totals
+    """Sums up all ratings at the fit."""
+    known_until: float = np.inf
+    """An account whose first rating is later than this is new."""
+    typical_count: float = 1
     """See `Scale.typical`."""
-    latest: float | None = None
-    """The time up to which the demand is counted, where there are times."""
+    trends: Trends | None = None
+    """Only a model that was just fitted on timed ratings has them."""
 
-    @classmethod
-    def blank(cls, movies: Ints) -> Self:
-        return cls(movies, Sparse.empty(len(movies)), Sparse.empty(len(movies)), no_trends(len(movies)))
+    @staticmethod
+    def unfitted(movies: Ints, totals: Totals, overall: Totals) -> Model:
+        """Return a model without links, for the plain scorings and for a database that has not been fitted yet."""
+        figures = np.zeros(len(movies), FIGURES)
+        figures["movie"] = movies
+        figures["count"], figures["total"], figures["squares"] = totals
+        figures["vote_factor"] = (totals.count + RATERS_DAMPING) ** -VOTE_DISCOUNT
+        figures["newcomer_weight"] = UNKNOWN_MOVIE_WEIGHT
+        return Model(figures, Matrix.empty(len(movies)), Matrix.empty(len(movies)), overall)
 
+    @property
+    def movies(self) -> Ints:
+        return np.ascontiguousarray(self.figures["movie"])
 
-def build_model(everyone: Targets, scale: Scale, settings: Settings, parallel: Parallel) -> Model:
-    ratings, size = everyone.ratings, len(everyone.ratings.movies)
-    if not len(ratings.values):
-        return Model.blank(ratings.movies)
-    history = everyone.history if settings.fitted else histories(ratings, settings.max_history)
-    positive = ratings.values[ratings.values > 0] if scale.counts else ()
-    scale = replace(scale, typical=float(np.median(positive)) if len(positive) else 1)
-    timely, latest = trends(ratings, scale, settings.trend) if has_times(ratings) else (no_trends(size), None)
-    fitted = fit_links(history, scale, settings.regularization, parallel)
-    sequence, places = (None, fitted) if latest is None else _sequences(history)
+    @property
+    def totals(self) -> Totals:
+        return Totals(self.figures["count"], self.figures["total"], self.figures["squares"])
 
-    cost = np.maximum(size, 50 * len(_GAPS) * places.lengths)
-    parts = ((part.start, fitted.part(part), places.part(part)) for part in slices(cost, _CELLS_AT_ONCE))
-    shared = ratings.movie_totals.count, timely["factor"], sequence
-    links, sequels = zip(*parallel(_outgoing, shared, parts), strict=True)
-    return Model(ratings.movies, Sparse.stacked(links), Sparse.stacked(sequels), timely, scale.typical, latest)
-
-
-def _sequences(history: Ratings) -> tuple[Ints, Sparse]:
-    """The timed ratings' columns with gaps of -1 between the users, and for each movie its places among them."""
-    places = np.arange(len(history.columns)) + (history.owners + 1) * tuned.SEQUEL_WINDOW
-    timed = ~np.isnan(history.times)
-    sequence = np.full(places[-1] + tuned.SEQUEL_WINDOW + 1, -1, np.int32)
-    places, columns = places[timed], history.columns[timed]
-    sequence[places] = columns
-    return sequence, Sparse.grouped(columns, places, places, len(history.movies))
-
-
-def _outgoing(shared: tuple[Floats, Floats, Ints | None], part: tuple[int, Sparse, Sparse]) -> Sequence[Sparse]:
-    """Some movies' links and sequels, with the factors that belong to their targets.
-
-    Two ratings that are g places apart count e^(−g/2) for a sequel, and half of that backwards,
-    over (raters + 20)^0.7 · (the sequel's raters + 20)^0.3. To that comes 0.25 of the fitted weight.
-    """
-    (raters, trend, sequence), (first, fitted, places) = shared, part
-    count, size = len(fitted.lengths), len(raters)
-    linked = fitted.owners * size + fitted.columns
-    grid = Grid(count, size, linked)
-    weights = grid.sums(grid.cells[0], fitted.values)
-    weights[weights > 0] *= (weights[weights > 0] / tuned.USUAL_LINK) ** (tuned.LINK_POWER - 1)
-    weights *= ((raters + tuned.RATERS_DAMPING) ** -tuned.LINK_DISCOUNT * trend)[grid.columns]
-    links = _kept(grid, weights, tuned.LINKS_KEPT)
-    if sequence is None:
-        return links, Sparse.empty(count)
-
-    around = sequence.take(places.columns[:, None] + _GAPS)
-    followed = (around + (places.owners * size)[:, None])[around >= 0]
-    grid = Grid(count, size, linked, followed)
-    weights = grid.sums(grid.cells[1], np.broadcast_to(_NEARNESS, around.shape)[around >= 0])
-    weights *= (raters[first : first + count, None] + tuned.SEQUEL_DAMPING) ** -tuned.SEQUEL_SOURCE_POWER
-    weights *= ((raters + tuned.SEQUEL_DAMPING) ** (tuned.SEQUEL_SOURCE_POWER - 1))[grid.columns]
-    weights += grid.sums(grid.cells[0], tuned.SEQUEL_LINKS * fitted.values)
-    return links, _kept(grid, weights * trend[grid.columns], tuned.SEQUELS_KEPT)
+    def including(self, movies: Ints) -> Model:
+        """Return the model with these movies too. Those that it lacked have no ratings and no links in it."""
+        known = self.movies
+        missing = movies[~np.isin(movies, known)]
+        if not len(missing):
+            return self
+        together = np.union1d(known, missing)
+        numbers = together.searchsorted(known)
+        figures = Model.unfitted(together, Totals(*np.zeros((3, len(together)))), self.overall).figures
+        figures[numbers] = self.figures
+        links = self.links.renumbered(numbers, len(together))
+        next_links = self.next_links.renumbered(numbers, len(together))
+        return replace(self, figures=figures, links=links, next_links=next_links, trends=None)
 
 
-def _kept(grid: Grid, weights: Floats, count: int) -> Sparse:
-    """Each row's strongest weights above 0, in the order of their columns."""
-    best = Sparse.best(grid.columns, weights, count, 0)
-    order = np.argsort(best.owners << 32 | best.columns)
-    return Sparse(best.starts, best.columns[order].astype(np.int32), best.values[order])
+def fit_model(ratings: Ratings, scale: Scale, settings: Settings, now: float, parallel: Parallel) -> Model:
+    """Fit everything on these ratings. A time after `now` counts as unknown."""
+    model = Model.unfitted(ratings.movies, ratings.movie_totals, ratings.movie_totals.summed())
+    if not ratings.size:
+        return model
+    scale = replace(scale, typical=_typical_count(ratings, scale))
+    raters = ratings.movie_totals.count
+    times = past_times(ratings, now)
+    ordered_times = np.sort(times)
+    newcomers = find_newcomers(ratings, ordered_times)
+    is_new = are_new(ratings, newcomers.known_until)
+
+    def credit(some: Ratings) -> Floats:
+        return credited(np.ones(some.size, np.float32), some, is_new, newcomers.weights)
+
+    def liking(some: Ratings) -> Floats:
+        return np.maximum(interest(some.matrix.values, scale), 0, dtype=np.float32) * credit(some)
+
+    trends = find_trends(ratings, liking(ratings), times, ordered_times) if has_times(ordered_times) else None
+    del times, ordered_times
+    factors = np.ones(len(raters))
+    if trends:
+        factors = trends.factor ** (settings.trend * trends.trust)
+        model.figures["base_score"] = settings.trend * trends.trust * trends.hot
+    model.figures["vote_factor"] *= factors
+    model.figures["newcomer_weight"] = newcomers.weights
+
+    history = ratings.latest(settings.max_history)
+    weights = fit_weights(history.matrix.holding(liking(history)), raters, settings.regularization, parallel)
+    links = strongest_links(weights, raters, factors, parallel).scaled(factors)
+    next_links = model.next_links
+    if trends:
+        next_links = find_next_links(history, credit(history), weights, raters, factors, parallel).scaled(factors)
+    return Model(model.figures, links, next_links, model.overall, newcomers.known_until, scale.typical, trends)
+
+
+def _typical_count(ratings: Ratings, scale: Scale) -> float:
+    if not scale.counts:
+        return 1
+    positive = ratings.matrix.values[ratings.matrix.values > 0]
+    return float(np.median(positive)) if len(positive) else 1

@@ -1,59 +1,101 @@
-"""From co-rated sums to each target's most similar others."""
+"""From the co-rated sums to a user's neighbors: the k others who are most similar.
 
-from dataclasses import dataclass
+Under fitted scoring the sums are bounded, so that an answer costs the same in a database of any size. They run over
+the user's latest `max_movies` movies, and over the raters whom each of those offers (`kernels/co_rated.py`).
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from cfsql.method.arrays import Bools, Floats, Ints
+from cfsql.method.arrays import Bools, Floats
+from cfsql.method.kernels.accumulator import top
+from cfsql.method.kernels.co_rated import CoRated, Sums
+from cfsql.method.kernels.compiling import compilable, loop_for
+from cfsql.method.kernels.lookup import pick
+from cfsql.method.kernels.matrix import Vector
 from cfsql.method.ratings import Totals
 from cfsql.method.scale import Scale, dislike_line
 from cfsql.method.settings import Settings
-from cfsql.method.similarity import POWERS, SIMILARITIES, Sums, covariance
-from cfsql.method.sparse import Sparse
+from cfsql.method.similarity import SIMILARITIES, SUMS_NEEDED, Formula, covariance, similarity
 
 ZERO = 1e-10
 """A similarity below this is a zero with rounding noise."""
 
 
-@dataclass(frozen=True)
-class Candidates:
-    """Sums with a row for each target, and in it a column for each of `others`: ids in order.
+class NeighborRules(NamedTuple):
+    """The settings that choose neighbors, and what they need of the scale, as numbers that compiled code can take."""
 
-    `x` and `y` are over all the ratings of the targets and of the others. `barred` marks who cannot be a neighbor.
-    """
+    formula: Formula
+    k: int
+    min_overlap: int
+    shrinkage: float
+    negative_neighbors: bool
+    shift: float
+    bars_opposites: bool
+    """Whether someone who on balance likes what the user dislikes, or the reverse, is no neighbor."""
+    dislike_line: float
 
-    others: Ints
-    barred: Bools
-    sums: Sums
-    x: Totals
-    y: Totals
+    @staticmethod
+    def of(settings: Settings, scale: Scale) -> NeighborRules:
+        formula = SIMILARITIES[settings.similarity]
+        return NeighborRules(
+            formula=Formula.AUTO_FOR_COUNTS if formula == Formula.AUTO and scale.counts else formula,
+            k=settings.k,
+            min_overlap=settings.min_overlap,
+            shrinkage=settings.shrinkage,
+            negative_neighbors=settings.negative_neighbors,
+            shift=float(scale.shift),
+            bars_opposites=bool(settings.fitted and scale.low < dislike_line(scale)),
+            dislike_line=float(dislike_line(scale)),
+        )
+
+    def sums_needed(self) -> set[str]:
+        needed = set(SUMS_NEEDED[self.formula])
+        if self.min_overlap > 1 or self.shrinkage:
+            needed.add("n")
+        if self.bars_opposites:
+            needed |= SUMS_NEEDED[Formula.PEARSON]
+        return needed
 
 
-def sums_needed(settings: Settings) -> list[str]:
-    """Fitted scoring always takes Pearson's, to tell opposite tastes."""
-    needed = f"n {SIMILARITIES[settings.similarity][1]} {SIMILARITIES['pearson'][1] if settings.fitted else ''}".split()
-    return [name for name in POWERS if name in needed]
+@compilable
+def nearest(co_rated: CoRated, mine: Totals, everyone: Totals, allowed: Bools, rules: NeighborRules) -> Vector:
+    """Return the neighbors and their similarities, the most similar first. Only `allowed` users can be neighbors."""
+    values = similarities(co_rated, mine, everyone, rules)
+    floor = -np.inf if rules.negative_neighbors else 0.0
+    candidates = Vector(co_rated.others, np.where(values == 0, -np.inf, values) if floor < 0 else values)
+    best = top(candidates, rules.k, floor, allowed)
+    return Vector(pick(co_rated.others, best), pick(values, best))
 
 
-def similarities(candidates: Candidates, scale: Scale, settings: Settings) -> Floats:
-    """For each candidate, and 0 for those who cannot be neighbors."""
-    sums, barred, (formula, _) = candidates.sums, candidates.barred, SIMILARITIES[settings.similarity]
-    similarity = formula(sums, candidates.x, candidates.y, scale)
-    if settings.shrinkage:
-        similarity *= sums["n"] / (sums["n"] + settings.shrinkage)
-    if settings.min_overlap > 1:
-        barred = barred | (sums["n"] < settings.min_overlap)
-    if settings.fitted and scale.low < (line := dislike_line(scale)):
-        # Σco (x − line)(y − line) is negative where one likes what the other dislikes.
-        barred = barred | (covariance(sums, line, line) < -ZERO)
-    np.copyto(similarity, 0, where=barred)
-    return similarity
+@compilable
+def _adjusted_similarity(co: Sums, mine: Totals, theirs: Totals, rules: NeighborRules) -> Floats:
+    """Return similarity · n / (n + shrinkage), or 0 for someone who cannot be a neighbor."""
+    value = similarity(rules.formula, co, mine, theirs, rules.shift)
+    if rules.shrinkage > 0:
+        value = value * co.n / (co.n + rules.shrinkage)
+    if rules.min_overlap > 1:
+        value = value * (co.n >= rules.min_overlap)
+    if rules.bars_opposites:
+        value = value * (covariance(co, rules.dislike_line, rules.dislike_line) >= -ZERO)
+    return value * (np.abs(value) > ZERO)
 
 
-def nearest(candidates: Candidates, scale: Scale, settings: Settings) -> Sparse:
-    """A row for each target, with its neighbors' ids as columns, the most similar first."""
-    count = min(settings.k, settings.voters) if settings.fitted else settings.k
-    similarity = similarities(candidates, scale, settings)
-    if settings.negative_neighbors:
-        return Sparse.best(candidates.others, np.where(np.abs(similarity) > ZERO, similarity, -np.inf), count)
-    return Sparse.best(candidates.others, similarity, count, ZERO)
+def similarities(co_rated: CoRated, mine: Totals, everyone: Totals, rules: NeighborRules) -> Floats:
+    """Return the adjusted similarity of each of `co_rated.others`."""
+    theirs = Totals(*(sums.take(co_rated.others) for sums in everyone))
+    return _adjusted_similarity(co_rated.sums, mine, theirs, rules)
+
+
+@loop_for(similarities)
+def _similarities(co_rated: CoRated, mine: Totals, everyone: Totals, rules: NeighborRules) -> Floats:
+    n, x, y, xy, xx, yy = co_rated.sums
+    count = pick(everyone.count, co_rated.others)
+    total = pick(everyone.total, co_rated.others)
+    squares = pick(everyone.squares, co_rated.others)
+    values = np.empty(len(co_rated.others))
+    for one in range(len(values)):
+        co = Sums(n[one], x[one], y[one], xy[one], xx[one], yy[one])
+        values[one] = _adjusted_similarity(co, mine, Totals(count[one], total[one], squares[one]), rules)
+    return values

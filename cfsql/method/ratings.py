@@ -1,25 +1,14 @@
-"""Ratings in memory: as a plain list, as rows, and summed up."""
+"""Ratings in memory: as a plain list, as a matrix, and summed up."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cfsql.method.arrays import (
-    Floats,
-    Ints,
-    Records,
-    distinct,
-    grouping,
-    look_up,
-    ranges,
-    ratio,
-    records,
-    runs,
-    starts_of,
-)
-from cfsql.method.sparse import Sparse
+from cfsql.method.arrays import Floats, Ints, Records, distinct, look_up, ranges, ratio, records, runs, slices, steps
+from cfsql.method.kernels.compiling import compilable
+from cfsql.method.kernels.matrix import Matrix
 
 ENTRY = np.dtype([("user", "<i8"), ("movie", "<i8"), ("rating", "<f8"), ("time", "<f8")])
 """One rating. The time is in epoch seconds, and NaN where it is unknown."""
@@ -27,99 +16,138 @@ type Entries = Records
 
 NOISE = 1e-12
 """A difference of sums that is this small a part of them is rounding noise."""
+_SORTED_AT_ONCE = 4000
 
 
 def entries(users: Any, movies: Any, ratings: Any, times: Any) -> Entries:
     return records(ENTRY, users, movies, ratings, times)
 
 
-@dataclass(frozen=True)
-class Totals:
-    """The count, sum and sum of squares of some ratings, such as all those of each user."""
+class Totals(NamedTuple):
+    """The count, sum and sum of squares of some ratings. Each is a number, or an array for several users or movies."""
 
-    count: Floats
+    count: Floats  # type: ignore[assignment]
     total: Floats
     squares: Floats
 
-    @classmethod
-    def of(cls, groups: Ints, values: Floats, size: int) -> Self:
-        parts = (np.bincount(groups, weights, size).astype(float) for weights in (None, values, values**2))
-        return cls(*parts)
+    @staticmethod
+    def of(groups: Ints, values: Floats, size: int) -> Totals:
+        """Sum up the values in each of `size` groups."""
+        groups = groups.astype(np.intp, copy=False)
+        return Totals(*(np.bincount(groups, weights, size).astype(float) for weights in (None, values, values**2)))
 
-    def __getitem__(self, index: Any) -> Self:
-        return type(self)(self.count[index], self.total[index], self.squares[index])
+    def summed(self) -> Totals:
+        """Return the totals of all groups together."""
+        return Totals(*(sums.sum() for sums in self))
 
-    def looked_up(self, ids: Ints, wanted: Ints) -> Self:
-        """These are the totals of the sorted `ids`. Others have zeros."""
-        return type(self)(*(look_up(ids, sums, wanted) for sums in (self.count, self.total, self.squares)))
+    def looked_up(self, ids: Ints, wanted: Ints) -> Totals:
+        """Take these as the totals of the sorted `ids`, and return those of the `wanted` ids. Others have zeros."""
+        return Totals(*(look_up(ids, sums, wanted) for sums in self))
 
-    @cached_property
-    def mean(self) -> Floats:
-        return ratio(self.total, self.count)
 
-    @cached_property
-    def variation(self) -> Floats:
-        """Σ (r − mean)²"""
-        variation = self.squares - self.total * self.mean
-        return np.where(variation > NOISE * self.squares, variation, 0)
+@compilable
+def totals_at(totals: Totals, index: int) -> Totals:
+    return Totals(totals.count[index], totals.total[index], totals.squares[index])
+
+
+@compilable
+def mean(totals: Totals) -> Floats:
+    return ratio(totals.total, totals.count)
+
+
+@compilable
+def variation(totals: Totals) -> Floats:
+    """Return Σ (r − mean)²."""
+    difference = totals.squares - totals.total * mean(totals)
+    return difference * (difference > NOISE * totals.squares)
 
 
 @dataclass(frozen=True)
-class Ratings(Sparse):
-    """A row for each of `users` and a column for each of `movies`, which are sorted ids."""
+class Ratings:
+    """A row for each of `users` and a column for each of `movies`, which are sorted ids, with each rating's time.
 
-    times: Floats
+    A row starts with the user's latest rating. Among equal or unknown times the higher rating comes first.
+    """
+
     users: Ints
     movies: Ints
+    matrix: Matrix
+    times: Floats
 
-    @classmethod
-    def of(cls, rated: Entries) -> Self:
-        """`rated` is sorted by user."""
+    @staticmethod
+    def of(rated: Entries) -> Ratings:
+        """Arrange ratings that are sorted by user and movie."""
         users, lengths = runs(rated["user"])
+        rated = latest_first(rated, lengths)
         movies, columns = distinct(rated["movie"])
-        values, times = np.ascontiguousarray(rated["rating"]), np.ascontiguousarray(rated["time"])
-        return cls(starts_of(lengths), columns.astype(np.int32), values, times, users, movies)
+        matrix = Matrix.of_rows(lengths, columns, rated["rating"])
+        return Ratings(users, movies, matrix, np.ascontiguousarray(rated["time"]))
 
     @property
-    def rated(self) -> Ints:
-        """The movie of each rating."""
-        return self.movies[self.columns]
+    def size(self) -> int:
+        """The number of ratings."""
+        return len(self.times)
 
     @cached_property
-    def totals(self) -> Totals:
-        return Totals(self.lengths.astype(float), self.row_sums(self.values), self.row_sums(self.values**2))
+    def user_totals(self) -> Totals:
+        squares = self.matrix.holding(self.matrix.values**2)
+        return Totals(self.matrix.lengths.astype(float), self.matrix.row_sums(), squares.row_sums())
 
     @cached_property
     def movie_totals(self) -> Totals:
-        return Totals.of(self.columns, self.values, len(self.movies))
+        return Totals.of(self.matrix.columns, self.matrix.values, len(self.movies))
 
-    def at(self, places: Ints, lengths: Ints, users: Ints) -> Self:
-        """The ratings at these places, as rows of these lengths."""
-        parts = self.columns[places], self.values[places], self.times[places]
-        return type(self)(starts_of(lengths), *parts, users, self.movies)
+    def latest(self, count: int) -> Ratings:
+        """Return each user's latest `count` ratings."""
+        lengths = self.matrix.lengths
+        if lengths.max(initial=0) <= count:
+            return self
+        lengths = np.minimum(lengths, count)
+        return self._at(ranges(self.matrix.starts[:-1], lengths), lengths, self.users)
 
-    def of_users(self, users: Ints) -> Self:
-        """These users' rows, which are empty for unknown ones."""
-        lengths = look_up(self.users, self.lengths, users)
-        return self.at(ranges(self.starts[self.users.searchsorted(users)], lengths), lengths, users)
+    def older(self, count: int) -> Ratings:
+        """Return what `latest(count)` leaves out."""
+        lengths = np.maximum(self.matrix.lengths - count, 0)
+        return self._at(ranges(self.matrix.starts[1:] - lengths, lengths), lengths, self.users)
 
-    def first(self, count: int) -> Self:
-        """The start of each row."""
-        lengths = np.minimum(self.lengths, count)
-        return self.at(ranges(self.starts[:-1], lengths), lengths, self.users)
+    def of_users(self, users: Ints) -> Ratings:
+        """Return the rows of these sorted ids. An unknown user's row is empty."""
+        lengths = look_up(self.users, self.matrix.lengths, users)
+        starts = self.matrix.starts[self.users.searchsorted(users)]
+        return self._at(ranges(starts, lengths), lengths, users)
 
-    def over(self, movies: Ints) -> Self:
-        """The same ratings with a column for each of these movies, among which are all that have one now."""
+    def over(self, movies: Ints) -> Ratings:
+        """Return the same ratings with a column for each of these sorted ids, which include all that have one now."""
         if len(movies) == len(self.movies):
             return self
-        return replace(self, columns=movies.searchsorted(self.movies).astype(np.int32)[self.columns], movies=movies)
+        numbers = movies.searchsorted(self.movies).astype(self.matrix.columns.dtype)
+        return replace(self, movies=movies, matrix=self.matrix._replace(columns=numbers.take(self.matrix.columns)))
 
-    def transposed(self, limit: int | None = None) -> Ratings:
-        """A row for each movie. With a limit it holds only that many raters, those with the highest ids."""
-        order = grouping(self.columns)
-        lengths = kept = self.movie_totals.count.astype(np.int64)
-        if limit is not None:
-            kept = np.minimum(lengths, limit)
-            order = order[ranges(np.cumsum(lengths) - kept, kept)]
-        starts, raters = starts_of(kept), self.owners[order].astype(np.int32)
-        return Ratings(starts, raters, self.values[order], self.times[order], self.movies, self.users)
+    def _at(self, places: Ints, lengths: Ints, users: Ints) -> Ratings:
+        matrix = Matrix.of_rows(lengths, self.matrix.columns.take(places), self.matrix.values.take(places))
+        return Ratings(users, self.movies, matrix, self.times.take(places))
+
+
+def latest_first(rated: Entries, lengths: Ints) -> Entries:
+    """Sort each user's ratings as `Ratings` holds them. `lengths` says how many each user has."""
+    places = [np.empty(0, np.int64)]
+    start = 0
+    for part in slices(lengths, _SORTED_AT_ONCE):
+        some = rated[start : start + lengths[part].sum()]
+        later_users = np.arange(len(lengths[part]), 0, -1, dtype=np.uint16).repeat(lengths[part])
+        order = np.lexsort((some["rating"], np.fmax(some["time"], -np.inf), later_users))
+        places.append(start + order[::-1])
+        start += len(some)
+    return rated.take(np.concatenate(places))
+
+
+def ages(ratings: Ratings) -> Floats:
+    """Return how many of its user's ratings are later than each.
+
+    Ratings of one moment share the mean of their positions, and a rating without a time is infinitely old.
+    """
+    positions = steps(ratings.matrix.lengths)
+    starts_moment = (positions == 0) | (np.diff(ratings.times, prepend=np.nan) != 0)
+    sizes = np.diff(np.flatnonzero(starts_moment), append=ratings.size)
+    middles = positions[starts_moment] + (sizes - 1) / 2
+    return np.where(np.isnan(ratings.times), np.inf, middles.repeat(sizes))

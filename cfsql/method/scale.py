@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from math import sqrt
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +9,8 @@ from numpy.typing import NDArray
 
 from cfsql.errors import InputError
 from cfsql.method.arrays import Floats
-from cfsql.method.constants import COUNT_RANGE, DISLIKE, DISLIKE_BELOW, LOWEST_STAR, USUAL_STAR
+from cfsql.method.constants import COUNT_RANGE, DISLIKE, DISLIKE_BELOW, LIKED_FROM, LOWEST_STAR, USUAL_STAR
+from cfsql.method.similarity import shifted_squares
 
 LOWEST_COUNT, MAX_RATING = -1.0, 1e15
 """The limits of counts. No rating may lie further from 0 than the latter."""
@@ -74,21 +74,13 @@ class Scale:
         return self.total / max(self.count, 1)
 
     @property
-    def deviation(self) -> float:
-        return sqrt(max(self.squares / max(self.count, 1) - self.mean**2, 0))
-
-    @property
     def shift(self) -> float:
         """What makes a scale that reaches 0 or below lie as one to five stars do, above an unrated 0."""
         return 0 if self.low > 0 else ((self.high - self.low) / 4 or 1) - self.low
 
-    def shifted_squares(self, sums: Any) -> Any:
-        """Σ (r + shift)², from the `count`, `total` and `squares` of some ratings: numbers, arrays or SQL."""
-        return sums.squares + self.shift * (2 * sums.total + self.shift * sums.count)
-
     def popularity(self, sums: Any) -> Any:
         """The number of ratings, with each weighed by (rating / mean)², unless they are counts."""
-        return sums.count if self.counts else self.shifted_squares(sums) / ((self.mean + self.shift) ** 2 or 1)
+        return sums.count if self.counts else shifted_squares(sums, self.shift) / ((self.mean + self.shift) ** 2 or 1)
 
 
 def widened(counts: Scale, ratings: NDArray[Any]) -> Scale:
@@ -112,3 +104,8 @@ def interest(ratings: Floats, scale: Scale) -> Floats:
 def dislike_line(scale: Scale) -> float:
     """A rating below this is a dislike."""
     return 0 if scale.counts else scale.high - (1 - DISLIKE_BELOW) * scale.width
+
+
+def liked_line(scale: Scale) -> float:
+    """From this rating on, the user clearly liked the movie."""
+    return np.nextafter(0, 1) if scale.counts else scale.high - (1 - LIKED_FROM) * scale.width - 1e-9

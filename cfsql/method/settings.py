@@ -5,12 +5,16 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
 from cfsql.errors import InputError
-from cfsql.method.constants import RECENCY, SIMILAR_SHRINKAGE
 from cfsql.method.similarity import SIMILARITIES
 
 MAX_COUNT = 10_000
 """The most neighbors, and the longest list."""
 
+UNBOUNDED = 2**40
+
+RECENCY = {"off": 0.0, "mild": 3.0, "strong": 7.0}
+"""The weight of what comes next, for each value of the setting `recency`."""
+SIMILAR_SHRINKAGE = 10
 SCORINGS = ("fitted", "votes", "weighted", "predicted")
 type EngineName = Literal["auto", "sql", "memory"]
 LINK_SETTINGS = ("regularization", "trend", "max_history")
@@ -29,16 +33,15 @@ class Settings:
     """How lists are made."""
 
     similarity: str = _setting("auto", "How alike two users are.", choices=SIMILARITIES)
-    k: int = _setting(200, "How many neighbors to use.", limits=(1, MAX_COUNT))
+    k: int = _setting(40, "How many neighbors to use.", limits=(1, MAX_COUNT))
     min_overlap: int = _setting(1, "The fewest movies that a neighbor must share.", limits=(1, 10**6))
     shrinkage: float = _setting(0.0, "Multiply a similarity on n movies by n/(n+this).", limits=(0, 10**9))
     negative_neighbors: bool = _setting(False, "Let similarities below 0 count.")
     scoring: str = _setting("fitted", "How the neighbors' ratings become scores.", choices=SCORINGS)
     blend: float = _setting(0.6, "Fitted: the weight of the neighbors beside the links.", limits=(0, 1000))
-    voters: int = _setting(40, "Fitted: how many of the k neighbors count.", limits=(1, MAX_COUNT))
-    max_raters: int = _setting(120, "Fitted: the most raters that a movie offers as neighbors.", limits=(1, 10**9))
+    max_raters: int = _setting(120, "Fitted: how many raters a movie offers as neighbors.", limits=(1, 10**9))
     max_movies: int = _setting(60, "Fitted: how many of a user's latest movies find neighbors.", limits=(1, 10**9))
-    max_history: int = _setting(300, "Fitted: how many of a user's latest ratings count.", limits=(1, 10**9))
+    max_history: int = _setting(3000, "Fitted: how many of a user's latest ratings count.", limits=(1, 10**9))
     regularization: float = _setting(40.0, "Fitted: the λ of the links.", limits=(0.01, 10**9))
     trend: float = _setting(1.0, "Fitted: the weight of what is rated lately.", limits=(0, 4))
     recency: str = _setting(
@@ -54,6 +57,11 @@ class Settings:
     @property
     def fitted(self) -> bool:
         return self.scoring == "fitted"
+
+    @property
+    def compared_movies(self) -> int:
+        """How many of a user's latest movies find their neighbors."""
+        return min(self.max_movies, self.max_history) if self.fitted else UNBOUNDED
 
     def changed(self, changes: Mapping[str, object]) -> Self:
         """A copy with these values, which may be text. None leaves a setting as it is."""

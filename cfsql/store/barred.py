@@ -5,17 +5,17 @@ from sqlalchemy import ColumnElement, SQLColumnExpression, delete, exists, selec
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import Now, among
 from cfsql.method.arrays import Ints
-from cfsql.method.ratings import Ratings, entries
+from cfsql.method.ratings import Entries, entries
 from cfsql.models import Dismissal, Movie, Rating, Recommendation, User
 
 _IN_FORCE = Dismissal.until.is_(None) | (Dismissal.until > Now())
 
 
-def read_dismissed(db: Transaction, users: Ints | None = None) -> Ratings:
-    """The dismissals in force, of these users or of all."""
+def read_dismissed(db: Transaction, users: Ints | None = None) -> Entries:
+    """Return the dismissals in force, of these users or of all, as entries without a rating or a time."""
     query = select(Dismissal.user_id, Dismissal.movie_id).where(_IN_FORCE, among(Dismissal.user_id, users))
-    pairs = db.array(query.order_by(Dismissal.user_id, Dismissal.movie_id), "i8,i8")
-    return Ratings.of(entries(pairs["f0"], pairs["f1"], 0, 0))
+    pairs = db.array(query, [("user", "i8"), ("movie", "i8")])
+    return entries(pairs["user"], pairs["movie"], 0, 0)
 
 
 def is_gone(movie: SQLColumnExpression[int]) -> ColumnElement[bool]:

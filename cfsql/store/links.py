@@ -1,54 +1,78 @@
-"""The stored links, sequels and trends."""
+"""The stored model: `movie_links` for SQL readers, and a packed copy of all that was fitted for cfsql's own answers.
+
+The packed copy names movies by their numbers in the model, so it is always replaced as a whole.
+"""
+
+from itertools import pairwise
 
 import numpy as np
 from sqlalchemy import delete, select, true
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
-from cfsql.method.arrays import Ints, Records, distinct, records
-from cfsql.method.model import Model
-from cfsql.method.sparse import LINK, Sparse
-from cfsql.method.trends import TREND, no_trends
-from cfsql.models import MovieLink, Sequels, State, Trend
-from cfsql.store.packed import pack, read_packed, unpack
+from cfsql.method.arrays import Ints, records
+from cfsql.method.kernels.matrix import Matrix
+from cfsql.method.model import FIGURES, Model
+from cfsql.method.ratings import Totals
+from cfsql.models import MovieLink, PackedLinks, PackedModel, State, Trend
+
+_LINK = np.dtype([("movie", "<u4"), ("weight", "<f4")])
+_MODEL = select(PackedModel.figures, PackedModel.known_until, select(State.scale_typical).scalar_subquery())
 
 
-def read_links(db: Transaction, movies: Ints | None = None, linked: Ints | None = None) -> Records:
-    query = select(MovieLink).where(among(MovieLink.movie_id, movies), among(MovieLink.linked_movie_id, linked))
-    return db.array(query, LINK)
+def read_model(db: Transaction, sources: Ints | None = None) -> Model | None:
+    """Return the stored model, if there is one. With `sources`, it has the links of those movies alone."""
+    rows = db.rows(_MODEL)
+    if not rows:
+        return None
+    ((packed_figures, known_until, typical_count),) = rows
+    figures = np.frombuffer(packed_figures, FIGURES)
+    query = select(PackedLinks.id, PackedLinks.links, PackedLinks.next_links).where(among(PackedLinks.id, sources))
+    rows = sorted(db.rows(query))
+    numbers = figures["movie"].searchsorted([row[0] for row in rows])
+    links = _unpacked([row[1] for row in rows], numbers, len(figures))
+    next_links = _unpacked([row[2] for row in rows], numbers, len(figures))
+    overall = Totals(figures["count"], figures["total"], figures["squares"]).summed()
+    return Model(figures, links, next_links, overall, known_until, typical_count)
 
 
-def read_model(db: Transaction, rated: Ints, own: Ints | None = None, *others: Ints) -> Model:
-    """All of it or, for one user's `own` movies, no links and only their sequels.
-
-    Its movies are the `rated` ones, the `others`, and any that it names. Only rated and hot ones have their trends.
-    """
-    links = read_links(db) if own is None else np.empty(0, LINK)
-    sequels = unpack(read_packed(db, Sequels, own), LINK)
-    query = select(Trend.id, Trend.factor, Trend.hot)
-    found = db.array(query.where(among(Trend.id, rated)).union_all(query.where(Trend.hot > 0)), "i8,f8,f8")
-    named = (some[name] for some in (links, sequels) for name in ("movie", "linked"))
-    movies = distinct(np.concatenate([rated, found["f0"], *others, *named]))[0]
-    trends = no_trends(len(movies))
-    trends[["factor", "hot"]][movies.searchsorted(found["f0"])] = found[["f1", "f2"]]
-    typical = db.execute(select(State.scale_typical)).scalar_one()
-    return Model(movies, Sparse.of_links(links, movies), Sparse.of_links(sequels, movies), trends, typical)
+def _unpacked(rows: list[bytes], numbers: Ints, height: int) -> Matrix:
+    lengths = np.zeros(height, np.int64)
+    lengths[numbers] = [len(row) // _LINK.itemsize for row in rows]
+    links = np.frombuffer(b"".join(rows), _LINK)
+    return Matrix.of_rows(lengths, links["movie"].copy(), links["weight"].copy())
 
 
-def write_model(db: Transaction, model: Model, part: slice) -> None:
-    """Replace all that is stored for a range of its movies, and for the ids between them."""
-    ids, movies = model.movies, model.movies[part]
-    for column in (MovieLink.movie_id, Sequels.id, Trend.id):
-        start = column >= int(ids[part.start]) if part.start else true()
-        stop = column < int(ids[part.stop]) if part.stop < len(ids) else true()
-        db.execute(delete(column.class_).where(start, stop))
+def _packed(links: Matrix) -> list[bytes]:
+    joined = records(_LINK, links.columns, links.values).tobytes()
+    starts = (links.starts * _LINK.itemsize).tolist()
+    return [joined[start:stop] for start, stop in pairwise(starts)]
 
-    links, sequels = model.links.part(part), model.sequels.part(part)
-    columns = {"movie_id": movies[links.owners], "linked_movie_id": ids[links.columns], "weight": links.values}
+
+def write_model(db: Transaction, model: Model) -> None:
+    """Replace the packed model and the trends."""
+    for table in (PackedModel, PackedLinks, Trend):
+        db.execute(delete(table))
+    db.execute(db.insert(PackedModel).values(id=1, figures=model.figures.tobytes(), known_until=model.known_until))
+    rows = zip(model.movies.tolist(), _packed(model.links), _packed(model.next_links), strict=True)
+    db.insert_rows(PackedLinks.__table__, (row for row in rows if row[1] or row[2]))
+    if model.trends:
+        columns = {"id": model.movies, "recent": model.trends.share, "demand": model.trends.demand}
+        db.insert_columns(Trend.__table__, columns)
+
+
+def write_links(db: Transaction, model: Model, part: slice) -> None:
+    """Replace the rows of `movie_links` for a range of the model's movies, and for the ids between them."""
+    ids = model.movies
+    from_start = MovieLink.movie_id >= int(ids[part.start]) if part.start else true()
+    before_stop = MovieLink.movie_id < int(ids[part.stop]) if part.stop < len(ids) else true()
+    db.execute(delete(MovieLink).where(from_start, before_stop))
+
+    links = model.links.part(part)
+    in_key_order = np.argsort(links.rows * len(ids) + links.columns)  # in which they are inserted fastest
+    columns = {
+        "movie_id": ids[part][links.rows],
+        "linked_movie_id": ids[links.columns[in_key_order]],
+        "weight": links.values[in_key_order],
+    }
     db.insert_columns(MovieLink.__table__, columns)
-    if model.trends["recent"].any():
-        packed = pack(records(LINK, movies[sequels.owners], ids[sequels.columns], sequels.values))
-        db.insert_rows(Sequels.__table__, packed.items())
-        db.insert_columns(
-            Trend.__table__, {"id": movies} | {name: model.trends[name][part] for name in TREND.names or ()}
-        )

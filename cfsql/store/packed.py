@@ -1,27 +1,30 @@
-"""Many records as one value, which reads many times faster than rows: each user's ratings, and a movie's sequels."""
-
-from typing import Any
+"""Each user's ratings as one value, which reads many times faster than rows."""
 
 import numpy as np
 from sqlalchemy import select
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import Epoch, among
-from cfsql.method.arrays import Ints, Records, batches, runs, starts_of
+from cfsql.method.arrays import Ints, batches, runs, starts_of
 from cfsql.method.ratings import ENTRY, Entries
 from cfsql.method.scale import Scale
-from cfsql.models import PackedRatings, Rating, Sequels
+from cfsql.models import Change, PackedRatings, Rating
 from cfsql.store.state import changed
 
 USERS_AT_ONCE = 1000
+_PACKED = np.dtype(f"V{ENTRY.itemsize - ENTRY['user'].itemsize}")
+"""The bytes of an entry without its user."""
+_HALVES = np.dtype([("user", ENTRY["user"]), ("packed", _PACKED)])
 
 
 def read_ratings(db: Transaction, users: Ints | None, scale: Scale) -> Entries:
-    """The ratings of these users, or of all, as they are now: clipped to the scale, and sorted by user and movie."""
-    outdated, packed = db.ids(changed("user_id").distinct()), read_packed(db, PackedRatings, users)
-    for some in batches(outdated if users is None else np.intersect1d(outdated, users), USERS_AT_ONCE):
-        packed |= dict.fromkeys(some.tolist(), b"") | pack(read_rows(db, some))
-    rated = unpack(packed, ENTRY)
+    """Return these users' ratings, or everyone's, as they are now: clipped to the scale, sorted by user and movie."""
+    packed = read_packed(db, users)
+    outdated = db.ids(changed("user_id").where(among(Change.user_id, users)).distinct())
+    for some in batches(outdated, USERS_AT_ONCE):
+        packed |= dict.fromkeys(some.tolist(), b"")
+        packed |= pack(read_rows(db, some))
+    rated = unpack(packed)
     rated["rating"] = scale.clip(rated["rating"])
     return rated
 
@@ -32,29 +35,27 @@ def read_rows(db: Transaction, users: Ints) -> Entries:
     return db.array(query.where(among(Rating.user_id, users)).order_by(Rating.user_id, Rating.movie_id), ENTRY)
 
 
-def read_packed(db: Transaction, table: type[PackedRatings | Sequels], ids: Ints | None) -> dict[int, bytes]:
-    return dict(db.rows(select(table.id, table.packed).where(among(table.id, ids))))
+def read_packed(db: Transaction, users: Ints | None) -> dict[int, bytes]:
+    return dict(db.rows(select(PackedRatings.id, PackedRatings.packed).where(among(PackedRatings.id, users))))
 
 
-def pack(found: Records) -> dict[int, bytes]:
-    """By their first field, an id by which they are sorted, the other fields' bytes."""
-    halves = _halves(found)
-    (ids, lengths), joined = runs(halves["id"]), halves["rest"].tobytes()
-    starts = (starts_of(lengths) * halves["rest"].itemsize).tolist()
-    return {id_: joined[start:stop] for id_, start, stop in zip(ids.tolist(), starts, starts[1:], strict=False)}
+def pack(rated: Entries) -> dict[int, bytes]:
+    """Return each user's movies, ratings and times as bytes. `rated` is sorted by user."""
+    users, lengths = runs(rated["user"])
+    joined = rated.view(_HALVES)["packed"].tobytes()
+    starts = (starts_of(lengths) * _PACKED.itemsize).tolist()
+    return {user: joined[start:stop] for user, start, stop in zip(users.tolist(), starts, starts[1:], strict=False)}
 
 
-def unpack(packed: dict[int, bytes], kind: np.dtype[np.void]) -> Records:
-    """It empties `packed`, so that the records are not held three times."""
-    ids = sorted(packed)
-    lengths = np.array([len(packed[id_]) for id_ in ids], np.int64) // (kind.itemsize - 8)
-    found, start = np.empty(lengths.sum(), kind), 0
-    _halves(found)["id"], rest = np.repeat(ids, lengths), _halves(found)["rest"]
-    for some in batches(np.array(ids), USERS_AT_ONCE):
-        joined = np.frombuffer(b"".join(map(packed.pop, some.tolist())), rest.dtype)
-        rest[start : (start := start + len(joined))] = joined
-    return found
-
-
-def _halves(found: Records) -> Any:
-    return found.view([("id", "<i8"), ("rest", f"V{found.itemsize - 8}")])
+def unpack(packed: dict[int, bytes]) -> Entries:
+    """Return the ratings in the order of their users. It empties `packed`, so that they are not held three times."""
+    users = np.array(sorted(packed), np.int64)
+    lengths = np.array([len(packed[user]) for user in users.tolist()], np.int64) // _PACKED.itemsize
+    rated = np.empty(lengths.sum(), _HALVES)
+    rated["user"] = users.repeat(lengths)
+    start = 0
+    for some in batches(users, USERS_AT_ONCE):
+        joined = np.frombuffer(b"".join(map(packed.pop, some.tolist())), _PACKED)
+        rated["packed"][start : start + len(joined)] = joined
+        start += len(joined)
+    return rated.view(ENTRY)

@@ -10,7 +10,7 @@ from cfsql.db.types import among
 from cfsql.method.arrays import Ints
 from cfsql.method.ratings import Totals
 from cfsql.method.scale import Scale
-from cfsql.models import Change, MovieStats, Rating, State, UserStats
+from cfsql.models import Change, MovieStats, Rating, UserStats
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import changed, read_state
 
@@ -23,7 +23,9 @@ class Axis(NamedTuple):
     stats: type[UserStats | MovieStats]
 
 
-USERS, MOVIES = Axis("user_id", "movie_id", UserStats), Axis("movie_id", "user_id", MovieStats)
+USERS = Axis("user_id", "movie_id", UserStats)
+MOVIES = Axis("movie_id", "user_id", MovieStats)
+_TOTALS = [("id", "i8"), ("count", "f8"), ("total", "f8"), ("squares", "f8")]
 
 
 def clipped(rating: SQLColumnExpression[float], scale: Scale) -> Any:
@@ -49,17 +51,27 @@ def current(db: Transaction, axis: Axis, ids: Ints | None = None) -> Subquery:
 
 
 def read_totals(db: Transaction, axis: Axis, ids: Ints) -> Totals:
-    rows = db.array(select(current(db, axis, ids)), "i8,f8,f8,f8")
-    rows = rows.take(rows["f0"].argsort())
-    return Totals(rows["f1"], rows["f2"], rows["f3"]).looked_up(rows["f0"], ids)
+    """Return the totals of these users or movies. Those without ratings have zeros."""
+    rows = db.array(select(current(db, axis, ids)), _TOTALS)
+    rows = rows.take(rows["id"].argsort())
+    return Totals(rows["count"], rows["total"], rows["squares"]).looked_up(rows["id"], ids)
+
+
+def scale_for_sums(db: Transaction) -> Scale:
+    """Return the scale in force, knowing whether an aggregate has to clip the ratings."""
+    scale = scale_in_force(db)
+    state = read_state(db)
+    holds_all = state.scale_origin != "inferred" and not state.any_clipped
+    if holds_all and state.logged:
+        logged = select(Rating.rating).where(Rating.user_id == Change.user_id, Rating.movie_id == Change.movie_id)
+        beyond = exists().select_from(Change).where(~logged.scalar_subquery().between(*scale.limits))
+        holds_all = not db.scalar(select(beyond))
+    return replace(scale, holds_all=holds_all)
 
 
 def read_scale(db: Transaction) -> Scale:
-    """The scale in force, with the sums of all ratings."""
-    scale, now = scale_in_force(db), current(db, MOVIES).c
+    """Return the scale in force, with the sums of all ratings."""
+    now = current(db, MOVIES).c
     sums = db.execute(select(func.sum(now["count"]), func.sum(now.total), func.sum(now.squares))).one()
     count, total, squares = (float(value or 0) for value in sums)
-    logged = select(Rating.rating).where(Rating.user_id == Change.user_id, Rating.movie_id == Change.movie_id)
-    beyond = State.any_clipped | exists().select_from(Change).where(~logged.scalar_subquery().between(*scale.limits))
-    holds_all = db.scalar(select((State.scale_origin != "inferred") & ~beyond))
-    return replace(scale, count=count, total=total, squares=squares, holds_all=bool(holds_all))
+    return replace(scale_in_force(db), count=count, total=total, squares=squares)

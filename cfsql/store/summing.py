@@ -4,15 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
 from cfsql.method.arrays import Ints, batches, distinct, owners, runs
-from cfsql.method.ratings import ENTRY, Entries, Totals
+from cfsql.method.ratings import Entries, Totals
 from cfsql.method.scale import Scale, widened
 from cfsql.models import Change, MovieStats, PackedRatings, Rating, UserStats
-from cfsql.store.due import take_expired
+from cfsql.store.due import make_links_due, take_expired
 from cfsql.store.packed import USERS_AT_ONCE, pack, read_packed, read_rows, unpack
 from cfsql.store.scale import scale_in_force, stored_scale
 from cfsql.store.state import advance, set_state
@@ -25,23 +25,36 @@ _PRECISION = 1e12
 
 def apply_changes(db: Transaction) -> None:
     """Bring the sums up to date. A change that commits meanwhile stays in the log."""
-    raters, due, movies, count = set[Any](), set(take_expired(db)), set[Any](), 0
+    raters: set[int] = set()
+    due_users = set(take_expired(db))
+    hidden_or_unhidden: set[int] = set()
+    changed_ratings = 0
     with db.execute(delete(Change).returning(Change.user_id, Change.movie_id)) as logged:
         for user, movie in logged:
-            if user is None:
-                movies.add(movie)
-            elif movie is None:
-                due.add(user)
-            else:
+            if user is not None and movie is not None:
                 raters.add(user)
-                count += 1
-    if not (raters or due or movies):
+                changed_ratings += 1
+            elif user is not None:
+                due_users.add(user)
+            elif movie is not None:
+                hidden_or_unhidden.add(movie)
+    if not (raters or due_users or hidden_or_unhidden):
         return
-    clock = advance(db, max(count, 1), stale=False)
-    if raters and not set_scale(db, scale_in_force(db)):
-        _sum_users(db, np.array(sorted(raters), np.int64), clock)
-    due.update(take_unhidden(db, list(movies), clock) if movies else ())
-    db.execute(update(UserStats).where(among(UserStats.id, list(due))).values(changed_clock=clock))
+    clock = advance(db, max(changed_ratings, 1), stale=False)
+    if raters:
+        _resum_raters(db, np.array(sorted(raters), np.int64), clock)
+    if hidden_or_unhidden:
+        due_users.update(take_unhidden(db, list(hidden_or_unhidden), clock))
+    db.execute(update(UserStats).where(among(UserStats.id, list(due_users))).values(changed_clock=clock))
+
+
+def _resum_raters(db: Transaction, users: Ints, clock: int) -> None:
+    """Sum up these users' ratings anew. If one has none left, all that was made from their ratings becomes due."""
+    if not set_scale(db, scale_in_force(db)):
+        _sum_users(db, users, clock)
+    remaining = db.execute(select(func.count()).where(among(UserStats.id, users))).scalar_one()
+    if remaining < len(users):
+        set_state(db, similar_due_clock=make_links_due(db))
 
 
 def set_scale(db: Transaction, scale: Scale, *, anew: bool = False) -> bool:
@@ -60,7 +73,7 @@ def set_scale(db: Transaction, scale: Scale, *, anew: bool = False) -> bool:
 
 def _sum_users(db: Transaction, users: Ints, clock: int) -> None:
     for some in batches(users, USERS_AT_ONCE):
-        before = unpack(read_packed(db, PackedRatings, some), ENTRY)
+        before = unpack(read_packed(db, some))
         for table in (UserStats, PackedRatings):
             db.execute(delete(table).where(among(table.id, some)))
         add_users(db, read_rows(db, some), clock, before)

@@ -35,7 +35,7 @@ def take_unhidden(db: Transaction, movies: list[int], clock: int) -> list[int]:
     users = wanting(db, movies)
     if db.scalar(select(_unhidden(movies).exists())):
         db.execute(delete(Displaced).where(Displaced.movie_id.in_(_unhidden(movies))))
-        set_state(db, unhidden_clock=clock)
+        set_state(db, similar_due_clock=clock)
     return users
 
 

@@ -1,1 +1,1 @@
-"""The two engines that supply the method with sums: SQL aggregates for one user, or their matrix form for many."""
+"""The SQL aggregate that finds one user's neighbors, or one movie's."""

@@ -1,4 +1,4 @@
-"""The aggregates behind an answer: the link scores, and the co-rated sums, of which this is the definition.
+"""The aggregate behind an answer: the sums over the movies that the target and each other user both rated.
 
 SELECT theirs.user_id, count(*), sum(mine.rating * theirs.rating), ...
 FROM ratings AS mine JOIN ratings AS theirs ON theirs.movie_id = mine.movie_id
@@ -6,66 +6,103 @@ WHERE mine.user_id = :target AND theirs.user_id != :target
 GROUP BY theirs.user_id
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from functools import reduce
 from operator import mul
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, FromClause, Select, column, func, literal, select, table
+import numpy as np
+from sqlalchemy import BigInteger, ColumnElement, FromClause, Select, func, literal, select, union_all
 
-from cfsql.db.types import among, given_ratings
-from cfsql.method.arrays import Floats, Ints
+from cfsql.db.transaction import Transaction
+from cfsql.db.types import JoinInOrder, among
+from cfsql.method.arrays import Ints
+from cfsql.method.kernels.co_rated import POWERS, CoRated, Sums
+from cfsql.method.kernels.matrix import INDEX
+from cfsql.method.ratings import Totals
 from cfsql.method.scale import Scale
-from cfsql.method.similarity import POWERS
-from cfsql.models import MovieLink, Rating
-from cfsql.store.statistics import Axis, clipped
+from cfsql.models import Rating
+from cfsql.store.statistics import Axis, clipped, read_totals
 
-_MINE, _THEIRS, _LAST = (Rating.__table__.alias(name) for name in ("mine", "theirs", "last"))
+_MINE = Rating.__table__.alias("mine")
+_THEIRS = Rating.__table__.alias("theirs")
+_RATERS = Rating.__table__.alias("raters")
+_LOWEST_ID = literal(-(2**63), BigInteger)
+_HIGHEST_ID = literal(2**63 - 1, BigInteger)
 
-_LIVE = table("cfsql_link_scores", column("user_id"), column("movie_id"), column("score"))
+
+class Window(NamedTuple):
+    """Each movie offers the `size` raters whose ids are just below `stop`. See `offered_raters`, its twin in memory."""
+
+    stop: int
+    size: int
+
+
+class Candidates(NamedTuple):
+    """Those whom the aggregate found. `co_rated` and `totals` number them in the order of their `ids`."""
+
+    ids: Ints
+    co_rated: CoRated
+    totals: Totals
 
 
 def aggregate(
     axis: Axis,
     target: int,
-    sums: Sequence[str],
+    sums: Collection[str],
     scale: Scale,
     *,
     given: FromClause | None = None,
     only: Ints | None = None,
-    max_raters: int | None = None,
+    window: Window | None = None,
 ) -> Select[Any]:
-    """The sums between one user and all others or, with the axes swapped, one movie and all others.
+    """Return the query for these `Sums` between one user and the others or, with the axes swapped, between movies.
 
     `given` stands for the target's ratings in the table, or else `only` narrows those to some movies.
-    With `max_raters`, each movie offers only so many of its raters, those with the highest ids.
     """
     mine = _MINE if given is None else given
-    other, shared = _THEIRS.c[axis.own], mine.c[axis.shared]
-    x, y = clipped(mine.c.rating, scale), clipped(_THEIRS.c.rating, scale)
+    is_mine = [mine.c[axis.own] == target, among(mine.c[axis.shared], only)] if given is None else []
+    other = _THEIRS.c[axis.own]
+    conditions = is_mine
+    if window is not None:
+        mine = _windows(select(mine.c.movie_id, mine.c.rating).where(*is_mine), target, window)
+        conditions = [other >= mine.c.start, other < mine.c.stop]
+    x = clipped(mine.c.rating, scale)
+    y = clipped(_THEIRS.c.rating, scale)
 
-    def total(name: str) -> Any:
-        factors = [x] * POWERS[name][0] + [y] * POWERS[name][1]
-        return (func.sum(reduce(mul, factors)) if factors else func.count()).label(name)
+    def total(p: int, q: int) -> ColumnElement[Any]:
+        factors = [x] * p + [y] * q
+        return func.sum(reduce(mul, factors)) if factors else func.count()
 
-    reverse_lookup = mine.join(_THEIRS, _THEIRS.c[axis.shared] == shared)
-    query = select(other, *map(total, sums)).select_from(reverse_lookup).where(other != target).group_by(other)
-    if given is None:
-        query = query.where(mine.c[axis.own] == target, among(shared, only))
-    if max_raters is not None:
-        last = select(_LAST.c.user_id).where(_LAST.c.movie_id == shared).order_by(_LAST.c.user_id.desc())
-        lowest = func.coalesce(last.limit(1).offset(max_raters - 1).scalar_subquery(), literal(-(2**63), BigInteger))
-        query = query.where(other >= lowest)
-    return query
-
-
-def live_scores(user: int) -> Select[Any]:
-    """The sums of `live_recommendations`, before it leaves out what cannot be listed."""
-    return select(_LIVE.c.movie_id, _LIVE.c.score).where(_LIVE.c.user_id == user)
+    totals = [total(*powers).label(name) for name, powers in zip(Sums._fields, POWERS, strict=True) if name in sums]
+    reverse_lookup = JoinInOrder(mine, _THEIRS, _THEIRS.c[axis.shared] == mine.c[axis.shared])
+    return select(other, *totals).select_from(reverse_lookup).where(*conditions, other != target).group_by(other)
 
 
-def cart_scores(movies: Ints, interests: Floats) -> Select[Any, Any]:
-    """The same sum for ratings that are not in the table."""
-    mine = given_ratings(movies, interests)
-    query = select(MovieLink.linked_movie_id, func.sum(mine.c.rating * MovieLink.weight))
-    return query.join_from(mine, MovieLink, MovieLink.movie_id == mine.c.movie_id).group_by(MovieLink.linked_movie_id)
+def _windows(mine: Select[Any], target: int, window: Window) -> FromClause:
+    """Return the target's ratings, each with a range of user ids. One whose window wraps around has a second row."""
+    stop = literal(window.stop, BigInteger)
+
+    def first_offered(movie: ColumnElement[int], *within: ColumnElement[bool]) -> ColumnElement[int]:
+        raters = select(_RATERS.c.user_id).where(_RATERS.c.movie_id == movie, *within)
+        return raters.order_by(_RATERS.c.user_id.desc()).limit(1).offset(window.size - 1).scalar_subquery()
+
+    start = first_offered(mine.selected_columns.movie_id, _RATERS.c.user_id < stop).label("start")
+    rated = mine.add_columns(start).cte("rated").prefix_with("MATERIALIZED").c
+    wrapped_start = first_offered(rated.movie_id, _RATERS.c.user_id >= stop, _RATERS.c.user_id != target)
+    below = select(
+        rated.movie_id, rated.rating, func.coalesce(rated.start, _LOWEST_ID).label("start"), stop.label("stop")
+    )
+    wrapped = select(rated.movie_id, rated.rating, func.coalesce(wrapped_start, stop), _HIGHEST_ID)
+    return union_all(below, wrapped.where(rated.start.is_(None))).cte("windows").prefix_with("MATERIALIZED")
+
+
+def read_candidates(db: Transaction, query: Select[Any], axis: Axis) -> Candidates:
+    """Run the aggregate, and look up the totals of those whom it finds."""
+    names = query.selected_columns.keys()[1:]
+    found = db.array(query, [("id", "i8"), *((name, "f8") for name in names)])
+    found = found.take(np.argsort(found["id"]))
+    unneeded = np.zeros(len(found))
+    sums = Sums(*(found[name] if name in names else unneeded for name in Sums._fields))
+    co_rated = CoRated(np.arange(len(found), dtype=INDEX), sums)
+    return Candidates(found["id"], co_rated, read_totals(db, axis, found["id"]))

@@ -1,4 +1,4 @@
-"""Add the catalog's descriptions, tags and groups.
+"""Add the catalog's descriptions, tags and groups, and store the whole fitted model.
 
 It leaves no triggers. env.py then creates the current triggers and views, and sums up the ratings.
 A table, a column or a view is added by naming it below: the upgrade and the downgrade both go by these lists.
@@ -17,6 +17,16 @@ from cfsql.errors import DatabaseError
 revision = "0003"
 down_revision = "0002"
 
+ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+WIDE_TABLES = ("cfsql_model", "cfsql_packed_links")
+"""SQLite stores long rows better in a table that has a row id."""
+GRANTED_LIKE = {"cfsql_model": "cfsql_sequels", "cfsql_packed_links": "cfsql_sequels"}
+"""A new table gets the grants of an old one, so that a role that could answer questions still can."""
+GRANTS = """
+    SELECT 'GRANT ' || privilege_type || ' ON {new} TO ' || coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC')
+    FROM pg_class, aclexplode(relacl) WHERE oid = '{old}'::regclass AND grantee != relowner
+"""
+
 NEW_VIEWS = ("user_keys", "movie_keys", "live_recommendations_by_key")
 """They are made in migrations/current, and would replace an app's own of these names."""
 
@@ -27,12 +37,27 @@ def new_tables() -> dict[str, list[SchemaItem]]:
             sa.Column("movie_id", sa.BigInteger, primary_key=True, autoincrement=False),
             sa.Column("tag", sa.Text, primary_key=True),
         ],
+        "cfsql_model": [
+            sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+            sa.Column("known_until", sa.Double, nullable=False),
+            sa.Column("figures", sa.LargeBinary, nullable=False),
+        ],
+        "cfsql_packed_links": [
+            sa.Column("id", ID, primary_key=True, autoincrement=False),
+            sa.Column("links", sa.LargeBinary, nullable=False),
+            sa.Column("next_links", sa.LargeBinary, nullable=False),
+        ],
     }
 
 
 def new_columns() -> dict[str, list[sa.Column[Any]]]:
     return {
         "movies": [sa.Column("description", sa.Text), sa.Column("group_key", sa.Text)],
+        "cfsql_state": [
+            sa.Column("links_due_clock", sa.BigInteger),
+            sa.Column("storing_clock", sa.BigInteger, nullable=False, server_default="0"),
+            sa.Column("linked_rows", sa.BigInteger, nullable=False, server_default="0"),
+        ],
     }
 
 
@@ -46,10 +71,56 @@ def upgrade() -> None:
         )
     db.drop_triggers()
     for name, parts in new_tables().items():
-        op.create_table(name, *parts, sqlite_with_rowid=False)
+        op.create_table(name, *parts, sqlite_with_rowid=name in WIDE_TABLES)
     for table, columns in new_columns().items():
         for column in columns:
             op.add_column(table, column)
+    if db.dialect == "postgresql":
+        for new, old in GRANTED_LIKE.items():
+            for grant in db.sql(GRANTS.format(new=new, old=old)):
+                db.sql(grant)
+    drop_old_model()
+    merge_voters_into_k()
+
+
+def drop_old_model() -> None:
+    """`movie_links` stays for its readers until the next refresh or answer fits the model."""
+    op.drop_table("cfsql_sequels")
+    op.drop_index("cfsql_trends_by_hot")
+    op.drop_column("cfsql_trends", "factor")
+    op.drop_column("cfsql_trends", "hot")
+    op.alter_column("cfsql_state", "unhidden_clock", new_column_name="similar_due_clock")
+    op.execute("UPDATE cfsql_state SET linked_clock = NULL")
+
+
+def restore_old_model() -> None:
+    columns = (
+        sa.Column("id", ID, primary_key=True, autoincrement=False),
+        sa.Column("packed", sa.LargeBinary, nullable=False),
+    )
+    op.create_table("cfsql_sequels", *columns)
+    for name in ("factor", "hot"):
+        op.add_column("cfsql_trends", sa.Column(name, sa.Double, nullable=False, server_default="0"))
+    op.create_index("cfsql_trends_by_hot", "cfsql_trends", ["hot"])
+    op.alter_column("cfsql_state", "similar_due_clock", new_column_name="unhidden_clock")
+    op.execute("UPDATE cfsql_state SET linked_clock = NULL")
+
+
+def merge_voters_into_k() -> None:
+    """Keep the number of neighbors that the user chose.
+
+    It was k, 200 by default, and under fitted scoring at most `voters`. Now it is k alone, 40 by default.
+    """
+    settings = sa.table("cfsql_settings", sa.column("name"), sa.column("value"))
+    saved = {row.name: row.value for row in op.get_bind().execute(sa.select(settings))}
+    k = saved.get("k")
+    if saved.get("scoring", "fitted") != "fitted":
+        k = k or "200"
+    elif "voters" in saved:
+        k = min(k or "200", saved["voters"], key=int)
+    op.execute(settings.delete().where(settings.c.name.in_(["k", "voters"])))
+    if k:
+        op.execute(settings.insert().values(name="k", value=k))
 
 
 def downgrade() -> None:
@@ -60,3 +131,4 @@ def downgrade() -> None:
             op.drop_column(table, column.name)
     for name in new_tables():
         op.drop_table(name)
+    restore_old_model()

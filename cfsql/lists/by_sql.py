@@ -1,0 +1,213 @@
+"""The engine for one answer: the SQL aggregate finds the neighbors, and only what their list needs is read."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import numpy as np
+from sqlalchemy import Select, func, select
+
+from cfsql.db.transaction import Transaction
+from cfsql.db.types import given_ratings
+from cfsql.lists.listed import with_ids
+from cfsql.method.arrays import Floats, Ints, Records
+from cfsql.method.everyone import Lists
+from cfsql.method.kernels.matrix import INDEX, Vector
+from cfsql.method.model import Model
+from cfsql.method.neighbors import NeighborRules, nearest
+from cfsql.method.ratings import ENTRY, Entries, Ratings, Totals, totals_at
+from cfsql.method.recommend import Listing, make_list, workspace_for
+from cfsql.method.scale import Scale
+from cfsql.method.scorer import Scorer, build_scorer
+from cfsql.method.settings import Settings
+from cfsql.models import User
+from cfsql.store import barred, charts, links, packed
+from cfsql.store.statistics import MOVIES, USERS, read_scale, read_totals, scale_for_sums
+from cfsql.sums.aggregate import Window, aggregate, read_candidates
+
+VISITOR = 2**63 - 1
+"""The id of someone who is not in the tables."""
+SQL_BATCH = 25
+"""How many answers a refresh takes from one snapshot, and commits together."""
+_NO_MOVIES = np.empty(0, np.int64)
+_ID_RANGE = select(select(func.min(User.id)).scalar_subquery(), select(func.max(User.id)).scalar_subquery())
+
+
+class Who(NamedTuple):
+    """A user or a visitor, and any ratings of theirs that are not in the table."""
+
+    id: int
+    cart: Entries = np.empty(0, ENTRY)
+
+
+class Circle(NamedTuple):
+    """The target and their neighbors."""
+
+    ratings: Ratings
+    """All that they rated, with the target's cart."""
+    user: int
+    """The target's row in `ratings`."""
+    neighbors: Vector
+    """The neighbors' rows and similarities, the most similar first."""
+    query: Select[Any]
+    """The aggregate that found them."""
+    scale: Scale
+
+    @property
+    def neighbor_ids(self) -> Ints:
+        return self.ratings.users[self.neighbors.indexes]
+
+
+class Answer(NamedTuple):
+    """A list with all that went into it. `movies` holds the id for each movie's number."""
+
+    circle: Circle
+    scorer: Scorer
+    movies: Ints
+    listing: Listing
+
+    @property
+    def places(self) -> Records:
+        """The list as LISTED records."""
+        movies, scores, evidence, _ = self.listing
+        lengths = np.array([len(movies)])
+        lists = Lists(lengths, movies, scores, evidence.predicted_ratings, evidence.is_personal, evidence.reasons)
+        return with_ids(lists, self.circle.ratings.users[[self.circle.user]], self.movies)
+
+    @property
+    def vote_shares(self) -> Floats:
+        """What each of the evidence's votes adds to its movie's score."""
+        evidence = self.listing.evidence
+        if not self.scorer.as_ratings:
+            return evidence.vote_shares
+        weights = np.abs(self.circle.neighbors.values[evidence.votes.row])
+        user_mean = self.scorer.profiles.habits.means[self.circle.user]  # of which each carries their part
+        totals = np.bincount(evidence.votes.column, weights)
+        return (evidence.vote_shares + weights * user_mean) / totals[evidence.votes.column]
+
+
+def find_circle(db: Transaction, who: Who, settings: Settings) -> Circle:
+    """Find the target's neighbors by the SQL aggregate, and read their ratings."""
+    db.prefer_indexes()
+    scale = scale_for_sums(db)
+    rules = NeighborRules.of(settings, scale)
+    own_entries = _own_ratings(db, who, scale)
+    own = Ratings.of(own_entries).of_users(np.array([who.id]))
+
+    query = _neighbor_query(db, who, own, rules, scale, settings)
+    candidates = read_candidates(db, query, USERS)
+    anyone = np.ones(len(candidates.ids), bool)
+    best = nearest(candidates.co_rated, totals_at(own.user_totals, 0), candidates.totals, anyone, rules)
+    neighbors = candidates.ids[best.indexes]
+
+    theirs = packed.read_ratings(db, neighbors, scale)
+    place = theirs["user"].searchsorted(who.id)
+    users = np.sort(np.append(neighbors, who.id))
+    ratings = Ratings.of(np.concatenate([theirs[:place], own_entries, theirs[place:]], dtype=ENTRY)).of_users(users)
+    rows = users.searchsorted(neighbors).astype(INDEX)
+    return Circle(ratings, int(users.searchsorted(who.id)), Vector(rows, best.values), query, scale)
+
+
+def _own_ratings(db: Transaction, who: Who, scale: Scale) -> Entries:
+    """Return the target's ratings in the order of their movies. One in the cart replaces a stored one."""
+    stored = packed.read_ratings(db, np.array([who.id]), scale)
+    if not len(who.cart):
+        return stored
+    rated = np.concatenate([who.cart[::-1], stored])
+    _, first_places = np.unique(rated["movie"], return_index=True)
+    rated = rated[first_places]
+    rated["rating"] = scale.clip(rated["rating"])
+    return rated
+
+
+def _neighbor_query(
+    db: Transaction, who: Who, own: Ratings, rules: NeighborRules, scale: Scale, settings: Settings
+) -> Select[Any]:
+    compared = own.latest(settings.compared_movies)
+    movies = compared.movies[compared.matrix.columns]
+    window = None
+    if settings.fitted:
+        window = Window(_visitor_place(db, own.movies) if who.id == VISITOR else who.id, settings.max_raters)
+    return aggregate(
+        USERS,
+        who.id,
+        rules.sums_needed(),
+        scale,
+        given=given_ratings(movies, compared.matrix.values) if len(who.cart) else None,
+        only=movies if compared.size < own.size else None,
+        window=window,
+    )
+
+
+def _visitor_place(db: Transaction, movies: Ints) -> int:
+    """Return a place among the users' ids that follows from a visitor's movies, so that all parts take their turn."""
+    lowest, highest = (id_ or 0 for id_ in db.execute(_ID_RANGE).one())
+    return lowest + (highest - lowest) * crc32(movies.tobytes()) // 2**32
+
+
+def score_movies(db: Transaction, who: Who, movies: Ints, settings: Settings) -> Answer:
+    """Return the scores and predictions of these distinct movies, whether or not they could be listed."""
+    answer = _prepare(db, find_circle(db, who, settings), movies, settings)
+    return answer(asked=movies)
+
+
+def recommend(db: Transaction, who: Who, settings: Settings, wanted: charts.Wanted = None) -> Answer:
+    """Return the target's list. `wanted` is a condition on the movies to list.
+
+    Usually the best movies can all be listed, so the database is asked about the others only where that fails.
+    """
+    circle = find_circle(db, who, settings)
+    answer_with = _prepare(db, circle, _NO_MOVIES, settings)
+    answer = answer_with()
+    best = answer.movies[answer.listing.movies]
+    offered = answer.movies[answer.listing.offered.indexes]
+    listable = charts.listable(db, wanted, best)
+    if len(listable) < len(best):
+        listable = charts.listable(db, wanted, offered)
+        answer = answer_with(listable=listable)
+    if len(answer.listing.movies) < settings.list_length:
+        unusable = len(offered) + circle.ratings.matrix.lengths[circle.user] + len(answer_with.dismissed)
+        popular = charts.popular(db, read_scale(db), int(settings.list_length + unusable), wanted)["movie"]
+        answer = _prepare(db, circle, popular, settings)(listable=np.append(listable, popular), popular=popular)
+    return answer
+
+
+class _Answerer(NamedTuple):
+    """Makes the target's list from what was read, as often as the movies that may be listed change."""
+
+    circle: Circle
+    scorer: Scorer
+    movies: Ints
+    dismissed: Entries
+
+    def __call__(self, asked: Ints = _NO_MOVIES, listable: Ints | None = None, popular: Ints = _NO_MOVIES) -> Answer:
+        """Each argument holds ids. Without `listable`, all movies are."""
+        scorer = self.scorer._replace(popular=self._numbers(popular))
+        if listable is not None:
+            scorer = scorer._replace(listable=np.isin(self.movies, listable))
+        circle = self.circle
+        listing = make_list(circle.user, circle.neighbors, self._numbers(asked), scorer, workspace_for(scorer))
+        return Answer(circle, scorer, self.movies, listing)
+
+    def _numbers(self, movies: Ints) -> Ints:
+        return self.movies.searchsorted(movies).astype(INDEX)
+
+
+def _prepare(db: Transaction, circle: Circle, more_movies: Ints, settings: Settings) -> _Answerer:
+    """Read the part of the model that the target's list needs. It has a place for `more_movies` too."""
+    ratings = circle.ratings
+    target = ratings.users[[circle.user]]
+    history = ratings.of_users(target).latest(settings.max_history)
+    movies = np.union1d(ratings.movies, more_movies) if len(more_movies) else ratings.movies
+    stored = links.read_model(db, ratings.movies[history.matrix.columns]) if settings.fitted else None
+    model = stored.including(movies) if stored else _unfitted_model(db, movies)
+    dismissed = barred.read_dismissed(db, target)
+    scale = replace(circle.scale, typical=model.typical_count)
+    scorer = build_scorer(ratings.over(model.movies), dismissed, model, scale, settings)
+    return _Answerer(circle, scorer, model.movies, dismissed)
+
+
+def _unfitted_model(db: Transaction, movies: Ints) -> Model:
+    scale = read_scale(db)
+    overall = Totals(*np.array([scale.count, scale.total, scale.squares]))
+    return Model.unfitted(movies, read_totals(db, MOVIES, movies), overall)

@@ -1,0 +1,88 @@
+"""The engine for many users: all ratings are read once, and `method/everyone.py` loops over the users."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cfsql.db.transaction import Transaction
+from cfsql.lists.listed import UserLists, with_ids
+from cfsql.method.arrays import Ints, slices
+from cfsql.method.everyone import Batch, Community, Everyone, make_lists
+from cfsql.method.kernels.matrix import INDEX, Matrix
+from cfsql.method.kernels.products import Parallel
+from cfsql.method.model import Model
+from cfsql.method.ratings import Entries, Ratings
+from cfsql.method.scale import Scale
+from cfsql.method.scorer import build_scorer
+from cfsql.method.settings import Settings
+from cfsql.store import barred, charts, packed
+from cfsql.store.scale import scale_in_force
+from cfsql.store.state import read_settings, read_state
+
+_PLACES_AT_ONCE = 40_000
+"""The lists of one batch have about this many places. A batch is stored in one transaction."""
+_FEWEST_BATCHES = 16
+"""So that all cores have work until near the end."""
+
+
+class Snapshot(NamedTuple):
+    """All that lists are made from, as of one moment."""
+
+    clock: int
+    settings: Settings
+    scale: Scale
+    ratings: Ratings
+    dismissed: Entries
+    listable: Ints
+    """The ids of the movies that may be listed."""
+
+    @classmethod
+    def read(cls, db: Transaction) -> Self:
+        scale = scale_in_force(db)
+        ratings = Ratings.of(packed.read_ratings(db, None, scale))
+        dismissed = barred.read_dismissed(db)
+        return cls(read_state(db).clock, read_settings(db), scale, ratings, dismissed, charts.listable(db))
+
+
+def lists_in_memory(
+    snapshot: Snapshot, model: Model | None, users: Ints, parallel: Parallel, asked: Matrix | None = None
+) -> Iterator[UserLists]:
+    """Yield the lists of these users, who have ratings, batch by batch.
+
+    `asked` has a row of movie ids for each user, which then stand in place of their best movies.
+    """
+    ratings = snapshot.ratings
+    if model is None or not snapshot.settings.fitted:
+        model = Model.unfitted(ratings.movies, ratings.movie_totals, ratings.movie_totals.summed())
+    model = model.including(ratings.movies)
+    if asked is None:
+        asked = Matrix.empty(len(users))
+    else:
+        model = model.including(asked.columns)
+        asked = Matrix.of_rows(asked.lengths, model.movies.searchsorted(asked.columns), asked.values)
+
+    everyone = _everyone(snapshot, model)
+    rows = ratings.users.searchsorted(users)
+    places = np.maximum(asked.lengths, snapshot.settings.list_length)
+    parts = list(slices(places, min(_PLACES_AT_ONCE, int(places.sum()) // _FEWEST_BATCHES)))
+    batches = (Batch(rows[part], asked.part(part)) for part in parts)
+    movies = model.movies
+    for part, lists in zip(parts, parallel(make_lists, everyone, batches), strict=True):
+        yield UserLists(users[part], with_ids(lists, users[part], movies), snapshot.clock)
+
+
+def _everyone(snapshot: Snapshot, model: Model) -> Everyone:
+    movies = model.movies
+    ratings = snapshot.ratings.over(movies)
+    totals = snapshot.ratings.movie_totals.looked_up(snapshot.ratings.movies, movies)
+    count, total, squares = map(float, totals.summed())
+    scale = replace(snapshot.scale, typical=model.typical_count, count=count, total=total, squares=squares)
+
+    listable = np.isin(movies, snapshot.listable)
+    by_popularity = np.argsort(-scale.popularity(totals), kind="stable").astype(INDEX)
+    popular = by_popularity[(listable & (totals.count > 0))[by_popularity]]
+    scorer = build_scorer(ratings, snapshot.dismissed, model, scale, snapshot.settings)
+    community = Community.of(ratings.matrix, len(movies), snapshot.ratings.user_totals, scale, snapshot.settings)
+    return Everyone(community, scorer._replace(listable=listable, popular=popular))

@@ -1,0 +1,126 @@
+"""Products of sparse matrices, of which only each row's strongest entries are kept, so that memory stays bounded."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+lazy from scipy.sparse import csr_array
+
+from cfsql.method.arrays import Floats, Ints, slices
+from cfsql.method.kernels.accumulator import accumulator_over, add_rows, drain, top
+from cfsql.method.kernels.compiling import loop_for
+from cfsql.method.kernels.matrix import INDEX, Matrix, Vector, row_of
+
+type Parallel = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
+"""`parallel(work, shared, items)` yields `work(shared, item)` for each item in order. It may compile `work`."""
+
+_ADDITIONS_AT_ONCE = 8_000_000
+_ADDITIONS_FOR_A_ROW = 4000
+"""Choosing a row's strongest entries takes about as long as this many additions."""
+
+
+class Pruning(NamedTuple):
+    """Keep the `count` entries of a row whose value times their column's `preference` is largest, and above 0."""
+
+    count: int  # type: ignore[assignment]
+    preference: Floats
+
+
+class Factor(NamedTuple):
+    """The right side of a product. The first `dense_columns` of the first as many rows are also wanted whole."""
+
+    right: Matrix
+    pruning: Pruning
+    dense_columns: int
+
+
+class Rows(NamedTuple):
+    """Some rows of the left side. `diagonal` is the column that each must not keep, or -1."""
+
+    left: Matrix
+    diagonal: Ints
+    dense_rows: int
+
+
+class Product(NamedTuple):
+    strongest: Matrix
+    dense: Floats
+
+
+def strongest_products(left: Matrix, right: Matrix, pruning: Pruning, parallel: Parallel) -> Matrix:
+    """Return the strongest entries of each row of left · right, the strongest first, without the diagonal."""
+    return product_with_corner(left, right, pruning, 0, parallel).strongest
+
+
+def strongest_sums(terms: Sequence[Matrix], pruning: Pruning, parallel: Parallel) -> Matrix:
+    """Return the strongest entries of each row of the matrices' sum, the strongest first, without the diagonal."""
+    height = terms[0].height
+    stacked_rows = np.arange(height)[:, None] + height * np.arange(len(terms))
+    adding = Matrix.of_rows(np.full(height, len(terms)), stacked_rows.ravel(), np.ones(stacked_rows.size, np.float32))
+    return strongest_products(adding, Matrix.stacked(terms), pruning, parallel)
+
+
+def product_with_corner(left: Matrix, right: Matrix, pruning: Pruning, corner: int, parallel: Parallel) -> Product:
+    """Return the strongest entries of left · right, and its first `corner` rows and columns whole."""
+    additions = left.holding(right.lengths.astype(np.float32).take(left.columns)).row_sums()
+    parts = list(slices(additions + _ADDITIONS_FOR_A_ROW, _ADDITIONS_AT_ONCE))
+    factor = Factor(right, Pruning(pruning.count, pruning.preference.astype(np.float32)), corner)
+    batches = (
+        Rows(left.part(part), np.arange(part.start, part.stop), max(min(corner, part.stop) - part.start, 0))
+        for part in parts
+    )
+    strongest = [Matrix.empty(0)]
+    dense = np.empty((corner, corner), np.float32)
+    for part, product in zip(parts, parallel(multiply, factor, batches), strict=True):
+        strongest.append(product.strongest)
+        dense[part] = product.dense
+    return Product(Matrix.stacked(strongest), dense)
+
+
+def multiply(factor: Factor, rows: Rows) -> Product:
+    """Multiply some rows of the left side by the right side."""
+    count, preference = factor.pruning
+    product = _in_scipy(rows.left, factor.right.height) @ _in_scipy(factor.right, len(preference))
+    whole = Matrix.of_rows(np.diff(product.indptr), product.indices, product.data)
+    preferred = whole.scaled(preference)
+    preferred.values[whole.columns == rows.diagonal.repeat(whole.lengths)] = 0
+    allowed = np.ones(len(preference), bool)
+    kept = [whole.starts[row] + top(row_of(preferred, row), count, 0, allowed) for row in range(whole.height)]
+    places = np.concatenate(kept)
+    strongest = Matrix.of_rows(np.array(list(map(len, kept))), whole.columns[places], whole.values[places])
+    return Product(strongest, product[: rows.dense_rows].toarray()[:, : factor.dense_columns])
+
+
+def _in_scipy(matrix: Matrix, width: int) -> Any:
+    arrays = matrix.values, matrix.columns.view(np.int32), matrix.starts.astype(np.int32)
+    return csr_array(arrays, (matrix.height, width))
+
+
+@loop_for(multiply)
+def _multiply(factor: Factor, rows: Rows) -> Product:
+    count, preference = factor.pruning
+    height = len(rows.diagonal)
+    starts = np.zeros(height + 1, np.int64)
+    columns = np.empty(height * count, INDEX)
+    values = np.empty(height * count, np.float32)
+    dense = np.empty((rows.dense_rows, factor.dense_columns), np.float32)
+    accumulator = accumulator_over(np.zeros(len(preference), np.float32))
+    allowed = np.ones(len(preference), np.bool_)
+    kept = 0
+    for row in range(height):
+        add_rows(accumulator, factor.right, row_of(rows.left, row))
+        if row < rows.dense_rows:
+            for column in range(factor.dense_columns):
+                dense[row, column] = accumulator.sums[column]
+        if rows.diagonal[row] >= 0:
+            accumulator.sums[rows.diagonal[row]] = 0
+        sums = drain(accumulator)
+        preferred = np.empty(len(sums.values), np.float32)
+        for position in range(len(preferred)):
+            preferred[position] = sums.values[position] * preference[sums.indexes[position]]
+        for position in top(Vector(sums.indexes, preferred), count, 0.0, allowed):
+            columns[kept] = sums.indexes[position]
+            values[kept] = sums.values[position]
+            kept += 1
+        starts[row + 1] = kept
+    return Product(Matrix(starts, columns[:kept], values[:kept]), dense)

@@ -1,0 +1,129 @@
+"""One user's list. Lists, carts, predictions, explanations and evaluations are all made by `make_list`.
+
+Under the default scoring, `fitted`, a movie j scores
+
+      blend · Σ over the neighbors v of    sim(v)² / (Σ sim² + 0.3) · v's vote for j
+    + Σ over the user's history i of       interest(i) · links(i → j)
+    + recency · Σ over their latest i of   interest(i) · e^(−age(i) / 3) · next_links(i → j)
+    + base_score(j), unless the user has only dislikes
+
+The similarities are from `neighbors.py`, the interests and votes from `profiles.py`, and the links and base scores
+from `model.py`. The plain scorings have the first line alone, in these forms:
+
+    votes: Σ sim(v)        weighted: Σ sim(v) · r(v)        predicted: x̄ + Σ sim(v) · (r(v) − v̄) / Σ |sim(v)|
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cfsql.method.arrays import Bools, Floats, Ints
+from cfsql.method.evidence import Evidence, find_evidence
+from cfsql.method.kernels.accumulator import Accumulator, accumulator_over, add_rows, drain, top
+from cfsql.method.kernels.compiling import compilable
+from cfsql.method.kernels.lookup import assign, no_positions, pick, values_at
+from cfsql.method.kernels.matrix import INDEX, Vector, row_of
+from cfsql.method.scorer import Scorer
+
+VOTE_DAMPING = 0.3
+
+
+class Workspace(NamedTuple):
+    """Arrays with a cell for each movie, which one user after another borrows and leaves as they were."""
+
+    scores: Accumulator
+    positions: Ints
+    allowed: Bools
+
+
+class Listing(NamedTuple):
+    """Some movies in order, with their scores and what speaks for them."""
+
+    movies: Ints
+    scores: Floats
+    evidence: Evidence
+    offered: Vector
+    """The scores of all movies that have one, listed or not."""
+
+
+@compilable
+def workspace_for(scorer: Scorer) -> Workspace:
+    size = len(scorer.listable)
+    return Workspace(accumulator_over(np.zeros(size)), no_positions(size), scorer.listable.copy())
+
+
+@compilable
+def make_list(user: int, neighbors: Vector, asked: Ints, scorer: Scorer, workspace: Workspace) -> Listing:
+    """Return the user's best movies or, if any are `asked` for, just those."""
+    history = row_of(scorer.profiles.history, user)
+    latest = row_of(scorer.profiles.latest, user)
+    voters = vote_weights(neighbors, scorer)
+
+    scores = workspace.scores
+    add_rows(scores, scorer.profiles.votes, voters)
+    add_rows(scores, scorer.links, history)
+    add_rows(scores, scorer.next_links, latest)
+    add_rows(scores, scorer.base_scores, base_weight(history))
+    offered = drain(scores) if scorer.fitted else _plain_scores(user, neighbors, scorer, workspace)
+
+    movies = asked if len(asked) else _best(user, offered, scorer, workspace)
+    values = values_at(offered, movies, workspace.positions)
+    if scorer.fitted and not len(asked):
+        values = np.maximum(values, 0)  # a movie that only fills up the list scores 0
+    evidence = find_evidence(user, neighbors, voters, movies, values, scorer, workspace.positions)
+    return Listing(movies, values, evidence, offered)
+
+
+@compilable
+def vote_weights(neighbors: Vector, scorer: Scorer) -> Vector:
+    """Return how much each neighbor's votes count. The 0.3 lets few or distant neighbors count for little."""
+    if not scorer.fitted:
+        return neighbors
+    squares = neighbors.values * np.abs(neighbors.values)  # a negative similarity keeps its sign
+    return Vector(neighbors.indexes, scorer.blend * squares / (np.abs(squares).sum() + VOTE_DAMPING))
+
+
+@compilable
+def base_weight(history: Vector) -> Vector:
+    """Return the weight of the one row of base scores: 0 for a user with only dislikes, which it would outweigh."""
+    likes_any = (history.values > 0).any()
+    return Vector(np.zeros(1, INDEX), np.full(1, 1.0 if likes_any else 0.0))
+
+
+@compilable
+def _plain_scores(user: int, neighbors: Vector, scorer: Scorer, workspace: Workspace) -> Vector:
+    """Drain the scores of a plain scoring, which offers whatever a neighbor rated, even at a score of 0."""
+    sums = drain(workspace.scores)
+    add_rows(workspace.scores, scorer.profiles.rated, Vector(neighbors.indexes, np.abs(neighbors.values)))
+    backing = drain(workspace.scores)
+    scores = values_at(sums, backing.indexes, workspace.positions)
+    if scorer.as_ratings:
+        scores = scorer.profiles.habits.means[user] + scores / backing.values
+    return Vector(backing.indexes, scores)
+
+
+@compilable
+def _best(user: int, offered: Vector, scorer: Scorer, workspace: Workspace) -> Ints:
+    """Return the best offered movies that the user may get, and then popular ones if those are too few."""
+    rated = row_of(scorer.profiles.history, user).indexes
+    excluded = np.concatenate((rated, row_of(scorer.profiles.excluded, user).indexes))
+    allowed = workspace.allowed
+    was_allowed = pick(allowed, excluded)
+    assign(allowed, excluded, np.zeros(len(excluded), np.bool_))
+    floor = 0.0 if scorer.fitted else -np.inf
+    best = pick(offered.indexes, top(offered, scorer.length, floor, allowed))
+    if len(best) < scorer.length:
+        assign(allowed, best, np.zeros(len(best), np.bool_))
+        popular = scorer.popular[: scorer.length + len(excluded) + len(offered.indexes)]
+        fill = _fill(popular, values_at(offered, popular, workspace.positions), scorer.length - len(best), allowed)
+        assign(allowed, best, np.ones(len(best), np.bool_))
+        best = np.concatenate((best, fill))
+    assign(allowed, excluded, was_allowed)
+    return best
+
+
+@compilable
+def _fill(popular: Ints, scores: Floats, count: int, allowed: Bools) -> Ints:
+    """Return the first `count` allowed ones of the popular movies. Those that score below 0 come last."""
+    ranks = np.arange(len(popular)) + len(popular) * (scores < 0)
+    return pick(popular, top(Vector(popular, -1.0 * ranks), count, -np.inf, allowed))

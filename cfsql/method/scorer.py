@@ -1,0 +1,57 @@
+"""All that `make_list` reads, gathered as arrays and numbers that compiled code can take."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cfsql.method.arrays import Bools, Ints
+from cfsql.method.kernels.matrix import INDEX, Matrix
+from cfsql.method.model import Model
+from cfsql.method.profiles import Profiles, build_profiles
+from cfsql.method.ratings import Entries, Ratings
+from cfsql.method.scale import Scale, liked_line
+from cfsql.method.settings import Settings
+
+
+class Scorer(NamedTuple):
+    profiles: Profiles
+    links: Matrix
+    next_links: Matrix
+    base_scores: Matrix
+    """One row, which everyone gets."""
+    listable: Bools
+    """For each movie, whether it may be listed at all."""
+    popular: Ints
+    """The movies that fill up a short list, the most popular first."""
+    length: int
+    fitted: bool
+    as_ratings: bool
+    """Whether the scoring is `predicted`, whose scores are ratings."""
+    blend: float
+    liked_line: float
+    lowest_rating: float
+    highest_rating: float
+
+
+def build_scorer(ratings: Ratings, dismissed: Entries, model: Model, scale: Scale, settings: Settings) -> Scorer:
+    """Prepare to score the users of `ratings`, which has a column for each of the model's movies.
+
+    Every movie is listable and none is popular, until the caller replaces those fields.
+    """
+    base_scores = model.figures["base_score"]
+    with_base = np.flatnonzero(base_scores)
+    return Scorer(
+        profiles=build_profiles(ratings, dismissed, model, scale, settings),
+        links=model.links,
+        next_links=model.next_links,
+        base_scores=Matrix.of_rows(np.array([len(with_base)]), with_base, base_scores[with_base]),
+        listable=np.ones(len(model.figures), bool),
+        popular=np.empty(0, INDEX),
+        length=settings.list_length,
+        fitted=settings.fitted,
+        as_ratings=settings.scoring == "predicted",
+        blend=settings.blend,
+        liked_line=float(liked_line(scale)),
+        lowest_rating=float(scale.low),
+        highest_rating=float(scale.high),
+    )
