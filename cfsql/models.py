@@ -108,6 +108,33 @@ class Rating(_ByPair, Base):
     movie: Mapped[Movie] = _linked("Rating.movie_id", "Movie", back_populates="ratings")
 
 
+class Event(Base):
+    """A line of a log, which all its columns but the quantity identify. Triggers sum the lines up in `ratings`."""
+
+    __tablename__ = "events"
+    __table_args__ = (
+        CheckConstraint(f"quantity BETWEEN -{MAX_RATING} AND {MAX_RATING}", name="quantity_is_a_finite_number"),
+    )
+    __mapper_args__: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+        "primary_key": ["user_id", "movie_id", "kind", "basket", "happened_at"]
+    }
+
+    user_id: Mapped[int | None] = mapped_column()
+    """None for a guest."""
+    movie_id: Mapped[int] = mapped_column()
+    kind: Mapped[str] = mapped_column(server_default="purchase")
+    basket: Mapped[str | None] = mapped_column()
+    quantity: Mapped[float] = mapped_column(server_default="1")
+    happened_at: Mapped[datetime | None] = mapped_column(server_default=func.now())
+
+
+class EventKind(Base):
+    __tablename__ = "event_kinds"
+
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    weight: Mapped[float]
+
+
 class Recommendation(Base):
     __tablename__ = "recommendations"
 
@@ -140,6 +167,14 @@ class TrendingMovie(_Chart, Base):
 
 class MovieLink(Base):
     __tablename__ = "movie_links"
+
+    movie_id: Mapped[int] = mapped_column(primary_key=True)
+    linked_movie_id: Mapped[int] = mapped_column(primary_key=True)
+    weight: Mapped[float]
+
+
+class BasketLink(Base):
+    __tablename__ = "basket_links"
 
     movie_id: Mapped[int] = mapped_column(primary_key=True)
     linked_movie_id: Mapped[int] = mapped_column(primary_key=True)
@@ -187,6 +222,12 @@ class State(Base):
     has_links: Mapped[bool]
     linked_rows: Mapped[int]
     """How many rows `movie_links` got. If it has fewer now, someone deleted them."""
+    basket_clock: Mapped[int]
+    """The sum of `cfsql_basket_changes` when the baskets were read for `basket_links`."""
+    basket_lines: Mapped[int]
+    """How many lines those baskets had."""
+    basket_rows: Mapped[int]
+    """How many rows `basket_links` got."""
     latest_time: Mapped[float | None]
     similar_clock: Mapped[int]
     similar_due_clock: Mapped[int]
@@ -247,6 +288,21 @@ class Change(Base):
 
     user_id: Mapped[int | None] = mapped_column()
     movie_id: Mapped[int | None] = mapped_column()
+
+
+class LoggedPair(_ByPair, Base):
+    """A user and a movie whose rating is the sum of their events, and was not just written as it stands."""
+
+    __tablename__ = "cfsql_logged_pairs"
+
+
+class BasketChange(Base):
+    """Lines of baskets that were written or deleted. The sum of all rows only grows, and so serves as a clock."""
+
+    __tablename__ = "cfsql_basket_changes"
+    __mapper_args__: ClassVar[dict[str, Any]] = {"primary_key": ["lines"]}  # type: ignore[misc]
+
+    lines: Mapped[int] = mapped_column()
 
 
 class Stats(_ById):

@@ -6,6 +6,7 @@ The modules of the larger jobs are imported when they are first used, so that sm
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from datetime import datetime
 from numbers import Integral
 from threading import Event
 from typing import Any, Literal, Self, get_args
@@ -18,7 +19,7 @@ from cfsql.keys import Key, key_of, several
 from cfsql.lists import answers, by_sql, linking, questions, similar, storing
 from cfsql.method.settings import MAX_COUNT, EngineName, Settings
 from cfsql.models import Movie, User
-from cfsql.store import browsing, catalog, charts, due, edits, erasing, export, mending, status
+from cfsql.store import browsing, catalog, charts, due, edits, erasing, events, export, mending, status
 from cfsql.store.filters import Years, movie_filter
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings
@@ -96,7 +97,7 @@ class Recommender:
         options = ReadOptions(columns, sep, encoding, query, skip_bad, dates, events, where)
         return import_sources(self._database, sources, options, self._progress, replace=replace, add=add, force=force)
 
-    def export(self, table: Literal["ratings", "movies", "recommendations", "dismissals"]) -> export.Export:
+    def export(self, table: Literal["ratings", "events", "movies", "recommendations", "dismissals"]) -> export.Export:
         """The table's column names and a stream of its rows, with keys in place of ids."""
         return export.export(self._database, table)
 
@@ -265,6 +266,28 @@ class Recommender:
         checked = key_of(user), key_of(movie), edits.checked_rating(rating)
         return self._database.change(edits.rate, *checked, add, self._loose, lock=False, create=True)
 
+    def track(
+        self,
+        user: Key | None,
+        movie: Key,
+        kind: str,
+        *,
+        basket: Key | None = None,
+        quantity: float = 1,
+        at: datetime | str | None = None,
+    ) -> results.Tracked:
+        """Log an event, such as a view or a purchase. A guest is None, and a return has a quantity below 0.
+
+        It happens now, unless `at` gives its time. Then a call that is repeated changes nothing.
+        """
+        line = events.checked_line(user, movie, kind, basket, quantity, at)
+        return self._database.change(edits.track, line, self._loose, lock=False, create=True)
+
+    def event_kinds(self) -> dict[str, float]:
+        """Return the weight of each kind of event. `configure(events=...)` changes them."""
+        with self._database.read() as db:
+            return events.read_weights(db)
+
     def unrate(self, user: Key, movie: Key) -> None:
         """Remove a rating."""
         self._database.change(edits.unrate, user, key_of(movie), self._loose, lock=False)
@@ -308,9 +331,9 @@ class Recommender:
             return read_settings(db)
 
     def configure(self, **settings: object) -> Settings:
-        """Save settings, or a `scale` such as "1-5" or "counts". None restores a default."""
-        with self._database.write(create=settings.get("scale") is not None) as db:
-            return edits.save_settings(db, settings)
+        """Save settings, a `scale` such as "1-5" or "counts", or the weights of `events`. None restores a default."""
+        create = settings.get("scale") is not None or "events" in settings
+        return self._database.change(edits.save_settings, settings, create=create)
 
     def scale(self) -> str:
         """The kind and range of the ratings, such as "1 to 5" or "counts"."""

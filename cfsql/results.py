@@ -156,6 +156,18 @@ class Rated:
 
 
 @dataclass(frozen=True)
+class Tracked:
+    movie: str
+    title: str | None
+    weight: float
+    """That of the event's kind. An event whose weight is 0 is only logged."""
+    rating: float | None
+    """What the user's events with this movie now add up to. None for a guest, or if they come to nothing."""
+    new_user: bool
+    new_movie: bool
+
+
+@dataclass(frozen=True)
 class ImportSummary:
     """The first four count what the sources hold. `repeated` counts the pairs that they hold more than once."""
 

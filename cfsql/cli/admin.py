@@ -22,6 +22,7 @@ def config() -> None:
       cfsql config
       cfsql config set k 100
       cfsql config set scale 1-5
+      cfsql config set events view=1,purchase=5
     """
     if click.get_current_context().invoked_subcommand is None:
         _show_settings()
@@ -65,7 +66,11 @@ def _save(recommender: Recommender, name: str, value: str | None) -> None:
 
 
 def _value(recommender: Recommender, name: str) -> str:
-    return recommender.scale() if name == "scale" else _typed(getattr(recommender.settings(), field_name(name)))
+    if name == "scale":
+        return recommender.scale()
+    if name == "events":
+        return ",".join(f"{kind}={weight:.12g}" for kind, weight in recommender.event_kinds().items())
+    return _typed(getattr(recommender.settings(), field_name(name)))
 
 
 def _typed(value: object) -> str:

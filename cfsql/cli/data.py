@@ -82,7 +82,7 @@ def _what_was_imported(summary: ImportSummary) -> str:
 
 
 @command()
-@click.argument("table", type=click.Choice(["ratings", "movies", "recommendations", "dismissals"]))
+@click.argument("table", type=click.Choice(["ratings", "events", "movies", "recommendations", "dismissals"]))
 @click.option("--format", "form", type=click.Choice(["csv", "json"]), help="[default: by the file's name, or csv]")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="[default: stdout]")
 def export(recommender: Recommender, table: Any, form: str | None, output: Path | None) -> None:

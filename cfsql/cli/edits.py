@@ -1,4 +1,6 @@
-"""`rate`, `unrate`, `forget`, `hide`, `unhide`, `dismiss` and `undismiss`."""
+"""`rate`, `track`, `unrate`, `forget`, `hide`, `unhide`, `dismiss` and `undismiss`."""
+
+from typing import Any
 
 import click
 
@@ -27,6 +29,28 @@ def rate(recommender: Recommender, user: str, movie: str, rating: float, add: bo
     say(f"{who} {user} has {left} for {what}." if add else f"{who} {user} gave {what} a {rating:g}.")
     if rated.off_scale:
         note("That is outside the scale, so it weighs as the nearest end of it. cfsql config set scale widens it.")
+
+
+@command()
+@click.argument("user")
+@click.argument("movie")
+@click.argument("kind")
+@click.option("--basket", metavar="KEY", help="The order or the session that it belongs to.")
+@click.option("--quantity", type=float, default=1, metavar="Q", help="Below 0 for a return.  [default: 1]")
+@click.option("--at", metavar="TIME", help="An ISO time, which makes the command safe to repeat.  [default: now]")
+def track(recommender: Recommender, user: str, movie: str, kind: str, **line: Any) -> None:
+    """Log an event, such as a view or a purchase.
+
+    The user, the movie and the kind may be new. The user - is a guest.
+
+    \b
+      cfsql track ada sku-7 view
+      cfsql track ada sku-7 purchase --basket order-1042 --quantity 2
+    """
+    tracked = recommender.track(None if user == "-" else user, movie, kind, **line)
+    who = "a guest" if user == "-" else "new " * tracked.new_user + f"user {user}"
+    what = "new " * tracked.new_movie + named(tracked.movie, tracked.title)
+    say(f"Logged {kind} of {what} by {who}, with a weight of {tracked.weight:g}.")
 
 
 @command()

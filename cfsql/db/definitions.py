@@ -8,7 +8,7 @@ import re
 
 from sqlalchemy import column
 
-from cfsql.db import times
+from cfsql.db import events, times
 from cfsql.db.migrate import MIGRATIONS
 from cfsql.db.sha256 import hashed_id
 from cfsql.db.transaction import Transaction
@@ -24,7 +24,9 @@ _CHOICES = re.compile(r"\{([^{}]*\|[^{}]*)\}")
 _BAR = re.compile(r"(?<!\|)\|(?!\|)")
 """It separates choices. A double bar is SQL."""
 _PHRASE = re.compile(r"\$([A-Za-z_]+)")
-_CREATED = re.compile(r"^CREATE (?:OR REPLACE )?(TRIGGER|VIEW|INDEX|FUNCTION) (?:IF NOT EXISTS )?(\w+)", re.MULTILINE)
+_CREATED = re.compile(
+    r"^CREATE (?:OR REPLACE |UNIQUE )?(TRIGGER|VIEW|INDEX|FUNCTION) (?:IF NOT EXISTS )?(\w+)", re.MULTILINE
+)
 _LATEST = f"""ORDER BY rated_at DESC NULLS LAST, rating DESC, movie_id DESC LIMIT coalesce(
     (SELECT CAST(value AS integer) FROM cfsql_settings WHERE name = 'max_history'), {Settings.max_history})"""
 _LISTABLE = """(SELECT NOT hidden FROM movies WHERE id = s.movie_id) AND NOT EXISTS (SELECT 1 FROM dismissals
@@ -113,19 +115,23 @@ def uninstall(db: Transaction) -> None:
 
 def _statements(db: Transaction) -> list[str]:
     """In the order in which they can run: the views use the functions, and the key views have triggers."""
-    phrases = vars(constants) | {
-        "latest": _LATEST,
-        "listable": _LISTABLE.format(now=Now().compile(db.connection)),
-        "seconds": Epoch(column("rated_at")).compile(db.connection),
-        "read_time": times.READ_TIME,
-        "read_date": times.READ_DATE,
-        "hashed_id": _HASHED_ID,
-        "max_key_length": MAX_KEY_LENGTH,
-    }
+    phrases = (
+        vars(constants)
+        | events.PHRASES
+        | {
+            "latest": _LATEST,
+            "listable": _LISTABLE.format(now=Now().compile(db.connection)),
+            "seconds": Epoch(column("rated_at")).compile(db.connection),
+            "read_time": times.READ_TIME,
+            "read_date": times.READ_DATE,
+            "hashed_id": _HASHED_ID,
+            "max_key_length": MAX_KEY_LENGTH,
+        }
+    )
     for name, check in _ROW_POLICIES.items():
         phrases[name] = check if db.dialect == "postgresql" else "TRUE"
     statements = []
-    for name in (db.dialect, "views", "keys"):
+    for name in (db.dialect, "events", f"events.{db.dialect}", "views", "keys"):
         script = (MIGRATIONS / "current" / f"{name}.sql").read_text("utf-8")
         script = _PHRASE.sub(lambda found: str(phrases[found[1]]), script)
         for text in script.split("\n\n"):

@@ -13,7 +13,7 @@ from psycopg import IsolationLevel, errors, sql
 from sqlalchemy import URL, BigInteger, Engine, FromClause, Integer, create_engine
 from sqlalchemy.dialects.postgresql import insert
 
-from cfsql.db.transaction import Columns, ConflictError, Transaction
+from cfsql.db.transaction import ANY_RATING, Columns, ConflictError, Transaction
 from cfsql.db.types import UtcTime
 from cfsql.errors import DatabaseError, ReadOnlyError, UnavailableError
 
@@ -49,7 +49,7 @@ _MIGRATION_LOCK = int.from_bytes(b"cfsql")
 _YEAR_2000 = 946_684_800
 _COPY_HEAD, _COPY_TAIL = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 _ROWS_AT_ONCE = 20_000
-_INSERT_TRIGGER = "TRIGGER cfsql_ratings_insert"
+_INSERT_TRIGGERS = "{0} TRIGGER cfsql_ratings_insert, {0} TRIGGER cfsql_logged_ratings_insert"
 _DROP_TRIGGERS = """
     SELECT 'DROP TRIGGER ' || quote_ident(tgname) || ' ON ' || tgrelid::regclass
     FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid JOIN pg_namespace n ON n.oid = relnamespace
@@ -151,7 +151,7 @@ class Postgres(Transaction):
 
     @contextmanager
     def bulk_load(self) -> Iterator[bool]:
-        driver, filled, restoring = self.driver, "SELECT 1 FROM ratings LIMIT 1", []
+        driver, filled, restoring = self.driver, ANY_RATING, []
         refusals = errors.LockNotAvailable, errors.InsufficientPrivilege, errors.DependentObjectsStillExist
         if not self.sql(filled):
             with suppress(*refusals), driver.transaction():
@@ -159,14 +159,25 @@ class Postgres(Transaction):
                 if not self.sql(filled):
                     ((key_name, key, index),) = driver.execute(_RATINGS_INDEXES)
                     driver.execute("DROP INDEX cfsql_ratings_by_movie")
-                    driver.execute(f"ALTER TABLE ratings DROP CONSTRAINT {key_name}, DISABLE {_INSERT_TRIGGER}")
+                    driver.execute(
+                        f"ALTER TABLE ratings DROP CONSTRAINT {key_name}, {_INSERT_TRIGGERS.format('DISABLE')}"
+                    )
                     restoring = [
-                        f"ALTER TABLE ratings ADD CONSTRAINT {key_name} {key}, ENABLE {_INSERT_TRIGGER}",
+                        f"ALTER TABLE ratings ADD CONSTRAINT {key_name} {key}, {_INSERT_TRIGGERS.format('ENABLE')}",
                         index,
                     ]
         yield bool(restoring)
         for statement in restoring:
             self.sql(statement)
+
+    @contextmanager
+    def without_event_triggers(self) -> Iterator[None]:
+        self.sql("SET LOCAL cfsql.summing = 'on'")
+        yield
+        self.sql("SET LOCAL cfsql.summing = 'off'")
+
+    def sum_events(self, pairs: str) -> None:
+        self.sql(f"SELECT cfsql_sum_pairs(array_agg(user_id), array_agg(movie_id)) FROM ({pairs}) pairs")
 
 
 def _binary(kind: type[psycopg.Cursor[Any]], *arguments: Any, **options: Any) -> psycopg.Cursor[Any]:

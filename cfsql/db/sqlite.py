@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy import URL, Engine, FromClause, QueuePool, create_engine
 from sqlalchemy.dialects.sqlite import insert
 
-from cfsql.db.transaction import WAIT_SECONDS, Columns, Transaction
+from cfsql.db.transaction import ANY_RATING, WAIT_SECONDS, Columns, Transaction
 from cfsql.db.types import UtcTime
 from cfsql.db.urls import sqlite_file
 from cfsql.errors import DatabaseError, ReadOnlyError, UnavailableError
@@ -124,13 +124,27 @@ class SQLite(Transaction):
 
     @contextmanager
     def bulk_load(self) -> Iterator[bool]:
-        if self.sql("SELECT 1 FROM ratings LIMIT 1"):
+        if self.sql(ANY_RATING):
             yield False
             return
-        ours = "FROM sqlite_master WHERE tbl_name = 'ratings' AND name GLOB 'cfsql_*'"
+        with self._set_aside("tbl_name = 'ratings'"):
+            yield True
+
+    @contextmanager
+    def without_event_triggers(self) -> Iterator[None]:
+        with self._set_aside("type = 'trigger' AND tbl_name IN ('events', 'event_kinds')"):
+            yield
+
+    def sum_events(self, pairs: str) -> None:
+        self.sql(f"INSERT INTO cfsql_sum_pair {pairs}")
+
+    @contextmanager
+    def _set_aside(self, condition: str) -> Iterator[None]:
+        """Drop those of cfsql's triggers and indexes that meet a condition on sqlite_master, for a while."""
+        ours = f"FROM sqlite_master WHERE name GLOB 'cfsql_*' AND {condition}"
         restoring = self.sql(f"SELECT sql {ours}")
         for statement in self.sql(f"SELECT 'DROP ' || type || ' ' || name {ours}"):
             self.sql(statement)
-        yield True
+        yield
         for statement in ["PRAGMA threads = 2", *restoring, "PRAGMA threads = 0"]:  # for the index's sort
             self.sql(statement)

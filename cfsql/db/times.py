@@ -22,6 +22,7 @@ READ_DATE = "iif(release_date GLOB '[1-9]???-??-??*', date(substr(release_date, 
 _IS_NO_TIME = f"given != '' AND (given IS NOT datetime(given, '+0 days') OR given < '1000-') AND {READ_TIME} IS NULL"
 _UNREADABLE = {
     "ratings.rated_at": f"FROM (SELECT rated_at AS given FROM ratings) WHERE {_IS_NO_TIME}",
+    "events.happened_at": f"FROM (SELECT happened_at AS given FROM events) WHERE {_IS_NO_TIME}",
     "dismissals.until": f"FROM (SELECT until AS given FROM dismissals) WHERE {_IS_NO_TIME}",
     "movies.release_date": f"""FROM (SELECT release_date, release_date AS given FROM movies)
         WHERE release_date != '' AND release_date NOT BETWEEN 1000 AND 9999 AND {READ_DATE} IS NULL

@@ -19,6 +19,8 @@ type Columns = Mapping[str, NDArray[Any] | str | float]
 
 WAIT_SECONDS = 600
 """How long cfsql keeps trying to write what another client holds."""
+ANY_RATING = "SELECT 1 FROM ratings UNION ALL SELECT 1 FROM cfsql_logged_pairs LIMIT 1"
+"""Finds a rating, or a pair whose events have come to nothing."""
 _FETCHED_AT_ONCE = 10_000
 
 
@@ -113,3 +115,14 @@ class Transaction(ABC):
     @abstractmethod
     def bulk_load(self) -> AbstractContextManager[bool]:
         """If `ratings` is empty and can be had alone, give True and set its triggers and index aside."""
+
+    @abstractmethod
+    def without_event_triggers(self) -> AbstractContextManager[None]:
+        """Write to `events` and `event_kinds` without the ratings following. Nor are users or movies added."""
+
+    @abstractmethod
+    def sum_events(self, pairs: str) -> None:
+        """Make these ratings the sums of their events. `pairs` is a SELECT of `user_id` and `movie_id`.
+
+        Call this `without_event_triggers`.
+        """

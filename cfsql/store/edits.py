@@ -16,9 +16,10 @@ from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import Key, id_of, key_of
 from cfsql.method.scale import MAX_RATING
 from cfsql.method.settings import Settings, field_name
-from cfsql.models import Dismissal, Movie, Rating, Setting, User
-from cfsql.results import Rated
+from cfsql.models import Dismissal, EventKind, Movie, Rating, Setting, User
+from cfsql.results import Rated, Tracked
 from cfsql.store.catalog import find_id, ids_to_change, search, title_to_rate, user_id
+from cfsql.store.events import Line, add_line, parse_weights, save_weights
 from cfsql.store.scale import admit_adding, admit_rating, chosen_scale, stored_scale
 from cfsql.store.state import advance, read_settings, set_state
 from cfsql.store.summing import apply_changes, set_scale
@@ -49,11 +50,24 @@ def rate(db: Transaction, user: str, movie: str, rating: float, add: bool, loose
     changes = {"rating": Rating.rating + rating if add else rating, "rated_at": now}
     upsert = upsert.on_conflict_do_update(index_elements=list(pair), set_=changes)
     stored = db.execute(upsert.returning(Rating.rating)).scalar_one()
-    if used_up := add and (stored == 0 or rating < stored < 0):  # returns take a count back, and make no dislike of it
+    if used_up := add and (stored == 0 or rating <= stored < 0):  # a return is no dislike
         db.execute(delete(Rating).filter_by(**pair))
 
     key, title = db.execute(select(Movie.key, Movie.title).where(Movie.id == movie_id)).one()
     return Rated(key, title, known_user is None, known_movie is None, off_scale, None if used_up else float(stored))
+
+
+def track(db: Transaction, line: Line, loose: bool) -> Tracked:
+    """Store one event. With a time it takes the place of the same line. Without one it happens now, and is new."""
+    known_movie = _movie_to_rate(db, line.movie, loose)
+    movie_id = _find_or_add(db, Movie, line.movie) if known_movie is None else known_movie
+    known_user = None if line.user is None else find_id(db, User, line.user)
+    user = _find_or_add(db, User, line.user) if line.user and known_user is None else known_user
+    add_line(db, line, user, movie_id)
+    rating = select(Rating.rating).where(Rating.user_id == user, Rating.movie_id == movie_id).scalar_subquery()
+    weight = select(EventKind.weight).where(EventKind.kind == line.kind).scalar_subquery()
+    stored = db.execute(select(Movie.key, Movie.title, weight, rating).where(Movie.id == movie_id)).one()
+    return Tracked(*stored, new_user=user != known_user, new_movie=known_movie is None)
 
 
 def _movie_to_rate(db: Transaction, movie: str, loose: bool) -> int | None:
@@ -133,8 +147,11 @@ def undismiss(db: Transaction, user: Key, movies: Sequence[Key], loose: bool) ->
 
 def save_settings(db: Transaction, changes: Mapping[str, object]) -> Settings:
     """Save these values, where None stands for the default. If that alters anything, every list becomes due."""
-    if "scale" in (changes := dict(changes)):
+    changes = dict(changes)
+    if "scale" in changes:
         set_scale(db, chosen_scale(db, changes.pop("scale")))
+    if "events" in changes:
+        save_weights(db, parse_weights(changes.pop("events")))
     before, values = read_settings(db), asdict(Settings().changed(changes))
     for name, value in changes.items():
         db.execute(delete(Setting).where(Setting.name == field_name(name)))

@@ -5,12 +5,25 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, Text, cast, func, select
+from sqlalchemy import Select, Text, case, cast, exists, func, null, select, union_all
 
 from cfsql.db.database import Database
+from cfsql.db.events import DIRECT, DIRECT_DISLIKE
 from cfsql.db.types import Epoch
 from cfsql.errors import InputError
-from cfsql.models import Dismissal, Movie, MovieGenre, MovieTag, Rating, Recommendation, User
+from cfsql.models import (
+    Dismissal,
+    Event,
+    EventKind,
+    LoggedPair,
+    Movie,
+    MovieGenre,
+    MovieTag,
+    Rating,
+    Recommendation,
+    State,
+    User,
+)
 
 _1970 = datetime.fromtimestamp(0, UTC)
 
@@ -53,6 +66,7 @@ _CONVERSIONS: dict[str, Callable[[Any], object]] = {
     "genres": _in_order,
     "tags": _in_order,
     "rated_at": _as_time,
+    "happened_at": _as_time,
     "until": _as_time,
 }
 
@@ -74,10 +88,43 @@ def _queries() -> dict[str, Select[Any]]:
     scored = Movie.title, listed.score, listed.predicted_rating, listed.source, listed.computed_at
     return {
         "ratings": _by_user(Rating, [], Rating.rating, Epoch(Rating.rated_at).label("rated_at")),
+        "events": _events(),
         "movies": select(Movie.key.label("movie"), *details).order_by(Movie.id),
         "recommendations": _by_user(listed, [listed.rank], *scored),
         "dismissals": _by_user(Dismissal, [], Epoch(Dismissal.until).label("until")),
     }
+
+
+def _events() -> Any:
+    """Each line has its kind's weight. A count that has no lines is given as one, so that no rating is left behind."""
+    weight = case({DIRECT: 1.0, DIRECT_DISLIKE: -1.0}, value=Event.kind, else_=EventKind.weight)
+    logged = select(Event.__table__, weight.label("weight")).outerjoin(EventKind, EventKind.kind == Event.kind)
+    is_liked = Rating.rating > 0
+    unlogged = select(
+        Rating.user_id,
+        Rating.movie_id,
+        case((is_liked, DIRECT), else_=DIRECT_DISLIKE),
+        null(),
+        func.abs(Rating.rating),
+        Rating.rated_at,
+        case((is_liked, 1.0), else_=-1.0),
+    ).where(
+        select(State.scale_counts).scalar_subquery(),
+        ~exists().where(LoggedPair.user_id == Rating.user_id, LoggedPair.movie_id == Rating.movie_id),
+    )
+    lines = union_all(logged, unlogged).subquery()
+    line = lines.c
+    query = select(
+        func.coalesce(User.key, cast(line.user_id, Text)).label("user"),
+        func.coalesce(Movie.key, cast(line.movie_id, Text)).label("movie"),
+        line.kind,
+        line.basket,
+        line.quantity,
+        Epoch(line.happened_at).label("happened_at"),
+        line.weight,
+    ).select_from(lines)
+    query = query.outerjoin(User, User.id == line.user_id).outerjoin(Movie, Movie.id == line.movie_id)
+    return query.order_by(line.happened_at.nulls_first(), line.user_id.nulls_first(), line.movie_id)
 
 
 def _by_user(table: type[Rating | Recommendation | Dismissal], order: list[Any], *columns: Any) -> Any:

@@ -10,6 +10,7 @@ from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
 from cfsql.method.ratings import ENTRY
 from cfsql.models import Movie, MovieStats, PackedRatings, Rating, Recommendation, User, UserStats
+from cfsql.store import events
 from cfsql.store.barred import drop_barred
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import advance, changed
@@ -47,6 +48,7 @@ def restore(db: Transaction, *, upgraded: bool) -> None:
 def mend(db: Transaction) -> None:
     """Sum up all ratings again, and do what else the triggers would have done."""
     advance(db, stale=True)  # takes the lock that summing needs
+    events.mend(db)
     set_scale(db, scale_in_force(db), anew=True)
     for table, axis in ((User, USERS), (Movie, MOVIES)):
         named = _orphans(table, axis).add_columns(cast(axis.stats.id, Text))
@@ -63,7 +65,7 @@ def is_damaged(db: Transaction) -> bool:
     agree = np.allclose(by_user, by_movie, rtol=(1e-12, 1e-6), equal_nan=True)
     has_orphans = db.scalar(select(_orphans(User, USERS).exists() | _orphans(Movie, MOVIES).exists()))
     unseen = np.setdiff1d(db.ids(_wrong_users()), db.ids(changed("user_id").distinct()))
-    return bool(not agree or has_orphans or len(unseen))
+    return bool(not agree or has_orphans or len(unseen) or events.is_damaged(db))
 
 
 def _wrong_users() -> Any:

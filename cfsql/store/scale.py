@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 
 from cfsql.db.transaction import Transaction
 from cfsql.errors import InputError
 from cfsql.method.histogram import Histogram
 from cfsql.method.scale import Scale
-from cfsql.models import Rating
+from cfsql.models import LoggedPair, Rating
 from cfsql.store.state import read_state
 
 ENOUGH_TO_JUDGE = 20
@@ -28,13 +28,19 @@ def stored_scale(db: Transaction) -> Scale:
 def scale_in_force(db: Transaction) -> Scale:
     """As applying the log would leave it."""
     scale = stored_scale(db)
-    return replace(_inferred(_histogram(db)), typical=scale.typical) if scale.origin == "inferred" else scale
+    return replace(_suggested_scale(db), typical=scale.typical) if scale.origin == "inferred" else scale
+
+
+def _suggested_scale(db: Transaction) -> Scale:
+    """Sums of events are counts, however much they may look like stars."""
+    has_sums = db.scalar(select(exists(LoggedPair.user_id.label("any"))))
+    return _inferred(_histogram(db), counts=bool(has_sums))
 
 
 def chosen_scale(db: Transaction, text: object) -> Scale:
     """None stands for the scale that the ratings suggest."""
     if text is None:
-        return _inferred(_histogram(db))
+        return _suggested_scale(db)
     scale = Scale.parse(text)
     return replace(_histogram(db).scale(counts=True) if scale.counts else scale, origin="chosen")
 
@@ -97,6 +103,21 @@ def admit_adding(db: Transaction) -> Scale:
     if not scale.counts:
         raise InputError(f"only counts add up, and the scale is {scale}: leave out --add, or {_CURE} counts")
     return scale
+
+
+def admit_events(db: Transaction, may_rescale: bool = False) -> Scale:
+    """The scale under which events can have weights, which is one of counts. Beside stars they are refused."""
+    scale = scale_in_force(db)
+    if scale.counts and scale.origin != "inferred":
+        return scale
+    known = _histogram(db)
+    is_open = scale.origin == "inferred" and len(known) < ENOUGH_TO_JUDGE
+    if scale.counts or is_open or scale.low == scale.high or (may_rescale and scale.origin != "chosen"):
+        return replace(known.scale(counts=True), origin="settled")
+    raise InputError(
+        f"events add up to pairs or counts and the scale is {scale}, so nothing was changed: import them into another "
+        f"database, only log them with a weight of 0 as in --events purchase=0, or if the scale is wrong {_CURE} counts"
+    )
 
 
 def _histogram(db: Transaction) -> Histogram:

@@ -47,9 +47,20 @@ SELECT user_id, movie_id, score FROM cfsql_link_scores s
 WHERE score > 0 AND coalesce((SELECT FALSE FROM ratings WHERE user_id = s.user_id AND movie_id = s.movie_id), TRUE)
 AND $listable
 
--- Days count back from the latest rating that the last refresh saw.
+-- Days count back from the latest rating that the last refresh saw. Where a rating is a sum of events,
+-- only the purchases among them count.
 CREATE VIEW repeat_recommendations AS
-SELECT s.user_id, s.movie_id, CASE WHEN c.scale_counts THEN s.rating ELSE s.interest END * coalesce(t.demand, 1)
+SELECT s.user_id, s.movie_id, s.amount * coalesce(t.demand, 1)
     / CASE WHEN $seconds < c.latest_time THEN 1 + (c.latest_time - $seconds) / 86400 / $AGAIN_DAYS ELSE 1 END AS score
-FROM cfsql_interests s JOIN cfsql_state c ON c.id = 1 LEFT JOIN cfsql_trends t ON t.id = s.movie_id
-WHERE s.interest > 0 AND $listable
+FROM (
+    SELECT i.user_id, i.movie_id, CASE
+        WHEN l.user_id IS NULL THEN CASE WHEN (SELECT scale_counts FROM cfsql_state) THEN i.rating ELSE i.interest END
+        ELSE (SELECT sum(quantity) FROM cfsql_purchases WHERE user_id = i.user_id AND movie_id = i.movie_id)
+    END AS amount, CASE
+        WHEN l.user_id IS NULL THEN i.rated_at
+        ELSE (SELECT max(happened_at) FROM cfsql_purchases WHERE user_id = i.user_id AND movie_id = i.movie_id)
+    END AS rated_at
+    FROM cfsql_interests i LEFT JOIN cfsql_logged_pairs l ON l.user_id = i.user_id AND l.movie_id = i.movie_id
+    WHERE i.interest > 0
+) s JOIN cfsql_state c ON c.id = 1 LEFT JOIN cfsql_trends t ON t.id = s.movie_id
+WHERE s.amount > 0 AND $listable

@@ -1,4 +1,4 @@
-"""Add the catalog's descriptions, tags and groups, and store the whole fitted model.
+"""Add the catalog's descriptions, tags and groups, add the log of events, and store the whole fitted model.
 
 It leaves no triggers. env.py then creates the current triggers and views, and sums up the ratings.
 A table, a column or a view is added by naming it below: the upgrade and the downgrade both go by these lists.
@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
+from sqlalchemy.dialects.postgresql import TIMESTAMP
 from sqlalchemy.schema import SchemaItem
 
 from cfsql.db import definitions
@@ -20,7 +21,16 @@ down_revision = "0002"
 ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 WIDE_TABLES = ("cfsql_model", "cfsql_packed_links")
 """SQLite stores long rows better in a table that has a row id."""
-GRANTED_LIKE = {"cfsql_model": "cfsql_sequels", "cfsql_packed_links": "cfsql_sequels"}
+KEYLESS_TABLES = ("events", "cfsql_basket_changes")
+GRANTED_LIKE = {
+    "cfsql_model": "cfsql_sequels",
+    "cfsql_packed_links": "cfsql_sequels",
+    "events": "cfsql_packed_ratings",
+    "event_kinds": "cfsql_packed_ratings",
+    "cfsql_logged_pairs": "cfsql_packed_ratings",
+    "cfsql_basket_changes": "cfsql_changes",
+    "basket_links": "movie_links",
+}
 """A new table gets the grants of an old one, so that a role that could answer questions still can."""
 GRANTS = """
     SELECT 'GRANT ' || privilege_type || ' ON {new} TO ' || coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC')
@@ -37,6 +47,7 @@ def new_tables() -> dict[str, list[SchemaItem]]:
             sa.Column("movie_id", sa.BigInteger, primary_key=True, autoincrement=False),
             sa.Column("tag", sa.Text, primary_key=True),
         ],
+        **event_tables(),
         "cfsql_model": [
             sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
             sa.Column("known_until", sa.Double, nullable=False),
@@ -50,6 +61,41 @@ def new_tables() -> dict[str, list[SchemaItem]]:
     }
 
 
+def event_tables() -> dict[str, list[SchemaItem]]:
+    now = {
+        "sqlite": "(replace(strftime('%Y-%m-%d %H:%M:%f', 'now'), '.000', ''))",
+        "postgresql": "date_trunc('milliseconds', clock_timestamp())",
+    }
+    time = sa.DateTime(timezone=True).with_variant(TIMESTAMP(timezone=True, precision=3), "postgresql")
+    return {
+        "events": [
+            sa.Column("user_id", sa.BigInteger),
+            sa.Column("movie_id", sa.BigInteger, nullable=False),
+            sa.Column("kind", sa.Text, nullable=False, server_default="purchase"),
+            sa.Column("basket", sa.Text),
+            sa.Column("quantity", sa.Double, nullable=False, server_default="1"),
+            sa.Column("happened_at", time, server_default=sa.text(now[op.get_bind().dialect.name])),
+            sa.CheckConstraint("quantity BETWEEN -1e15 AND 1e15", name="quantity_is_a_finite_number"),
+        ],
+        "event_kinds": [
+            sa.Column("kind", sa.Text, primary_key=True),
+            sa.Column("weight", sa.Double, nullable=False),
+            sa.CheckConstraint("weight BETWEEN -1e9 AND 1e9", name="weight_is_a_finite_number"),
+            sa.CheckConstraint("kind NOT IN ('', '(direct)', '(direct dislike)')", name="kind_is_not_reserved"),
+        ],
+        "cfsql_logged_pairs": [
+            sa.Column("user_id", sa.BigInteger, primary_key=True, autoincrement=False),
+            sa.Column("movie_id", sa.BigInteger, primary_key=True, autoincrement=False),
+        ],
+        "basket_links": [
+            sa.Column("movie_id", sa.BigInteger, primary_key=True, autoincrement=False),
+            sa.Column("linked_movie_id", sa.BigInteger, primary_key=True, autoincrement=False),
+            sa.Column("weight", sa.Double, nullable=False),
+        ],
+        "cfsql_basket_changes": [sa.Column("lines", sa.BigInteger, nullable=False)],
+    }
+
+
 def new_columns() -> dict[str, list[sa.Column[Any]]]:
     return {
         "movies": [sa.Column("description", sa.Text), sa.Column("group_key", sa.Text)],
@@ -57,6 +103,9 @@ def new_columns() -> dict[str, list[sa.Column[Any]]]:
             sa.Column("links_due_clock", sa.BigInteger),
             sa.Column("storing_clock", sa.BigInteger, nullable=False, server_default="0"),
             sa.Column("linked_rows", sa.BigInteger, nullable=False, server_default="0"),
+            sa.Column("basket_clock", sa.BigInteger, nullable=False, server_default="0"),
+            sa.Column("basket_lines", sa.BigInteger, nullable=False, server_default="0"),
+            sa.Column("basket_rows", sa.BigInteger, nullable=False, server_default="0"),
         ],
     }
 
@@ -71,11 +120,14 @@ def upgrade() -> None:
         )
     db.drop_triggers()
     for name, parts in new_tables().items():
-        op.create_table(name, *parts, sqlite_with_rowid=name in WIDE_TABLES)
+        op.create_table(name, *parts, sqlite_with_rowid=name in WIDE_TABLES + KEYLESS_TABLES)
     for table, columns in new_columns().items():
         for column in columns:
             op.add_column(table, column)
     if db.dialect == "postgresql":
+        op.execute("ALTER TABLE events ADD CONSTRAINT happened_at_is_finite CHECK (isfinite(happened_at))")
+        for name in KEYLESS_TABLES:  # or a publication of all tables would forbid deleting their rows
+            op.execute(f"ALTER TABLE {name} REPLICA IDENTITY FULL")
         for new, old in GRANTED_LIKE.items():
             for grant in db.sql(GRANTS.format(new=new, old=old)):
                 db.sql(grant)
