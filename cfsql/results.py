@@ -194,6 +194,12 @@ class ImportSummary:
     """Lines that name no movie, such as a search, or whose movie is a placeholder such as "(not set)"."""
     filtered: int
     """Rows that `where` left out."""
+    events: int = 0
+    """The distinct lines of a log, of which `new_events` were not stored before."""
+    new_events: int = 0
+    removed_events: int = 0
+    guest_lines: int = 0
+    """Those of `without_user` that were kept as events."""
 
 
 @dataclass(frozen=True)

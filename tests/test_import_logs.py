@@ -28,13 +28,13 @@ def load(place, text, *options):
 
 def test_quantities_add_up_once(place):
     assert load(place, ORDERS).stdout == (
-        "Imported 2 ratings by 2 users and 2 titles: 2 new; added up 2 repeated pairs; "
-        "2 pairs came to nothing; left out 1 line without a user.\n"
+        "Imported 2 ratings by 3 users and 2 titles: 2 new; added up 2 repeated pairs; "
+        "2 pairs came to nothing; kept 1 line without a user. Logged 8 events: 8 new.\n"
     )
     place.api.refresh()
     assert "2 already there; added up 2 repeated pairs; 2 pairs came to nothing" in load(place, ORDERS).stdout
     assert stored(place) == [("1", "1", 28, "03-01"), ("2", "2", 4, "01-05")]
-    assert (place.api.status().due, place.api.status().users) == (0, 2)
+    assert (place.api.status().due, place.api.status().users) == (0, 3)
 
 
 def test_a_later_return_takes_a_stored_rating_away(place):

@@ -160,8 +160,8 @@ def test_counts_keep_growing_and_a_negative_one_does_not_flip_them(place):
 
 def test_adding_to_a_count(place):
     assert place.run("rate", "ada", "tea", 5, "--add").stdout == "New user ada has 5 for new movie tea.\n"
-    assert [place.api.rate("ada", "tea", more, add=True).rating for more in (40, -44, -3, -2)] == [45, 1, None, -2]
-    assert (place.api.scale(), place.sql("SELECT rating FROM ratings")) == ("counts", [(-2,)])
+    assert [place.api.rate("ada", "tea", more, add=True).rating for more in (40, -44, -3, -2)] == [45, 1, None, None]
+    assert (place.api.scale(), place.sql("SELECT rating FROM ratings")) == ("counts", [])
 
 
 def test_stars_do_not_add_up(sample):

@@ -194,3 +194,26 @@ def test_the_number_of_neighbors_that_counted_is_kept(release, old, saved, k):
     release.cfsql(old, "config", "set", *saved.split())
     old.api.migrate()
     assert old.api.settings().k == k
+
+
+@from_0002
+@pytest.mark.parametrize("options", [[], ["--replace"]])
+def test_the_sums_of_a_log_survive_and_its_lines_do_not_double_them(place, release, tmp_path, options):
+    header = "user,item,event,quantity,time\n"
+    first = "1,1,buy,10,2024-01-01\n1,2,dislike,1,2024-01-01\n2,1,view,1,2024-01-01\n"
+    second = "1,1,buy,-4,2024-01-02\n1,2,view,1,2024-01-02\n"
+    weights = ["--events", "view=1,buy=2,dislike=-5"]
+
+    def load(lines, *options):
+        assert place.run("import", "-", *weights, *options, input=header + lines).exit_code == 0
+        return sorted(place.sql("SELECT user_id, movie_id, rating FROM ratings"))
+
+    (tmp_path / "log.csv").write_text(header + first + second)
+    release.cfsql(place, "import", tmp_path / "log.csv", *weights)
+    place.api.migrate()
+    assert place.api.track(2, 1, "look").rating == 2
+    today = "1,1,buy,1,2024-01-03\n"
+    sums = [(1, 1, 14), (1, 2, -4), (2, 1, 2)]
+    assert load(second + today) == sums
+    assert load(first + second + today, *options) == sums
+    assert place.sql("SELECT kind FROM events WHERE kind LIKE '(direct%'") == []

@@ -28,9 +28,11 @@ lazy from cfsql.ingest.questions import Question
 @click.option("--events", metavar="WEIGHTS", help="The weight of each kind of event: view=1,purchase=5,dislike=-5")
 @click.option("--query", metavar="SQL", help="The SELECT to run, where the source is a database.")
 @click.option("--skip-bad", is_flag=True, help="Leave bad rows out instead of stopping.")
-@click.option("--replace", is_flag=True, help="Also delete the ratings that the source lacks.")
+@click.option(
+    "--replace", is_flag=True, help="Also delete the ratings, or the events of its kinds, that the source lacks."
+)
 @click.option("--force", is_flag=True, help="Let --replace delete over a fifth of the ratings.")
-@click.option("--add", is_flag=True, help="Add the quantities or events to the stored counts.")
+@click.option("--add", is_flag=True, help="Add to the stored counts, even what they may hold already.")
 def import_(recommender: Recommender, sources: tuple[str, ...], **options: Any) -> None:
     """Load ratings and titles.
 
@@ -38,7 +40,7 @@ def import_(recommender: Recommender, sources: tuple[str, ...], **options: Any) 
 
     \b
       cfsql import ratings.csv movies.csv
-      cfsql import today.csv --events view=1,cart=3,purchase=5 --add
+      cfsql import today.csv --events view=1,cart=3,purchase=5
       cfsql import postgresql:///shop --query "SELECT user_id, product_id FROM orders"
     """
     try:
@@ -56,13 +58,26 @@ def _sentence(summary: ImportSummary) -> str:
         ("read {}", summary.tags, "tag"),
         (repeats, summary.repeated, "repeated pair"),
         ("{} came to nothing", summary.cancelled, "pair"),
+        ("kept {} without a user", summary.guest_lines, "line"),
         ("left out {} by --where", summary.filtered, "row"),
-        ("left out {} without a user", summary.without_user, "line"),
+        ("left out {} without a user", summary.without_user - summary.guest_lines, "line"),
         ("left out {} without a movie", summary.without_movie, "line"),
         ("left out {}", summary.skipped, "bad row"),
     ]
     clauses = [template.format(counted(count, noun)) for template, count, noun in asides if count]
-    return "; ".join([_what_was_imported(summary), *clauses]) + "."
+    sentence = "; ".join([_what_was_imported(summary), *clauses]) + "."
+    if not summary.events:
+        return sentence
+    counts = {
+        "new": summary.new_events,
+        "already there": summary.events - summary.new_events,
+        "removed": summary.removed_events,
+    }
+    return f"{sentence} Logged {counted(summary.events, 'event')}: {_listed(counts)}."
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
 
 
 def _what_was_imported(summary: ImportSummary) -> str:
@@ -78,7 +93,7 @@ def _what_was_imported(summary: ImportSummary) -> str:
         "already there": summary.ratings - summary.added - summary.updated,
         "removed": summary.removed,
     }
-    return f"Imported {subject}: " + ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    return f"Imported {subject}: {_listed(counts)}"
 
 
 @command()

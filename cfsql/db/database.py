@@ -35,7 +35,7 @@ class Database(Connections):
         Without `wait`, a lock that cannot be had within about a second is an `UnavailableError`.
         With `create`, missing tables are made first, in the same transaction.
         """
-        is_new = create and not self._checked and self._revision() is None
+        is_new = create and not self.exists()
         if not is_new:
             self.check()
         with self.migrating() if is_new else self.transaction("write", wait) as db:
@@ -81,6 +81,10 @@ class Database(Connections):
         with self.transaction("migrate") as db:
             upgrade(db)
             yield db
+
+    def exists(self) -> bool:
+        """Whether cfsql's tables are there, of whichever release."""
+        return self._checked or self._revision() is not None
 
     def check(self) -> None:
         """Raise unless the tables exist and match this release."""

@@ -176,6 +176,18 @@ class Postgres(Transaction):
         yield
         self.sql("SET LOCAL cfsql.summing = 'off'")
 
+    @contextmanager
+    def without_indexes(self, table: str) -> Iterator[None]:
+        ours = (
+            f"FROM pg_indexes WHERE schemaname = current_schema() AND tablename = '{table}' AND indexname ^@ 'cfsql_'"
+        )
+        restoring = self.sql(f"SELECT indexdef {ours}")
+        for name in self.sql(f"SELECT indexname {ours}"):
+            self.sql(f"DROP INDEX {name}")
+        yield
+        for statement in restoring:
+            self.sql(statement)
+
     def sum_events(self, pairs: str) -> None:
         self.sql(f"SELECT cfsql_sum_pairs(array_agg(user_id), array_agg(movie_id)) FROM ({pairs}) pairs")
 

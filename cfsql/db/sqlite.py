@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -134,6 +134,9 @@ class SQLite(Transaction):
     def without_event_triggers(self) -> Iterator[None]:
         with self._set_aside("type = 'trigger' AND tbl_name IN ('events', 'event_kinds')"):
             yield
+
+    def without_indexes(self, table: str) -> AbstractContextManager[None]:
+        return self._set_aside(f"type = 'index' AND tbl_name = '{table}'")
 
     def sum_events(self, pairs: str) -> None:
         self.sql(f"INSERT INTO cfsql_sum_pair {pairs}")

@@ -121,6 +121,10 @@ class Transaction(ABC):
         """Write to `events` and `event_kinds` without the ratings following. Nor are users or movies added."""
 
     @abstractmethod
+    def without_indexes(self, table: str) -> AbstractContextManager[None]:
+        """Drop cfsql's indexes on a table that is about to be filled, and build them afterwards."""
+
+    @abstractmethod
     def sum_events(self, pairs: str) -> None:
         """Make these ratings the sums of their events. `pairs` is a SELECT of `user_id` and `movie_id`.
 

@@ -3,16 +3,17 @@
 import copy
 import csv
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
+from cfsql.db.events import PURCHASE
 from cfsql.errors import InputError
 from cfsql.ingest.columns.names import DETAILS, ROLES, role_of
-from cfsql.ingest.columns.values import is_number, number_of, show, text_of
+from cfsql.ingest.columns.values import show, text_of
 from cfsql.keys import several
+from cfsql.store.events import parse_weights
 
 NO_COLUMN = "-"
-_MAX_WEIGHT = 1e9
 _SPELLED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " ", "whitespace": " ", "\\s+": " "}
 
 type Where = str | Sequence[str] | Mapping[str, object]
@@ -60,7 +61,7 @@ class ReadOptions:
         self.query = query
         self.skip_bad = skip_bad
         self.dates = dates
-        self.events = _parse_events(events or {})
+        self.events = parse_weights(events or {})
         self.where = _parse_where(where or {})
         """For a column's name or number, the values of the rows to keep."""
 
@@ -68,6 +69,11 @@ class ReadOptions:
     def roles(self) -> set[str]:
         """The roles to which `--columns` gives a column."""
         return {role for role, column in self.columns if column != NO_COLUMN}
+
+    @property
+    def default_kind(self) -> str:
+        """The kind of the lines of a log that names none: the only one in `--events`, or else a purchase."""
+        return next(iter(self.events)) if len(self.events) == 1 else PURCHASE
 
     @property
     def is_for_catalog(self) -> bool:
@@ -134,17 +140,6 @@ def _parse_columns(parts: list[str], in_order: bool) -> list[Assignment]:
     if "user" in roles and not roles & {"time", "title"}:  # the date of a rating, then, and no release date
         return [Assignment("time" if role == "date" else role, column) for role, column in columns]
     return columns
-
-
-def _parse_events(events: str | Mapping[str, float]) -> dict[str, float]:
-    pairs: Iterable[tuple[object, object]]
-    pairs = [part.rpartition("=")[::2] for part in _split_values(events)] if isinstance(events, str) else events.items()
-    weights = {}
-    for kind, weight in pairs:
-        if not text_of(kind) or not is_number(text_of(weight)) or abs(number_of(text_of(weight))) >= _MAX_WEIGHT:
-            raise InputError("--events takes a number for each word, as in --events view=1,purchase=5,dislike=-5")
-        weights[text_of(kind).casefold()] = number_of(text_of(weight))
-    return weights
 
 
 def _parse_where(where: Where) -> dict[str, list[str]]:

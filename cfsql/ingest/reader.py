@@ -1,7 +1,7 @@
 """Reads the sources of one import, leaves out or reports bad rows, and keeps what the summary needs."""
 
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
 
@@ -27,8 +27,14 @@ _MAX_EXAMPLES = 5
 class Reader:
     """`read` yields the lines. The attributes are whole once it has ended."""
 
-    def __init__(self, options: ReadOptions, progress: Progress = lambda *_: None) -> None:
+    def __init__(
+        self, options: ReadOptions, progress: Progress = lambda *_: None, saved_kinds: Iterable[str] = ()
+    ) -> None:
+        """`saved_kinds` are the kinds of event that have a weight in the database."""
         self._options = options
+        self._saved_kinds = set(saved_kinds)
+        self._tables = 0
+        self._has_logs = False
         self._progress = progress
         self._layout_with_events: Layout | None = None
         self._unmatched_names = {part.column for part in options.columns if part.is_by_name}
@@ -43,6 +49,9 @@ class Reader:
         """Movies' ids with tags that join the stored ones."""
         self.is_log: bool | None = None
         """Whether the lines are quantities or events, which add up. None until a table of lines is read."""
+        self.exported_weights: dict[str, float] = {}
+        """The kinds' weights, as an export of events gives them."""
+        self.holds_exported_counts = False
         self.notes: list[str] = []
         self.without_user = 0
         self.without_movie = 0
@@ -81,7 +90,8 @@ class Reader:
             return
         self._admit(layout)
         selection = Selection(layout)
-        converter = Converter(layout, self.keys)
+        self._tables += 1
+        converter = Converter(layout, self.keys, self._tables)
         size = os.fstat(table.file.fileno()).st_size if table.file else None
         blocks = chain([first.part(slice(layout.sample.data_start, None))], table.blocks)
         with layout.sample.asking():
@@ -90,6 +100,7 @@ class Reader:
                     yield from self._convert(layout, converter, block)
                     self._progress("Reading", table.file.tell() if table.file else block.numbers[-1], size)
             selection.ask_about_statuses()
+        self.exported_weights |= converter.weights
         self.filtered += selection.left_out
         self.without_movie += converter.without_movie
         self._keep_details(layout, converter.details)
@@ -113,7 +124,9 @@ class Reader:
             )
             raise InputError(f"{sample.table.name} has {cause}: import only one kind")
         self.is_log = is_log
-        if "event" in layout.roles:
+        self._has_logs |= layout.is_log
+        self.holds_exported_counts |= layout.is_export_of_counts
+        if "event" in layout.roles and not layout.is_export:
             self._layout_with_events = layout
 
     def _convert(self, layout: Layout, converter: Converter, block: Block) -> Iterator[Lines]:
@@ -143,7 +156,7 @@ class Reader:
         self.without_user += int((lines.users == MISSING).sum())
         if lines.kinds is not None:
             self.kinds |= dict.fromkeys(lines.kinds)
-            if len(self.kinds) > MAX_KINDS + len(self._options.events):
+            if len(self.kinds) > MAX_KINDS + len(self._options.events) + len(self._saved_kinds):
                 self._check_kinds()
 
     def _reject(self, layout: Layout, converter: Converter, block: Block, fault: Exception) -> None:
@@ -182,8 +195,11 @@ class Reader:
                 self.movies[id_] = movie.over(known) if layout.roles.is_catalog else known.over(movie)
 
     def _check_kinds(self) -> None:
+        events = self._options.events
         if layout := self._layout_with_events:
             with layout.sample.asking():
-                ask_for_weights(layout.sample, layout.roles, list(self.kinds))
-        elif self._options.events and self.is_log is not None:
-            raise InputError("--events needs a column of event names: say which it is, as in --columns event=3")
+                ask_for_weights(layout.sample, layout.roles, list(self.kinds), self._saved_kinds)
+        elif events and self.is_log is not None:
+            is_usable = self._has_logs and (bool(self.kinds) or self._options.default_kind in events)
+            if not is_usable:
+                raise InputError("--events needs a column of event names: say which it is, as in --columns event=3")

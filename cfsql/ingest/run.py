@@ -1,10 +1,11 @@
 """An import: read every source to its end, and only then write."""
 
+import dataclasses
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from tempfile import TemporaryFile
-from typing import IO
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
 from cfsql.errors import InputError
 from cfsql.ingest.catalog import add_tags, write_details, write_keys
+from cfsql.ingest.lines import Lines
+from cfsql.ingest.log_spool import LogSpool
+from cfsql.ingest.log_writing import Weights, WrittenLog, write_log
 from cfsql.ingest.options import ReadOptions
 from cfsql.ingest.reader import Reader
 from cfsql.ingest.spool import Spool
@@ -22,8 +26,11 @@ from cfsql.method.ratings import Entries
 from cfsql.models import Movie, User
 from cfsql.results import ImportSummary, Progress
 from cfsql.store.charts import store_popular
+from cfsql.store.events import read_weights
+from cfsql.store.statistics import read_scale
 
 _LARGE = 10_000
+_RATING_TABLES = ("ratings", "users", "movies", "cfsql_user_stats", "cfsql_movie_stats")
 
 
 @dataclass
@@ -38,23 +45,44 @@ class _Census:
 
 
 def read_ratings(source: object) -> Entries:
-    """Return what an import of this source into a new database would store, sorted by user and movie."""
-    options = ReadOptions()
-    reader = Reader(options)
-    with TemporaryFile(buffering=0) as file:
-        spool = _spool(file, reader, [source], options)
+    """Return the ratings or the sums of a source, sorted by user and movie."""
+    reader = Reader(ReadOptions())
+    with TemporaryFile(buffering=0) as file, closing(reader.read([source])) as blocks:
+        spool = Spool(file, (lines.as_ratings(reader.exported_weights) for lines in blocks))
         rated = np.concatenate([part for part, _ in spool.parts(bool(reader.is_log))])
     return Rules(counts=bool(reader.is_log)).standing(rated)
 
 
-def _spool(file: IO[bytes], reader: Reader, sources: Sequence[object], options: ReadOptions) -> Spool:
-    """Read the sources to their end, and keep what each line adds to a user's rating."""
-    with closing(reader.read(sources)) as blocks:
-        return Spool(file, (lines.as_ratings(options.events) for lines in blocks))
+def _ratings_and_totals(blocks: Iterator[Lines], log: LogSpool) -> Iterator[Entries]:
+    """Yield the blocks that go straight to `ratings`, and put the others into the log."""
+    for lines in blocks:
+        if lines.is_log:
+            log.add(lines)
+        else:
+            yield lines.as_ratings({})
+
+
+def _add_totals(log: LogSpool, totals: Spool) -> None:
+    """Totals that come with a log join it, as lines without a time."""
+    for rated, _ in totals.parts(summed=True):
+        if len(rated):
+            log.add(Lines(rated["user"], rated["movie"], rated["rating"], np.full(len(rated), np.nan), None, None))
+
+
+def _saved_kinds(database: Database) -> list[str]:
+    if not database.exists():
+        return []
+    with database.read() as db:
+        return list(read_weights(db))
+
+
+def _each_file_once(sources: Sequence[object]) -> list[object]:
+    """A file that is named twice would add up twice."""
+    return list({os.fspath(one) if isinstance(one, str | os.PathLike) else id(one): one for one in sources}.values())
 
 
 def _take_census(spool: Spool, rules: Rules, reader: Reader) -> _Census:
-    census = _Census(movies={*reader.movies, *(movie_id for movie_id, _ in reader.added_tags)})
+    census = _Census(movies=_described_movies(reader))
     for rated, repeated in spool.parts(rules.sums):
         standing = rules.standing(rated)
         census.pairs += len(rated)
@@ -89,42 +117,89 @@ def import_sources(
 ) -> ImportSummary:
     if add and replace:
         raise InputError("--add keeps the stored counts and --replace does not: pass one of them")
-    reader = Reader(options, progress)
-    with TemporaryFile(buffering=0) as file:
-        spool = _spool(file, reader, sources, options)
+    reader = Reader(options, progress, _saved_kinds(database))
+    with TemporaryFile(buffering=0) as file, TemporaryFile(buffering=0) as log_file:
+        log = LogSpool(log_file, options.default_kind)
+        with closing(reader.read(_each_file_once(sources))) as blocks:
+            spool = Spool(file, _ratings_and_totals(blocks, log))
         rules = Rules(
             counts=bool(reader.is_log),
-            dislikes=bool(options.events),
+            exported_counts=reader.holds_exported_counts,
             add=add,
             replace=replace,
             force=force,
             spared=frozenset(reader.skipped_pairs),
         )
-        census = _take_census(spool, rules, reader)
-        has_only_guests = reader.without_user > 0
-        if not census.pairs and (replace or has_only_guests or not census.movies):
-            raise InputError(f"{_why_empty(reader)}, so nothing was changed")
+        if log.size:
+            _add_totals(log, spool)
+            return _import_log(database, reader, log, Weights(options.events, reader.exported_weights), rules, progress)
+        return _import_ratings(database, reader, spool, rules, progress)
 
-        def parts() -> Iterator[Entries]:
-            done = 0
-            for rated, _ in spool.parts(rules.sums):
-                progress("Writing", done, census.pairs)
-                yield rated
-                done += len(rated)
-            progress("Indexing", 0, None)
 
-        def write(db: Transaction) -> Written:
-            write_keys(db, User, {id_: reader.keys["user"].get(id_, str(id_)) for id_ in census.users})
-            write_keys(db, Movie, {id_: reader.keys["movie"].get(id_, str(id_)) for id_ in census.movies})
-            write_details(db, reader.movies)
-            add_tags(db, reader.added_tags)
-            written = write_ratings(db, parts(), census.values, rules) if census.pairs else Written(0)
-            store_popular(db)
-            if written.added + written.updated + written.removed > _LARGE:
-                db.rewritten = ["ratings", "users", "movies", "cfsql_user_stats", "cfsql_movie_stats"]
-            return written
+def _import_ratings(
+    database: Database, reader: Reader, spool: Spool, rules: Rules, progress: Progress
+) -> ImportSummary:
+    census = _take_census(spool, rules, reader)
+    has_only_guests = reader.without_user > 0
+    if not census.pairs and (rules.replace or has_only_guests or not census.movies):
+        raise InputError(f"{_why_empty(reader)}, so nothing was changed")
 
-        written = database.change(write, create=True)
+    def parts() -> Iterator[Entries]:
+        done = 0
+        for rated, _ in spool.parts(rules.sums):
+            progress("Writing", done, census.pairs)
+            yield rated
+            done += len(rated)
+        progress("Indexing", 0, None)
+
+    def write(db: Transaction) -> Written:
+        _write_catalog(db, reader, census)
+        written = write_ratings(db, parts(), census.values, rules) if census.pairs else Written(0)
+        store_popular(db)
+        if written.added + written.updated + written.removed > _LARGE:
+            db.rewritten = list(_RATING_TABLES)
+        return written
+
+    return _summary(reader, census, database.change(write, create=True), rules)
+
+
+def _import_log(
+    database: Database, reader: Reader, log: LogSpool, weights: Weights, rules: Rules, progress: Progress
+) -> ImportSummary:
+    census = _Census(users=log.users, movies=log.movies | _described_movies(reader))
+
+    def write(db: Transaction) -> WrittenLog:
+        _write_catalog(db, reader, census)
+        written = write_log(db, log, weights, rules, progress)
+        store_popular(db)
+        if written.new_lines + written.removed_lines > max(_LARGE, read_scale(db).count / 10):
+            db.rewritten = [*_RATING_TABLES, "events", "event_kinds", "cfsql_logged_pairs"]
+        return written
+
+    written = database.change(write, create=True)
+    census.pairs = written.pairs
+    census.repeated = written.repeated_pairs
+    return dataclasses.replace(
+        _summary(reader, census, written.ratings, rules),
+        events=written.lines,
+        new_events=written.new_lines,
+        removed_events=written.removed_lines,
+        guest_lines=log.guests,
+    )
+
+
+def _described_movies(reader: Reader) -> set[int]:
+    return {*reader.movies, *(movie_id for movie_id, _ in reader.added_tags)}
+
+
+def _write_catalog(db: Transaction, reader: Reader, census: _Census) -> None:
+    write_keys(db, User, {id_: reader.keys["user"].get(id_, str(id_)) for id_ in census.users})
+    write_keys(db, Movie, {id_: reader.keys["movie"].get(id_, str(id_)) for id_ in census.movies})
+    write_details(db, reader.movies)
+    add_tags(db, reader.added_tags)
+
+
+def _summary(reader: Reader, census: _Census, written: Written, rules: Rules) -> ImportSummary:
     return ImportSummary(
         ratings=written.added + written.known,
         users=len(census.users),

@@ -3,25 +3,28 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sqlalchemy import FromClause, case, delete, exists, func, or_, select, true, tuple_
+from sqlalchemy import FromClause, case, column, delete, exists, func, or_, select, table, true, tuple_
 
+from cfsql.db.events import DIRECT_KINDS
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import Epoch
 from cfsql.errors import InputError
 from cfsql.method.histogram import Histogram
 from cfsql.method.ratings import Entries
-from cfsql.models import Rating
+from cfsql.models import Event, EventKind, Rating
 from cfsql.store.barred import drop_barred
 from cfsql.store.scale import admit_ratings
 from cfsql.store.state import advance
 from cfsql.store.summing import add_users, apply_changes, set_scale
 
+_PURCHASE_KINDS = table("cfsql_purchase_kinds", column("kind"))
+
 
 class Rules(NamedTuple):
     counts: bool = False
     """Whether the source says that it holds counts."""
-    dislikes: bool = False
-    """Whether a count below 0 is a dislike, and not a return."""
+    exported_counts: bool = False
+    """Whether its ratings are the counts of another database. These do not add up, and below 0 they are dislikes."""
     add: bool = False
     replace: bool = False
     force: bool = False
@@ -34,7 +37,7 @@ class Rules(NamedTuple):
 
     def is_nothing(self, count: Any) -> Any:
         """Whether counts, in NumPy or SQL, leave no rating."""
-        return count == 0 if self.dislikes else count <= 0
+        return count <= 0
 
     def standing(self, rated: Entries) -> Entries:
         return rated[~self.is_nothing(rated["rating"])] if self.sums else rated
@@ -51,7 +54,8 @@ class Written(NamedTuple):
 def write_ratings(db: Transaction, parts: Iterable[Entries], values: Histogram, rules: Rules) -> Written:
     """`parts` hold whole users, sorted and with each pair once."""
     apply_changes(db)
-    scale = admit_ratings(db, values, counts=rules.counts, replacing=rules.replace, force=rules.force)
+    counts = rules.counts or rules.exported_counts
+    scale = admit_ratings(db, values, counts=counts, replacing=rules.replace, force=rules.force)
     if rules.add and not scale.counts:
         raise InputError(
             f"only counts add up, and the scale is {scale}: leave out --add or, "
@@ -111,17 +115,35 @@ def _change(row: Any, rules: Rules) -> tuple[Any, dict[str, Any]]:
 
 
 def _remove_others(db: Transaction, incoming: FromClause, absent: Any, known: int, rules: Rules) -> int:
-    """A spared pair joins the incoming ones with a NULL rating, which changes nothing."""
-    lacking = db.rows(select(Rating.user_id, Rating.movie_id).where(absent)) if rules.spared else []
-    spared = [(u, m, None, None) for u, m in lacking if rules.spared & {(u, m), (u, None), (None, m), (None, None)}]
-    db.insert_rows(incoming, spared)
+    """Delete the ratings that the source lacks, but for those of skipped rows and those of events such as views.
+
+    A spared pair joins the incoming ones with a NULL rating, which changes nothing.
+    """
+    lacking = select(Rating.user_id, Rating.movie_id).where(absent)
+    has_other_events = exists().where(
+        Event.user_id == Rating.user_id,
+        Event.movie_id == Rating.movie_id,
+        Event.kind.not_in(DIRECT_KINDS),
+        Event.kind.not_in(select(_PURCHASE_KINDS.c.kind)),
+        Event.kind.in_(select(EventKind.kind).where(EventKind.weight != 0)),
+    )
+    spared = set(db.rows(lacking.where(has_other_events))) if db.sql("SELECT 1 FROM events LIMIT 1") else set()
+    for user, movie in db.rows(lacking) if rules.spared else ():
+        if rules.spared & {(user, movie), (user, None), (None, movie), (None, None)}:
+            spared.add((user, movie))
+    db.insert_rows(incoming, [(user, movie, None, None) for user, movie in spared])
     total = db.execute(select(func.count()).select_from(Rating)).scalar_one()
-    if (removed := total - known - len(spared)) > max(100, total / 5) and not rules.force:
+    if not rules.force:
+        refuse_large_removal(total - known - len(spared), total, "ratings")
+    return db.execute(delete(Rating).where(absent)).rowcount
+
+
+def refuse_large_removal(removed: int, total: int, what: str) -> None:
+    if removed > max(100, total / 5):
         raise InputError(
-            f"--replace would remove {removed:,} of the {total:,} ratings, so nothing was changed: "
+            f"--replace would remove {removed:,} of the {total:,} {what}, so nothing was changed: "
             "check that the source is whole, and if so pass --force"
         )
-    return db.execute(delete(Rating).where(absent)).rowcount
 
 
 def _insert(db: Transaction, table: FromClause, rated: Entries) -> int:

@@ -129,7 +129,7 @@ def parse_weights(given: object) -> dict[str, float]:
         pairs = [part.rpartition("=")[::2] for part in parts]
     weights = {}
     for kind, weight in pairs:
-        number = _number(str(weight).replace("−", "-"))
+        number = _number(str(weight).replace(",", "."))
         if not str(kind).strip() or not abs(number) < MAX_WEIGHT:
             raise InputError("--events takes a number for each word, as in --events view=1,purchase=5,dislike=-5")
         weights[_checked_kind(kind)] = number

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, Text, case, cast, exists, func, null, select, union_all
+from sqlalchemy import Select, Text, case, cast, exists, func, literal, null, select, union_all
 
 from cfsql.db.database import Database
 from cfsql.db.events import DIRECT, DIRECT_DISLIKE
@@ -24,6 +24,7 @@ from cfsql.models import (
     State,
     User,
 )
+from cfsql.store.scale import counts_pass_for_stars
 
 _1970 = datetime.fromtimestamp(0, UTC)
 
@@ -38,8 +39,11 @@ class Export(NamedTuple):
 def export(database: Database, table: str) -> Export:
     if table not in (queries := _queries()):
         raise InputError(f"the table must be one of {', '.join(queries)}, not {table!r}")
-    database.check()
-    return Export(queries[table].selected_columns.keys(), _rows(database, queries[table]))
+    query = queries[table]
+    with database.read() as db:
+        if table == "ratings" and counts_pass_for_stars(db):
+            query = query.add_columns(literal("counts").label("scale"))
+    return Export(query.selected_columns.keys(), _rows(database, query))
 
 
 def _rows(database: Database, query: Select[Any]) -> Generator[Sequence[Any]]:

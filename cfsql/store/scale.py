@@ -45,6 +45,14 @@ def chosen_scale(db: Transaction, text: object) -> Scale:
     return replace(_histogram(db).scale(counts=True) if scale.counts else scale, origin="chosen")
 
 
+def counts_pass_for_stars(db: Transaction) -> bool:
+    """Whether the ratings are counts that their numbers alone would not show to be, such as 1, 3 and 5."""
+    if not scale_in_force(db).counts:
+        return False
+    guess = _histogram(db).scale()
+    return not guess.counts and guess.low < guess.high
+
+
 def admit_ratings(db: Transaction, incoming: Histogram, *, counts: bool, replacing: bool, force: bool) -> Scale:
     """The scale after an import, unless that is refused. `counts` is whether the source says that it holds counts.
 

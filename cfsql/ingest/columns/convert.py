@@ -23,7 +23,10 @@ from cfsql.method.scale import MAX_RATING
 class Converter:
     """Converts the rows of one table. `keys["user"]` and `keys["movie"]` collect the keys by id."""
 
-    def __init__(self, layout: Layout, keys: dict[str, dict[int, str]]) -> None:
+    def __init__(self, layout: Layout, keys: dict[str, dict[int, str]], table: int) -> None:
+        self._table = table
+        self._is_log = layout.is_log
+        self._weight_column = layout.weight_column
         self._roles = layout.roles
         self._width = layout.width
         self._sep = layout.sample.table.sep
@@ -32,8 +35,11 @@ class Converter:
         self._amount_of = remembered(self._parse_amount)
         self._kind_of = remembered(self._parse_kind)
         self._basket_of = remembered(self._parse_basket)
+        self._is_export = layout.is_export
         self.details = Details(layout)
         self.without_movie = 0
+        self.weights: dict[str, float] = {}
+        """By kind, from an export of events."""
 
     def convert(self, rows: Rows) -> Lines | None:
         """Return the rows as lines, or None for a catalog's.
@@ -60,7 +66,12 @@ class Converter:
                 times=self._seconds(rows),
                 kinds=self._texts(rows, "event", self._kind_of),
                 baskets=self._texts(rows, "basket", self._basket_of),
+                table=self._table,
+                is_log=self._is_log,
             )
+            if self._weight_column is not None and lines.kinds is not None:
+                cells = dict(zip(lines.kinds, column_of(rows, self._weight_column), strict=True))
+                self.weights |= {kind: values.parse_rating(cell, self._sep) for kind, cell in cells.items()}
             if self._roles.has_any(*DETAILS):
                 self.details.add_lines(lines, rows)
         self.without_movie += without_movie
@@ -138,6 +149,6 @@ class Converter:
         return parse_text(cell, "event", self._sep is not None, MAX_KEY_LENGTH).casefold()
 
     def _parse_basket(self, cell: object) -> str | None:
-        if is_unknown(cell):
+        if not values.text_of(cell) or (is_unknown(cell) and not self._is_export):
             return None
         return key_of(parse_text(cell, "basket", self._sep is not None, MAX_KEY_LENGTH))

@@ -161,11 +161,11 @@ def ask_about_numbers_beside_events(sample: Sample, roles: Roles, candidates: li
     )
 
 
-def ask_for_weights(sample: Sample, roles: Roles, kinds: list[str]) -> None:
-    """Ask unless every kind of event has a weight. A single kind that is no dislike can do without."""
+def ask_for_weights(sample: Sample, roles: Roles, kinds: list[str], saved: set[str]) -> None:
+    """Ask unless every kind of event has a weight. A first and only kind that is no dislike can do without."""
     given = sample.options.events
-    missing = [kind for kind in kinds if kind not in given]
-    if not missing or (not given and len(kinds) == 1 and (usual_weight(kinds[0]) or 0) >= 0):
+    missing = [kind for kind in kinds if kind not in given and kind not in saved]
+    if not missing or (not given and not saved and len(kinds) == 1 and (usual_weight(kinds[0]) or 0) >= 0):
         return
     column = roles["event"]
     unweighted = sample.choice("to count all lines alike", ("ignore", column))

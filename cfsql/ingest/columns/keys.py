@@ -60,7 +60,9 @@ class KeyColumn:
         return id_
 
     def _names_nobody(self, text: str) -> bool:
-        if is_placeholder(text) and not self._is_export:
+        if self._is_export:
+            return self._may_be_blank and not text
+        if is_placeholder(text):
             return True
         is_null = is_unknown(text) and (self._holds_integers or text.isupper())  # "Nan" may be somebody's name
         is_guest = self._role == "user" and text.lower() in _WORDS_FOR_A_GUEST

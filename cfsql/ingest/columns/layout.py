@@ -9,7 +9,7 @@ from cfsql.ingest.columns import reshape
 from cfsql.ingest.columns.by_name import add_roles_by_name
 from cfsql.ingest.columns.by_position import U_ITEM_FLAGS, add_roles_by_position, is_u_item
 from cfsql.ingest.columns.doubts import ask_about_numbers_beside_events, ask_for_keys, explain_the_rest
-from cfsql.ingest.columns.names import DETAILS, ROLES, STATUS, VOID_FLAG, is_called, role_of
+from cfsql.ingest.columns.names import DETAILS, ROLES, STATUS, TIME_OF_A_TOTAL, VOID_FLAG, is_called, role_of
 from cfsql.ingest.columns.sample import Roles, Sample
 from cfsql.ingest.columns.values import BadValue, as_text, is_number, is_truth, mostly, repeats, show
 from cfsql.ingest.options import NO_COLUMN, ReadOptions
@@ -17,7 +17,12 @@ from cfsql.ingest.questions import Choice, Unclear
 from cfsql.ingest.table import Block, Row, Table, in_blocks
 
 _MAX_UNUSED_SHOWN = 100
+_EVENTS_HEADER = "user,movie,kind,basket,quantity,happened_at,weight"
+_EVENTS_ROLES = {"user": 0, "movie": 1, "event": 2, "basket": 3, "count": 4, "time": 5}
+_COUNTS_HEADER = "user,movie,rating,rated_at,scale"
 _EXPORT_HEADERS = (
+    _EVENTS_HEADER,
+    _COUNTS_HEADER,
     "user,movie,rating,rated_at",
     "movie,title,release_date,year,genres,hidden",
     "movie,title,release_date,year,genres,hidden,description,tags,group",
@@ -32,6 +37,9 @@ class Layout:
         self.sample = sample
         self.is_export = ",".join(sample.names) in _EXPORT_HEADERS
         """Written by `cfsql export`, so that every cell means just what it says."""
+        self.is_export_of_counts = ",".join(sample.names) == _COUNTS_HEADER and set(sample.cells[-1]) == {"counts"}
+        self.weight_column: int | None = None
+        """In an export of events, the column with each kind's weight."""
         self.is_u_item = "user" not in sample.options.roles and is_u_item(sample)
         self.has_movie_lists = False
         self.grid_side = self._find_grid_side()
@@ -43,6 +51,10 @@ class Layout:
         elif sample.options.rows_are_baskets:
             self.roles = Roles({"basket": 0, "movie": 1})
             self.width = 2
+        elif ",".join(sample.names) == _EVENTS_HEADER and not sample.options.columns:
+            self.roles = Roles(dict(_EVENTS_ROLES))
+            self.weight_column = len(_EVENTS_ROLES)
+            self.width = sample.width
         else:
             self.roles = self._given_roles()
             self.width = sample.width
@@ -54,6 +66,15 @@ class Layout:
     def is_reshaped(self) -> bool:
         """Whether the roles are not those of the table's own columns."""
         return bool(self.grid_side) or self.sample.options.rows_are_baskets
+
+    @property
+    def is_log(self) -> bool:
+        """Whether each row is an event. Totals have no basket and no time, or just that of their last change."""
+        roles = self.roles
+        if "rating" in roles or roles.is_catalog:
+            return False
+        is_timed = "time" in roles and not is_called(self.sample.name(roles["time"]), TIME_OF_A_TOTAL)
+        return is_timed or roles.has_any("basket", "event")
 
     @property
     def is_tag_list(self) -> bool:
@@ -100,6 +121,9 @@ class Layout:
         ]
         uses += [f"rows chosen by {sample.label(column)}" for column in self.wanted_values]
         used = {*roles.columns.values(), *roles.tags, *self.wanted_values}
+        if self.weight_column or self.is_export_of_counts:
+            uses.append(f"{sample.names[-1]} = {sample.label(sample.width - 1)}")
+            used.add(sample.width - 1)
         if self.is_u_item:
             uses.append("genres = columns 6-24")
             used.update(range(sample.width)[U_ITEM_FLAGS])

@@ -94,6 +94,7 @@ NOT_A_RATING = (
     "|unnamed\\d*|row|month|week|day|hour|season|episode|"
 )
 NOT_A_TIME = f".*({_ID}|phone|isbn)|.*(birth|born|signup|regist|join|since|expir|release|publi|premier).*|dob"
+TIME_OF_A_TOTAL = "(date)?(last|latest).*|(updated|modified)(at|on)?"
 TIME_LIKE = ".*(time|date|stamp|epoch).*|.*(dt|ts|at)"
 
 _USUAL_WEIGHTS = {
