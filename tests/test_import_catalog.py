@@ -56,3 +56,9 @@ def test_limits(place, column, limit):
     load(place, f"id,title,{column}\n1,Emma,{'x' * limit}\n")
     refused = place.run("import", "-", input=f"id,title,{column}\n1,Emma,{'x' * (limit + 1)}\n")
     assert refused.exit_code == 1 and f"longer than {limit} characters" in refused.stderr.replace(",", "")
+
+
+def test_a_description_beside_tags_and_groups_is_no_title(place):
+    load(place, CATALOG)
+    load(place, "movie,description,tags,group\n1,A match.,comedy,Austen\n")
+    assert place.sql("SELECT title, description FROM movies WHERE id = 1") == [("Emma", "A match.")]

@@ -86,7 +86,8 @@ class _Matcher:
 
     def _take_catalog(self) -> None:
         self._take("movie", self._called(*names.CATALOG_KEY, *NAMES["movie"]))
-        self._take("title", self._titles(names.THING) or self._short_descriptions())
+        is_like_an_export = self._name("movie") == "movie" or self._called("tags", "group")
+        self._take("title", self._titles(names.THING) or ([] if is_like_an_export else self._short_descriptions()))
         for role in ("date", "year", "genres", "hidden"):
             self._take(role)
         self._take("description", self._called(*NAMES["description"])[:1])
