@@ -28,3 +28,13 @@ def guard_cell(text: str) -> str:
 def unguard_cell(text: str) -> str:
     """Undo `guard_cell`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def join_escaped(labels: list[str]) -> str:
+    """Join genres or tags with bars. A bar or a backslash within one gets a backslash in front."""
+    return "|".join(re.sub(r"[|\\]", r"\\\g<0>", label) for label in labels)
+
+
+def split_escaped(text: str) -> list[str]:
+    """Undo `join_escaped`."""
+    return [re.sub(r"\\([|\\])", r"\1", label) for label in re.findall(r"(?:\\[|\\]|[^|])+", text)]

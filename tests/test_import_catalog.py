@@ -62,3 +62,15 @@ def test_a_description_beside_tags_and_groups_is_no_title(place):
     load(place, CATALOG)
     load(place, "movie,description,tags,group\n1,A match.,comedy,Austen\n")
     assert place.sql("SELECT title, description FROM movies WHERE id = 1") == [("Emma", "A match.")]
+
+
+@pytest.mark.parametrize("form", ["csv", "json"])
+def test_any_tag_survives_export_and_import(place, form):
+    odd = {"AC|DC", "unknown", "ends in \\", "\\|", "[1]"}
+    load(place, CATALOG)
+    place.sql("DELETE FROM movie_tags")
+    place.sql("INSERT INTO movie_tags VALUES " + ", ".join(f"(1, '{tag}')" for tag in odd))
+    exported = place.run("export", "movies", "--format", form).stdout
+    place.sql("DELETE FROM movie_tags")
+    load(place, exported)
+    assert tags(place, 1) == odd

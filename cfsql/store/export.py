@@ -25,7 +25,9 @@ from cfsql.models import (
     User,
 )
 from cfsql.store.scale import counts_pass_for_stars
+from cfsql.text import join_escaped
 
+_UNIT_SEPARATOR = "\x1f"
 _1970 = datetime.fromtimestamp(0, UTC)
 
 
@@ -59,7 +61,7 @@ def _rows(database: Database, query: Select[Any]) -> Generator[Sequence[Any]]:
 
 def _in_order(labels: str | None) -> str:
     """Neither database promises an order for the genres or tags that it joins."""
-    return "|".join(sorted((labels or "").split("|")))
+    return join_escaped(sorted((labels or "").split(_UNIT_SEPARATOR)))
 
 
 def _as_time(seconds: float | None) -> datetime | None:
@@ -76,8 +78,8 @@ _CONVERSIONS: dict[str, Callable[[Any], object]] = {
 
 
 def _queries() -> dict[str, Select[Any]]:
-    genres = select(func.aggregate_strings(MovieGenre.genre, "|")).where(MovieGenre.movie_id == Movie.id)
-    tags = select(func.aggregate_strings(MovieTag.tag, "|")).where(MovieTag.movie_id == Movie.id)
+    genres = select(func.aggregate_strings(MovieGenre.genre, _UNIT_SEPARATOR)).where(MovieGenre.movie_id == Movie.id)
+    tags = select(func.aggregate_strings(MovieTag.tag, _UNIT_SEPARATOR)).where(MovieTag.movie_id == Movie.id)
     details = (
         Movie.title,
         Movie.release_date,

@@ -15,6 +15,7 @@ from cfsql.ingest.columns.values import BadValue, is_unknown, parse_labels, pars
 from cfsql.ingest.lines import MISSING, Lines
 from cfsql.ingest.table import Row, Rows, column_of
 from cfsql.keys import MAX_KEY_LENGTH, key_of
+from cfsql.text import split_escaped
 
 _U_ITEM_GENRES = (
     "unknown|Action|Adventure|Animation|Children's|Comedy|Crime|Documentary|Drama|Fantasy|Film-Noir|Horror|Musical"
@@ -170,5 +171,7 @@ class Details:
 
     def _labels(self, cell: object, what: str, commas: bool) -> tuple[str, ...]:
         if self._layout.is_export and isinstance(cell, str) and cell.strip():
-            return parse_labels(parse_text(cell, what, self._is_guarded).split("|"), what)
+            labels = split_escaped(parse_text(cell, what, self._is_guarded))
+            checked = (parse_text(label, what, limit=values.MAX_LABEL_LENGTH) for label in labels if label.strip())
+            return tuple(dict.fromkeys(checked))
         return parse_labels(split_labels(cell, what, self._is_guarded, commas), what)
