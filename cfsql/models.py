@@ -280,7 +280,7 @@ class Change(Base):
     """What the triggers saw and cfsql has yet to apply. The table has no key, so writers never wait on it.
 
     A user and a movie stand for a rating, a user alone for a list that is due, and a movie alone for
-    one that was hidden, unhidden or deleted.
+    one that was hidden, unhidden or deleted. A row with neither stands for a change of groups.
     """
 
     __tablename__ = "cfsql_changes"

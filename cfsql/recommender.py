@@ -23,7 +23,6 @@ from cfsql.store import browsing, catalog, charts, due, edits, erasing, events, 
 from cfsql.store.filters import Years, movie_filter
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings
-from cfsql.store.statistics import read_scale
 lazy from cfsql.evaluation.run import Study
 lazy from cfsql.evaluation.tuning import tune
 lazy from cfsql.ingest import ReadOptions, import_sources
@@ -143,7 +142,7 @@ class Recommender:
             )
             if again or (who.id == by_sql.VISITOR and not rated):
                 reason = "it has what to have again" if again else "the user is unknown"
-                return results.RecommendedList(answers.unscored(db, who, again, end, wanted)[offset:], reason)
+                return results.RecommendedList(answers.unscored(db, who, again, end, settings, wanted)[offset:], reason)
             answer = by_sql.recommend(db, who, replace(settings, list_length=max(end, settings.list_length)), wanted)
             items = answers.described(db, answer)
         if rated:
@@ -197,6 +196,8 @@ class Recommender:
 
         With `or_trending`, unknown movies are left out, and if none is left the answer is the trending movies.
         """
+        if options.get("varied"):
+            linking.catch_up(self._database, {"varied": True}, self._progress)
         with self._database.read() as db:
             end = _end(n, offset)
             settings = read_settings(db).changed(options).for_similar_movies(end)
@@ -205,7 +206,7 @@ class Recommender:
                 db, genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending
             )
             if or_trending and not len(movies):
-                found = charts.popular(db, read_scale(db), end, wanted, trending=True)
+                found = charts.popular_list(db, end, settings, wanted, trending=True)
             else:
                 found = similar.similar(db, movies, settings, wanted)
             return answers.ranked(db, found)[offset:]
@@ -218,13 +219,16 @@ class Recommender:
         tag: Labels | None = None,
         years: Years | None = None,
         trending: bool = False,
+        per_group: int | None = None,
+        varied: bool | None = None,
     ) -> list[results.RankedMovie]:
         """The movies with the most ratings, where a high rating counts for more. With `trending`, lately."""
-        if trending:
+        if trending or varied:
             linking.catch_up(self._database, {"scoring": "fitted"}, self._progress)
         with self._database.read() as db:
+            settings = read_settings(db).changed({"per_group": per_group, "varied": varied})
             wanted = movie_filter(db, genre=genre, tag=tag, years=years)
-            return answers.ranked(db, charts.popular(db, read_scale(db), _end(n), wanted, trending=trending))
+            return answers.ranked(db, charts.popular_list(db, _end(n), settings, wanted, trending=trending))
 
     def search(self, text: str, n: int | None = _DEFAULT_COUNT) -> list[results.FoundMovie]:
         """The movies whose titles hold all these words, whatever their case and accents."""

@@ -30,11 +30,12 @@ def everything_stored(place):
         (150, [1, 2, 3, 4, 5], {"max_raters": 7, "max_movies": 9, "max_history": 20, "k": 10}),
         (5000, [1, 1, 1, 2, 5, 40_000], {}),
         (40, [-2, 0, 1.5], {"negative_neighbors": True, "shrinkage": 3, "min_overlap": 2, "list_length": 40}),
+        (150, [1, 2, 3, 4, 5], {"per_group": 2, "varied": True}),
         (150, [0.5, 2, 3, 4.5], {"scoring": "predicted", "similarity": "pearson-corated"}),
         (900, [-2, 0, 1.5], {"scoring": "weighted", "similarity": "euclidean"}),
         (900, [1, 2, 3, 4, 5], {"scoring": "votes", "similarity": "tanimoto"}),
     ],
-    ids=["bounded", "sparse counts", "short lists", "predicted", "weighted", "votes"],
+    ids=["bounded", "sparse counts", "short lists", "groups", "predicted", "weighted", "votes"],
 )
 def test_compiled_code_stores_what_plain_python_stores(tmp_path, monkeypatch, catalog, scale, options):
     monkeypatch.setattr("cfsql.method.links.DENSE_MOVIES", 100)
@@ -44,6 +45,8 @@ def test_compiled_code_stores_what_plain_python_stores(tmp_path, monkeypatch, ca
     with closing(Place(tmp_path)) as place:
         place.api.import_data(rows, columns="user,movie,rating,time")
         place.api.configure(**options)
+        if "per_group" in options:  # one group that crowds out the best few, and some small ones
+            place.sql("UPDATE movies SET group_key = iif(id < 110, 'large', id / 4) WHERE id < 140")
         place.api.hide(rows[0][1])
         place.api.dismiss(1, rows[-1][1])
         plain = everything_stored(place)

@@ -19,6 +19,7 @@ from cfsql.cli.options import (
 )
 from cfsql.cli.output import as_table, counted, note, say, show
 from cfsql.cli.signals import until_signal
+from cfsql.method.settings import LIST_SETTINGS
 from cfsql.recommender import Recommender
 from cfsql.results import RankedMovie, Recommended, RefreshSummary
 
@@ -72,6 +73,7 @@ def recommend(recommender: Recommender, words: tuple[str, ...], rated: tuple[str
 @count_option(20)
 @catalog_options
 @click.option("--trending", is_flag=True, help="Go by what is rated lately.")
+@setting_options(*LIST_SETTINGS)
 @format_option
 def popular(recommender: Recommender, **options: Any) -> None:
     """Show the movies with the most ratings, where a high rating counts for more."""

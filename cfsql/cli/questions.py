@@ -17,6 +17,7 @@ from cfsql.cli.options import (
     who,
 )
 from cfsql.cli.output import as_table, counted, named, print_table, remark, say, show
+from cfsql.method.settings import LIST_SETTINGS
 from cfsql.recommender import Recommender
 from cfsql.results import Explanation, FoundMovie, Neighbor, Prediction, RankedMovie, Share
 
@@ -54,7 +55,7 @@ def predict(recommender: Recommender, user: str, movies: tuple[str, ...], **opti
 @rated_option
 @count_option(10)
 @click.option("--sql", is_flag=True, help="Also show the query that finds the neighbors, and its plan.")
-@setting_options(*ANSWER_SETTINGS)
+@setting_options(*(name for name in ANSWER_SETTINGS if name not in LIST_SETTINGS))
 @format_option
 def explain(
     recommender: Recommender, words: tuple[str, ...], rated: tuple[str, ...], n: int, sql: bool, **options: Any
@@ -108,7 +109,7 @@ def _source(share: Share) -> str:
 @count_option(20)
 @filter_options
 @click.option("--or-trending", is_flag=True, help="Leave unknown movies out. If none is left, show the trending ones.")
-@setting_options("similarity", "min_overlap", "shrinkage")
+@setting_options("similarity", "min_overlap", "shrinkage", *LIST_SETTINGS)
 @format_option
 def similar(recommender: Recommender, movies: tuple[str, ...], **options: Any) -> None:
     """Show the movies that are rated most like one movie, or like several.

@@ -19,6 +19,7 @@ from cfsql.method.settings import Settings
 from cfsql.models import Movie
 from cfsql.results import Evaluation, Progress, Quality
 from cfsql.store.barred import read_dismissed
+from cfsql.store.list_rules import HAS_GROUP, read_groups
 from cfsql.store.packed import read_ratings
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings
@@ -38,6 +39,7 @@ class Study:
             self._scale = scale = scale_in_force(db)
             self.saved, self._rated = read_settings(db), read_ratings(db, None, scale)
             self._hidden, self._dismissed = db.ids(select(Movie.id).where(Movie.hidden)), read_dismissed(db)
+            grouped = read_groups(db, HAS_GROUP)
         if not len(self._rated):
             raise InputError("there are no ratings: run cfsql import")
         if split not in (None, *SPLITS):
@@ -47,7 +49,9 @@ class Study:
         if liked is None and not scale.counts:
             liked = round(0.8 * scale.high if scale.low >= 0 else scale.low + 0.75 * (scale.high - scale.low), 9)
         self.split, self._liked, self.seed, self.progress = split, liked, seed, progress
-        self.server = partial(Server, hidden=self._hidden, dismissed=self._dismissed, scale=scale, engine=engine)
+        self.server = partial(
+            Server, hidden=self._hidden, dismissed=self._dismissed, grouped=grouped, scale=scale, engine=engine
+        )
 
     def evaluate(self, settings: Settings, folds: int, test: object) -> Evaluation:
         if not 1 <= folds <= (MAX_FOLDS if test is None else 1):

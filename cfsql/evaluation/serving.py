@@ -29,9 +29,12 @@ from cfsql.store.summing import set_scale
 class Server:
     """It is asked only about users who have training ratings, in ascending order."""
 
-    def __init__(self, train: Entries, hidden: Ints, dismissed: Entries, scale: Scale, engine: str) -> None:
+    def __init__(
+        self, train: Entries, hidden: Ints, dismissed: Entries, grouped: Records, scale: Scale, engine: str
+    ) -> None:
         ratings = Ratings.of(train)
-        self._snapshot = Snapshot(0, Settings(), scale, ratings, dismissed, np.setdiff1d(ratings.movies, hidden))
+        listable = np.setdiff1d(ratings.movies, hidden)
+        self._snapshot = Snapshot(0, Settings(), scale, ratings, dismissed, listable, grouped)
         self._parallel = parallel_for(ratings, len(ratings.users))
         self._model_for = lru_cache(2)(self._fit)
         self._database = _scratch_database(train, self._snapshot, hidden) if engine == "sql" else None
@@ -52,7 +55,7 @@ class Server:
     def _places(self, users: Ints, settings: Settings, asked: Matrix | None) -> Records:
         if self._database:
             return _places_by_sql(self._database, users, settings, asked)
-        model = self._model_for(Settings(**settings.link_settings())) if settings.fitted else None
+        model = self._model_for(Settings(**settings.link_settings())) if settings.uses_links else None
         snapshot = self._snapshot._replace(settings=settings)
         return np.concatenate([some.places for some in lists_in_memory(snapshot, model, users, self._parallel, asked)])
 
@@ -64,6 +67,8 @@ def _scratch_database(train: Entries, snapshot: Snapshot, hidden: Ints) -> Datab
         for table, ids in ((User, snapshot.ratings.users), (Movie, snapshot.ratings.movies)):
             write_keys(db, table, {id_: str(id_) for id_ in ids.tolist()})
         db.execute(update(Movie).where(among(Movie.id, hidden)).values(hidden=True))
+        for movie, group in snapshot.grouped.tolist():
+            db.execute(update(Movie).where(Movie.id == movie).values(group_key=str(group)))
         set_scale(db, replace(snapshot.scale, origin="chosen"))
         write_ratings(db, [train], Histogram(), Rules())
         for user, movie in snapshot.dismissed[["user", "movie"]].tolist():

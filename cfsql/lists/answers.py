@@ -12,10 +12,11 @@ from cfsql.lists.by_sql import VISITOR, Answer, Who
 from cfsql.method.arrays import Records, look_up
 from cfsql.method.prediction import movie_baselines
 from cfsql.method.ratings import entries
-from cfsql.method.settings import MAX_COUNT
+from cfsql.method.settings import MAX_COUNT, Settings
 from cfsql.models import User
 from cfsql.results import RankedMovie, Recommended
 from cfsql.store import catalog, charts, edits, packed
+from cfsql.store.list_rules import pick_from
 from cfsql.store.statistics import MOVIES, read_scale, read_totals
 
 _LATEST = 1e12
@@ -77,15 +78,19 @@ def _contributors(db: Transaction, answer: Answer) -> list[list[str]]:
     return [users[:_CONTRIBUTORS] for users in found]
 
 
-def unscored(db: Transaction, who: Who, again: bool, count: int, wanted: charts.Wanted) -> list[Recommended]:
+def unscored(
+    db: Transaction, who: Who, again: bool, count: int, settings: Settings, wanted: charts.Wanted
+) -> list[Recommended]:
     """What to have again, with the user's own ratings, or else the trending movies, with their usual ones."""
     scale = read_scale(db)
     if again:
-        found = charts.repeats(db, who.id, who.cart["movie"], count, wanted)
+        found = pick_from(
+            db, lambda depth: charts.repeats(db, who.id, who.cart["movie"], depth, wanted), count, settings
+        )
         own = packed.read_ratings(db, np.array([who.id]), scale)
         ratings = look_up(own["movie"], own["rating"], found["movie"])
     else:
-        found = charts.popular(db, scale, count, wanted, trending=True)
+        found = charts.popular_list(db, count, settings, wanted, trending=True)
         ratings = movie_baselines(read_totals(db, MOVIES, found["movie"]), scale.mean)
     source: Literal["again", "popular"] = "again" if again else "popular"
     rows = zip(catalog.describe_movies(db, found["movie"]), found["score"].tolist(), ratings.tolist(), strict=True)

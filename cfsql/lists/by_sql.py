@@ -8,10 +8,11 @@ import numpy as np
 from sqlalchemy import Select, func, select
 
 from cfsql.db.transaction import Transaction
-from cfsql.db.types import given_ratings
+from cfsql.db.types import among, given_ratings
 from cfsql.lists.listed import with_ids
 from cfsql.method.arrays import Floats, Ints, Records
 from cfsql.method.everyone import Lists
+from cfsql.method.groups import Groups, is_crowded
 from cfsql.method.kernels.matrix import INDEX, Vector
 from cfsql.method.model import Model
 from cfsql.method.neighbors import NeighborRules, nearest
@@ -20,8 +21,10 @@ from cfsql.method.recommend import Listing, make_list, workspace_for
 from cfsql.method.scale import Scale
 from cfsql.method.scorer import Scorer, build_scorer
 from cfsql.method.settings import Settings
-from cfsql.models import User
+from cfsql.method.variety import close_matrix
+from cfsql.models import Movie, User
 from cfsql.store import barred, charts, links, packed
+from cfsql.store.list_rules import DEEPER, read_close_pairs, read_groups
 from cfsql.store.statistics import MOVIES, USERS, read_scale, read_totals, scale_for_sums
 from cfsql.sums.aggregate import Window, aggregate, read_candidates
 
@@ -65,6 +68,11 @@ class Answer(NamedTuple):
     scorer: Scorer
     movies: Ints
     listing: Listing
+
+    @property
+    def listed(self) -> Ints:
+        """The ids of the listed movies."""
+        return self.movies[self.listing.movies]
 
     @property
     def places(self) -> Records:
@@ -147,44 +155,76 @@ def _visitor_place(db: Transaction, movies: Ints) -> int:
 
 def score_movies(db: Transaction, who: Who, movies: Ints, settings: Settings) -> Answer:
     """Return the scores and predictions of these distinct movies, whether or not they could be listed."""
-    answer = _prepare(db, find_circle(db, who, settings), movies, settings)
-    return answer(asked=movies)
+    answerer = _prepare(db, find_circle(db, who, settings), movies, settings)
+    return answerer.answer(answerer.scorer, asked=movies)
 
 
 def recommend(db: Transaction, who: Who, settings: Settings, wanted: charts.Wanted = None) -> Answer:
     """Return the target's list. `wanted` is a condition on the movies to list.
 
-    Usually the best movies can all be listed, so the database is asked about the others only where that fails.
+    Usually the best movies can all be listed together, so the database is asked about the others only where that fails.
     """
-    circle = find_circle(db, who, settings)
-    answer_with = _prepare(db, circle, _NO_MOVIES, settings)
-    answer = answer_with()
-    best = answer.movies[answer.listing.movies]
-    offered = answer.movies[answer.listing.offered.indexes]
-    listable = charts.listable(db, wanted, best)
-    if len(listable) < len(best):
-        listable = charts.listable(db, wanted, offered)
-        answer = answer_with(listable=listable)
-    if len(answer.listing.movies) < settings.list_length:
-        unusable = len(offered) + circle.ratings.matrix.lengths[circle.user] + len(answer_with.dismissed)
-        popular = charts.popular(db, read_scale(db), int(settings.list_length + unusable), wanted)["movie"]
-        answer = _prepare(db, circle, popular, settings)(listable=np.append(listable, popular), popular=popular)
+    answerer = _prepare(db, find_circle(db, who, settings), _NO_MOVIES, settings)
+    answer = answerer.best(db)
+    listable = _read_listable(db, answer.listed, wanted)
+    if len(listable) < len(answer.listed) or is_crowded(listable, settings.per_group):
+        listable = _read_listable(db, answer.movies[answer.listing.offered.indexes], wanted)
+        answer = answerer.best(db, listable)
+    if len(answer.listed) < settings.list_length:
+        answer = _filled_up(db, answerer, answer, listable["movie"], wanted)
     return answer
 
 
+def _read_listable(db: Transaction, movies: Ints, wanted: charts.Wanted) -> Records:
+    """Return GROUPED records of those of these movies that may be listed."""
+    return read_groups(db, among(Movie.id, movies), charts.is_listable(wanted))
+
+
+def _filled_up(db: Transaction, answerer: _Answerer, short: Answer, offered: Ints, wanted: charts.Wanted) -> Answer:
+    """Make a short list again with popular movies to fill it, and with ever more of them until it is full."""
+    circle = answerer.circle
+    settings = answerer.settings
+    scores = short.listing.offered
+    opposed = short.movies[scores.indexes[scores.values < 0]]
+    unusable = len(scores.indexes) + circle.ratings.matrix.lengths[circle.user] + len(answerer.dismissed)
+    depth = int(settings.list_length + unusable)
+    while True:
+        popular = charts.popular(db, read_scale(db), depth, wanted)["movie"]
+        listable = _read_listable(db, np.union1d(offered, popular), wanted)
+        answer = _prepare(db, circle, popular, settings).best(db, listable, popular)
+        is_full = len(answer.listed) == settings.list_length
+        if len(popular) < depth or (is_full and answer.listed[-1] not in opposed):  # any other would go before that
+            return answer
+        depth *= DEEPER
+
+
 class _Answerer(NamedTuple):
-    """Makes the target's list from what was read, as often as the movies that may be listed change."""
+    """Makes the target's list from what was read, as often as more is learned about the movies in it."""
 
     circle: Circle
     scorer: Scorer
     movies: Ints
     dismissed: Entries
+    settings: Settings
 
-    def __call__(self, asked: Ints = _NO_MOVIES, listable: Ints | None = None, popular: Ints = _NO_MOVIES) -> Answer:
-        """Each argument holds ids. Without `listable`, all movies are."""
+    def best(self, db: Transaction, listable: Records | None = None, popular: Ints = _NO_MOVIES) -> Answer:
+        """Return the best of the `listable` GROUPED records or, without any, of all movies regardless of groups.
+
+        For a varied list, it reads the links of the listed movies and tries again, until no other movie comes in.
+        """
         scorer = self.scorer._replace(popular=self._numbers(popular))
         if listable is not None:
-            scorer = scorer._replace(listable=np.isin(self.movies, listable))
+            rules = scorer.rules._replace(groups=Groups.of(self.movies, listable, self.settings.per_group))
+            scorer = scorer._replace(listable=np.isin(self.movies, listable["movie"]), rules=rules)
+        answer = self.answer(scorer)
+        checked = _NO_MOVIES
+        while self.settings.varied and not np.isin(answer.listed, checked).all():
+            checked = np.union1d(checked, answer.listed)
+            close = close_matrix(self.movies, read_close_pairs(db, checked))
+            answer = self.answer(scorer._replace(rules=scorer.rules._replace(close=close)))
+        return answer
+
+    def answer(self, scorer: Scorer, asked: Ints = _NO_MOVIES) -> Answer:
         circle = self.circle
         listing = make_list(circle.user, circle.neighbors, self._numbers(asked), scorer, workspace_for(scorer))
         return Answer(circle, scorer, self.movies, listing)
@@ -204,7 +244,7 @@ def _prepare(db: Transaction, circle: Circle, more_movies: Ints, settings: Setti
     dismissed = barred.read_dismissed(db, target)
     scale = replace(circle.scale, typical=model.typical_count)
     scorer = build_scorer(ratings.over(model.movies), dismissed, model, scale, settings)
-    return _Answerer(circle, scorer, model.movies, dismissed)
+    return _Answerer(circle, scorer, model.movies, dismissed, settings)
 
 
 def _unfitted_model(db: Transaction, movies: Ints) -> Model:

@@ -8,16 +8,19 @@ import numpy as np
 
 from cfsql.db.transaction import Transaction
 from cfsql.lists.listed import UserLists, with_ids
-from cfsql.method.arrays import Ints, slices
+from cfsql.method.arrays import Ints, Records, slices
 from cfsql.method.everyone import Batch, Community, Everyone, make_lists
 from cfsql.method.kernels.matrix import INDEX, Matrix
 from cfsql.method.kernels.products import Parallel
 from cfsql.method.model import Model
+from cfsql.method.picking import ListRules
 from cfsql.method.ratings import Entries, Ratings
 from cfsql.method.scale import Scale
 from cfsql.method.scorer import build_scorer
 from cfsql.method.settings import Settings
+from cfsql.method.variety import NO_PAIRS, close_pairs
 from cfsql.store import barred, charts, packed
+from cfsql.store.list_rules import HAS_GROUP, read_groups
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings, read_state
 
@@ -37,13 +40,16 @@ class Snapshot(NamedTuple):
     dismissed: Entries
     listable: Ints
     """The ids of the movies that may be listed."""
+    grouped: Records
+    """GROUPED records of the movies that have a group."""
 
     @classmethod
     def read(cls, db: Transaction) -> Self:
         scale = scale_in_force(db)
         ratings = Ratings.of(packed.read_ratings(db, None, scale))
         dismissed = barred.read_dismissed(db)
-        return cls(read_state(db).clock, read_settings(db), scale, ratings, dismissed, charts.listable(db))
+        grouped = read_groups(db, HAS_GROUP)
+        return cls(read_state(db).clock, read_settings(db), scale, ratings, dismissed, charts.listable(db), grouped)
 
 
 def lists_in_memory(
@@ -54,6 +60,7 @@ def lists_in_memory(
     `asked` has a row of movie ids for each user, which then stand in place of their best movies.
     """
     ratings = snapshot.ratings
+    pairs = close_pairs(model) if model and snapshot.settings.varied else NO_PAIRS
     if model is None or not snapshot.settings.fitted:
         model = Model.unfitted(ratings.movies, ratings.movie_totals, ratings.movie_totals.summed())
     model = model.including(ratings.movies)
@@ -63,7 +70,7 @@ def lists_in_memory(
         model = model.including(asked.columns)
         asked = Matrix.of_rows(asked.lengths, model.movies.searchsorted(asked.columns), asked.values)
 
-    everyone = _everyone(snapshot, model)
+    everyone = _everyone(snapshot, model, pairs)
     rows = ratings.users.searchsorted(users)
     places = np.maximum(asked.lengths, snapshot.settings.list_length)
     parts = list(slices(places, min(_PLACES_AT_ONCE, int(places.sum()) // _FEWEST_BATCHES)))
@@ -73,7 +80,7 @@ def lists_in_memory(
         yield UserLists(users[part], with_ids(lists, users[part], movies), snapshot.clock)
 
 
-def _everyone(snapshot: Snapshot, model: Model) -> Everyone:
+def _everyone(snapshot: Snapshot, model: Model, close: Records) -> Everyone:
     movies = model.movies
     ratings = snapshot.ratings.over(movies)
     totals = snapshot.ratings.movie_totals.looked_up(snapshot.ratings.movies, movies)
@@ -85,4 +92,5 @@ def _everyone(snapshot: Snapshot, model: Model) -> Everyone:
     popular = by_popularity[(listable & (totals.count > 0))[by_popularity]]
     scorer = build_scorer(ratings, snapshot.dismissed, model, scale, snapshot.settings)
     community = Community.of(ratings.matrix, len(movies), snapshot.ratings.user_totals, scale, snapshot.settings)
-    return Everyone(community, scorer._replace(listable=listable, popular=popular))
+    rules = ListRules.of(movies, snapshot.grouped, snapshot.settings.per_group, close)
+    return Everyone(community, scorer._replace(listable=listable, popular=popular, rules=rules))

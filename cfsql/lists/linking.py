@@ -81,7 +81,7 @@ def catch_up(database: Database, options: Mapping[str, object], progress: Progre
     """
     with database.read() as db:
         logged = read_state(db).logged
-        unlinked = links_behind(db) >= 1 and read_settings(db).one_off(options).fitted
+        unlinked = links_behind(db) >= 1 and read_settings(db).one_off(options).uses_links
     if not logged and not unlinked:
         return
     with suppress(UnavailableError, ReadOnlyError):

@@ -9,6 +9,7 @@ Read it in this order. Each file states its formulas, and holds their constants.
 | `neighbors.py`  | The users who are most like this one, by a formula of `similarity.py`.                 |
 | `profiles.py`   | What each user's ratings contribute: their history, their latest movies, their votes.  |
 | `model.py`      | What is fitted ahead, from `links.py`, `next_links.py`, `trends.py` and `newcomers.py`. |
+| `picking.py`    | The movies that get a place in a list, by the rules of `groups.py` and `variety.py`.   |
 | `prediction.py` | The rating that the user would give a listed movie.                                    |
 
 `settings.py` has the defaults. `kernels/` holds array operations and no formula. Within the method, users and movies

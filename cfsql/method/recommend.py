@@ -19,10 +19,11 @@ import numpy as np
 
 from cfsql.method.arrays import Bools, Floats, Ints
 from cfsql.method.evidence import Evidence, find_evidence
-from cfsql.method.kernels.accumulator import Accumulator, accumulator_over, add_rows, drain, top
+from cfsql.method.kernels.accumulator import Accumulator, accumulator_over, add_rows, drain
 from cfsql.method.kernels.compiling import compilable
 from cfsql.method.kernels.lookup import assign, no_positions, pick, values_at
 from cfsql.method.kernels.matrix import INDEX, Vector, row_of
+from cfsql.method.picking import Picker, finish, is_full, offer, offer_best, picker_for
 from cfsql.method.scorer import Scorer
 
 VOTE_DAMPING = 0.3
@@ -34,6 +35,8 @@ class Workspace(NamedTuple):
     scores: Accumulator
     positions: Ints
     allowed: Bools
+    is_opposed: Bools
+    picker: Picker
 
 
 class Listing(NamedTuple):
@@ -49,7 +52,9 @@ class Listing(NamedTuple):
 @compilable
 def workspace_for(scorer: Scorer) -> Workspace:
     size = len(scorer.listable)
-    return Workspace(accumulator_over(np.zeros(size)), no_positions(size), scorer.listable.copy())
+    scores = accumulator_over(np.zeros(size))
+    picker = picker_for(scorer.rules, scorer.length)
+    return Workspace(scores, no_positions(size), scorer.listable.copy(), np.zeros(size, np.bool_), picker)
 
 
 @compilable
@@ -110,20 +115,24 @@ def _best(user: int, offered: Vector, scorer: Scorer, workspace: Workspace) -> I
     allowed = workspace.allowed
     was_allowed = pick(allowed, excluded)
     assign(allowed, excluded, np.zeros(len(excluded), np.bool_))
-    floor = 0.0 if scorer.fitted else -np.inf
-    best = pick(offered.indexes, top(offered, scorer.length, floor, allowed))
-    if len(best) < scorer.length:
-        assign(allowed, best, np.zeros(len(best), np.bool_))
-        popular = scorer.popular[: scorer.length + len(excluded) + len(offered.indexes)]
-        fill = _fill(popular, values_at(offered, popular, workspace.positions), scorer.length - len(best), allowed)
-        assign(allowed, best, np.ones(len(best), np.bool_))
-        best = np.concatenate((best, fill))
+    offer_best(workspace.picker, offered, 0.0 if scorer.fitted else -np.inf, allowed)
+    if not is_full(workspace.picker):
+        _fill(scorer.popular, offered, workspace)
     assign(allowed, excluded, was_allowed)
-    return best
+    return finish(workspace.picker)
 
 
 @compilable
-def _fill(popular: Ints, scores: Floats, count: int, allowed: Bools) -> Ints:
-    """Return the first `count` allowed ones of the popular movies. Those that score below 0 come last."""
-    ranks = np.arange(len(popular)) + len(popular) * (scores < 0)
-    return pick(popular, top(Vector(popular, -1.0 * ranks), count, -np.inf, allowed))
+def _fill(popular: Ints, offered: Vector, workspace: Workspace) -> None:
+    """Fill the list up with the allowed ones of the popular movies. Those that score below 0 come last."""
+    picker = workspace.picker
+    allowed = workspace.allowed
+    is_opposed = workspace.is_opposed
+    assign(is_opposed, offered.indexes, offered.values < 0)
+    for opposed in (False, True):
+        for movie in popular:
+            if is_full(picker):
+                break
+            if allowed[movie] and is_opposed[movie] == opposed:
+                offer(picker, movie)
+    assign(is_opposed, offered.indexes, np.zeros(len(offered.indexes), np.bool_))

@@ -7,6 +7,7 @@ import numpy as np
 from cfsql.method.arrays import Bools, Ints
 from cfsql.method.kernels.matrix import INDEX, Matrix
 from cfsql.method.model import Model
+from cfsql.method.picking import ListRules
 from cfsql.method.profiles import Profiles, build_profiles
 from cfsql.method.ratings import Entries, Ratings
 from cfsql.method.scale import Scale, liked_line
@@ -23,6 +24,7 @@ class Scorer(NamedTuple):
     """For each movie, whether it may be listed at all."""
     popular: Ints
     """The movies that fill up a short list, the most popular first."""
+    rules: ListRules
     length: int
     fitted: bool
     as_ratings: bool
@@ -36,7 +38,7 @@ class Scorer(NamedTuple):
 def build_scorer(ratings: Ratings, dismissed: Entries, model: Model, scale: Scale, settings: Settings) -> Scorer:
     """Prepare to score the users of `ratings`, which has a column for each of the model's movies.
 
-    Every movie is listable and none is popular, until the caller replaces those fields.
+    Every movie is listable, none is popular and no rule keeps two apart, until the caller replaces those fields.
     """
     base_scores = model.figures["base_score"]
     with_base = np.flatnonzero(base_scores)
@@ -47,6 +49,7 @@ def build_scorer(ratings: Ratings, dismissed: Entries, model: Model, scale: Scal
         base_scores=Matrix.of_rows(np.array([len(with_base)]), with_base, base_scores[with_base]),
         listable=np.ones(len(model.figures), bool),
         popular=np.empty(0, INDEX),
+        rules=ListRules.none(model.movies),
         length=settings.list_length,
         fitted=settings.fitted,
         as_ratings=settings.scoring == "predicted",

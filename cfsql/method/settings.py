@@ -19,6 +19,8 @@ SCORINGS = ("fitted", "votes", "weighted", "predicted")
 type EngineName = Literal["auto", "sql", "memory"]
 LINK_SETTINGS = ("regularization", "trend", "max_history")
 """These shape the stored links, so they cannot be given for one answer."""
+LIST_SETTINGS = ("per_group", "varied")
+"""These say which movies may stand in one list, whatever ranks them."""
 
 _TRUTH = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(["false", "no", "off", "0"], False)
 
@@ -48,6 +50,8 @@ class Settings:
         "mild", "Fitted: the weight of what follows a user's latest ratings.", choices=RECENCY, switch=("strong", "off")
     )
     list_length: int = _setting(20, "How many movies a stored list holds.", limits=(1, MAX_COUNT))
+    per_group: int = _setting(1, "The most movies of one group in a list.", limits=(1, MAX_COUNT))
+    varied: bool = _setting(False, "Pass over a movie that is closely linked to one listed above it.")
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -57,6 +61,10 @@ class Settings:
     @property
     def fitted(self) -> bool:
         return self.scoring == "fitted"
+
+    @property
+    def uses_links(self) -> bool:
+        return self.fitted or self.varied
 
     @property
     def compared_movies(self) -> int:

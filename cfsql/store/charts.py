@@ -9,7 +9,10 @@ from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
 from cfsql.method.arrays import Ints, Records
 from cfsql.method.scale import Scale
+from cfsql.method.settings import Settings
 from cfsql.models import Movie, MovieGenre, MovieStats, PopularMovie, Trend, TrendingMovie
+from cfsql.store.list_rules import pick_from
+from cfsql.store.state import read_settings
 from cfsql.store.statistics import MOVIES, current, read_scale
 
 type Wanted = ColumnElement[bool] | None
@@ -38,11 +41,17 @@ def popular(db: Transaction, scale: Scale, count: int, wanted: Wanted = None, *,
     return np.r_[found, db.array(unrated.order_by(Movie.id).limit(count - len(found)), SCORED)]
 
 
+def popular_list(db: Transaction, count: int, settings: Settings, wanted: Wanted, *, trending: bool) -> Records:
+    """Return the most popular movies that the settings allow in one list."""
+    scale = read_scale(db)
+    return pick_from(db, lambda depth: popular(db, scale, depth, wanted, trending=trending), count, settings)
+
+
 def store_popular(db: Transaction) -> None:
     """Fill `popular_movies` and `trending_movies`."""
-    scale = read_scale(db)
+    settings = read_settings(db)
     for chart in (PopularMovie, TrendingMovie):
-        found = popular(db, scale, STORED_LENGTH, trending=chart is TrendingMovie)
+        found = popular_list(db, STORED_LENGTH, settings, None, trending=chart is TrendingMovie)
         rows = [(rank, *row) for rank, row in enumerate(found.tolist(), 1)]
         if rows != db.rows(select(chart).order_by(chart.rank)):
             db.execute(delete(chart))
@@ -72,5 +81,9 @@ def listable(db: Transaction, wanted: Wanted = None, ids: Ints | None = None) ->
     return db.ids(_listable(wanted).where(among(Movie.id, ids)))
 
 
+def is_listable(wanted: Wanted) -> ColumnElement[bool]:
+    return ~Movie.hidden if wanted is None else ~Movie.hidden & wanted
+
+
 def _listable(wanted: Wanted) -> Select[Any]:
-    return select(Movie.id).where(~Movie.hidden, *() if wanted is None else [wanted])
+    return select(Movie.id).where(is_listable(wanted))

@@ -19,6 +19,7 @@ _BEHIND = select(
     State.has_links & ~exists(MovieLink.weight.label("any")),
 )
 _ANYONE_ERASED = select(exists().where(OF_A_RATING, ~exists().where(Rating.user_id == Change.user_id)))
+_ANY_REGROUPED = select(exists().where(Change.user_id.is_(None), Change.movie_id.is_(None)))
 _EXPIRED = select(Dismissal.user_id).where(
     Dismissal.until > select(State.expired_until).scalar_subquery(), Dismissal.until <= Now()
 )
@@ -55,7 +56,7 @@ def clock_for_lists(db: Transaction) -> int:
 def due_users(db: Transaction) -> Select[Any]:
     """Return the query for the users whose lists are due. A user without ratings has no list, and so is never due."""
     has_ratings = select(User.id).where(exists().where(Rating.user_id == User.id))
-    if links_are_due(db):
+    if links_are_due(db) or db.scalar(_ANY_REGROUPED):
         return has_ratings
     rows = select(func.count()).where(Recommendation.user_id == User.id).scalar_subquery()
     reasons = (
@@ -78,6 +79,6 @@ def take_expired(db: Transaction) -> list[int]:
 
 
 def similar_is_due(db: Transaction) -> bool:
-    """Whether `similar_movies` is in use, and was filled before a movie was unhidden or a user erased."""
+    """Whether `similar_movies` is in use, and was filled before an unhiding, an erasure or a change of groups."""
     in_use = exists(SimilarMovie.rank.label("any"))
     return bool(db.scalar(select((State.similar_due_clock > State.similar_clock) & in_use)))

@@ -15,7 +15,7 @@ from cfsql.db.types import among
 from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import Key, id_of, key_of
 from cfsql.method.scale import MAX_RATING
-from cfsql.method.settings import Settings, field_name
+from cfsql.method.settings import LIST_SETTINGS, Settings, field_name
 from cfsql.models import Dismissal, EventKind, Movie, Rating, Setting, User
 from cfsql.results import Rated, Tracked
 from cfsql.store.catalog import find_id, ids_to_change, search, title_to_rate, user_id
@@ -159,7 +159,9 @@ def save_settings(db: Transaction, changes: Mapping[str, object]) -> Settings:
             db.execute(insert(Setting).values(name=field_name(name), value=str(values[field_name(name)])))
     after = read_settings(db)
     if after != before:
-        advance(db, stale=True)
+        clock = advance(db, stale=True)
+        if after.differences(before).keys() & LIST_SETTINGS:
+            set_state(db, similar_due_clock=clock)
     if after.link_settings() != before.link_settings():
         set_state(db, linked_clock=None)
     return after

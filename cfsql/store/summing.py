@@ -29,6 +29,7 @@ def apply_changes(db: Transaction) -> None:
     due_users = set(take_expired(db))
     hidden_or_unhidden: set[int] = set()
     changed_ratings = 0
+    regrouped = False
     with db.execute(delete(Change).returning(Change.user_id, Change.movie_id)) as logged:
         for user, movie in logged:
             if user is not None and movie is not None:
@@ -38,9 +39,13 @@ def apply_changes(db: Transaction) -> None:
                 due_users.add(user)
             elif movie is not None:
                 hidden_or_unhidden.add(movie)
-    if not (raters or due_users or hidden_or_unhidden):
+            else:
+                regrouped = True
+    if not (raters or due_users or hidden_or_unhidden or regrouped):
         return
-    clock = advance(db, max(changed_ratings, 1), stale=False)
+    clock = advance(db, max(changed_ratings, 1), stale=regrouped)
+    if regrouped:
+        set_state(db, similar_due_clock=clock)
     if raters:
         _resum_raters(db, np.array(sorted(raters), np.int64), clock)
     if hidden_or_unhidden:
