@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 from clients import random_ratings
+from naive_lists import picked
 from servers import PostgresServer
 from support import ROOT, SAMPLE, Place, movies
 from test_docs import blocks, statements
@@ -115,6 +116,13 @@ def test_rails_and_pages_are_parts_of_the_live_list(shop):
     assert rail == [movie for movie in whole if movie in eighties][:6] != []
     pages = [ask(shop, "Paging", user=1, skipped=skipped) for skipped in range(0, 100, 10)]
     assert len(pages[1]) == 10 and [movie for page in pages for movie in page] == whole
+
+
+def test_the_live_list_can_hold_one_of_each_group(shop):
+    shop.sql("UPDATE movies SET group_key = CASE WHEN id > 80 THEN '' WHEN id <= 60 THEN 'g' || (id % 4) END")
+    whole = live(shop, 1)
+    expected = picked(whole, 10, dict(shop.sql("SELECT id, group_key FROM movies")))
+    assert ask(shop, "One of each group", user=1) == expected != whole[:10]
 
 
 def test_a_product_page_a_cart_and_reasons(shop):
