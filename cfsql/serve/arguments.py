@@ -54,6 +54,7 @@ class Filters(Arguments):
     genre: list[str] = Field([], max_length=MAX_N, description="Only movies with one of these genres.")
     tag: list[str] = Field([], max_length=MAX_N, description="Only movies with one of these tags.")
     years: str | None = Field(None, max_length=20, description="Such as 2015..2020, 2015.., ..2020 or 2015.")
+    varied: bool | None = Field(None, description="Pass over a movie that is closely linked to one listed above it.")
 
 
 class Selection(Filters):

@@ -168,6 +168,20 @@ def test_filters_shared_links_and_the_back_button_on_a_phone(browser, shop):
 
 
 @on_sqlite
+def test_the_box_for_varied_lists(browser, sample):
+    sample.api.refresh()
+    api = sample.api.read_only()
+    assert api.recommend(1, 10, varied=True) != api.recommend(1, 10)
+    with visiting(browser, api, address_of("user", user="1")) as page:
+        page.get_by_label("Varied").check()
+        expect_list(page, "Recommended", api.recommend(1, 10, varied=True))
+        page.reload()
+        expect(page.get_by_label("Varied")).to_be_checked()
+        page.get_by_label("Varied").uncheck()
+        expect_list(page, "Recommended", api.recommend(1, 10))
+
+
+@on_sqlite
 def test_the_keyboard_alone_behind_a_token(browser, sample):
     api = sample.api.read_only()
     login = {"username": "editor", "password": TOKEN}

@@ -3,7 +3,7 @@
 import { element } from "./dom.js";
 import { change, clearFilters, currentFilters } from "./route.js";
 
-/** Make the controls for those filters that the catalog has values for. */
+/** Make the controls. A filter that the catalog has no values for gets none. */
 export function filterBar(facets) {
   const filters = currentFilters();
   return element(
@@ -12,6 +12,7 @@ export function filterBar(facets) {
     labelFilter("genre", "Genre", facets.genres, filters.genre),
     labelFilter("tag", "Tag", facets.tags, filters.tag),
     yearsFilter(facets.years, filters.years),
+    variedFilter(filters.varied),
     isFiltered() && element("button", { class: "quiet", onclick: clearFilters }, "Clear filters"),
   );
 }
@@ -51,6 +52,16 @@ function yearsFilter(years, [span] = [".."]) {
       dropDown("to", ends, to, (year) => choose(from, year)),
     ),
   ];
+}
+
+function variedFilter([varied] = []) {
+  const box = element("input", {
+    id: "filter-varied",
+    type: "checkbox",
+    checked: varied === "true",
+    onchange: () => change({ varied: box.checked || null }),
+  });
+  return element("label", { class: "check", title: "Pass over items that are very like one above them" }, box, "Varied");
 }
 
 /** `onChoose` gets the chosen value, which is empty for "Any". */

@@ -4,7 +4,7 @@
 import { queryString } from "./api.js";
 
 /** The arguments that filter lists. They go to the server as they are, and stay on from screen to screen. */
-const FILTERS = ["genre", "tag", "years"];
+const FILTERS = ["genre", "tag", "years", "varied"];
 
 /** Return the name of the current screen, and its arguments. */
 export function currentRoute() {
