@@ -1,7 +1,7 @@
 """What the API returns. `user` and `movie` are keys."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from datetime import date, datetime
 from typing import Literal
 
@@ -247,6 +247,11 @@ class Quality:
     """The same over recent bestsellers."""
     recent_gain_low: float | None = None
     recent_gain_high: float | None = None
+    _: KW_ONLY
+    close_pairs: float
+    """How many pairs among a list's first ten are closely linked. Fewer is more varied."""
+    popularity: float
+    """The share of all users who have rated a listed movie, on average."""
 
 
 @dataclass(frozen=True)

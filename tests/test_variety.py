@@ -1,7 +1,10 @@
 """Groups and varied lists: every list is its whole ranking, less the movies that the rules pass over."""
 
+from collections import Counter
 from contextlib import closing
 from dataclasses import replace
+from itertools import combinations
+from statistics import fmean
 
 import numpy as np
 import pytest
@@ -133,6 +136,32 @@ def test_which_movies_are_close_does_not_depend_on_the_size_of_the_links(sample)
     for factor in (1, 2**-20, 2**10):
         scaled = replace(model, links=model.links.holding(model.links.values * np.float32(factor)))
         assert set(close_pairs(scaled).tolist()) == expected != set()
+
+
+@on_sqlite
+@pytest.mark.parametrize("engine", ["memory", "sql"])
+def test_evaluate_measures_the_lists_that_would_be_stored(place, tmp_path, engine):
+    rated = random_ratings(30, 60, 15)
+    place.api.import_data(rated, columns="user,movie,rating")
+    place.sql(IN_FOURS)
+    test = tmp_path / "test.csv"
+    test.write_text("user,movie,rating\n" + "".join(f"{user},999,5\n" for user in range(1, 31)))
+    raters = Counter(movie for _, movie, _ in rated)
+    bestsellers = sorted(raters, key=lambda movie: (-raters[movie], movie))
+    own = {(user, movie) for user, movie, _ in rated}
+    baseline = [[movie for movie in bestsellers if (user, movie) not in own][:10] for user in range(1, 31)]
+
+    for varied in (True, False):
+        ours, popular = place.json("evaluate", "--test", test, "--engine", engine, *["--varied"] * varied)
+        place.api.configure(varied=varied)
+        place.api.refresh()
+        place.api.configure(varied=None)
+        links = stored_links(place)
+        for row, lists in (ours, [place.stored(user)[:10] for user in range(1, 31)]), (popular, baseline):
+            pairs = fmean(sum(are_close(links, *pair) for pair in combinations(listed, 2)) for listed in lists)
+            assert row["close_pairs"] == pytest.approx(pairs)
+            assert row["popularity"] == pytest.approx(fmean(raters[movie] / 30 for one in lists for movie in one))
+        assert (ours["close_pairs"] == 0) == varied and popular["close_pairs"] > 0
 
 
 def regroup_by_orm(place):

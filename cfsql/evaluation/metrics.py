@@ -10,23 +10,33 @@ import numpy as np
 from cfsql.errors import InputError
 from cfsql.evaluation.serving import Server
 from cfsql.evaluation.splits import Split
-from cfsql.method.arrays import Bools, Floats, Ints, find, look_up, pair_codes, runs, steps
+from cfsql.method.arrays import Bools, Floats, Ints, Records, find, look_up, pair_codes, records, runs, steps
 from cfsql.method.prediction import MOVIE_DAMPING, USER_DAMPING
 from cfsql.method.ratings import Entries
 from cfsql.method.settings import Settings
 
 CUTOFF = 10
+SHOWN = np.dtype([("user", "i8"), ("movie", "i8")])
 _DISCOUNTS = 1 / np.log2(np.arange(CUTOFF) + 2)
 
 
 class Outcome(NamedTuple):
-    """One model's lists on one split. The arrays have an element for each user with a hit to find."""
+    """One model's lists on one split. The first four arrays have an element for each user with a hit to find."""
 
     users: Ints
     ndcg: Floats
     precision: Floats
     recall: Floats
     coverage: float
+    shown: Records
+    """The first ten of every list, as SHOWN records by user and rank."""
+
+
+class Variety(NamedTuple):
+    """How varied and how popular one model's lists are. See `results.Quality`."""
+
+    close_pairs: float
+    popularity: float
 
 
 class Judge:
@@ -70,8 +80,22 @@ class Judge:
         hits = np.zeros((len(judged), CUTOFF))
         hits[find(judged, users[hit]), places[hit]] = 1
         ndcg = hits @ _DISCOUNTS / np.cumsum(_DISCOUNTS)[np.minimum(wanted, CUTOFF) - 1]
-        coverage = len(np.unique(movies[places < CUTOFF])) / max(len(self._shown), 1)
-        return Outcome(judged, ndcg, hits.mean(axis=1), hits.sum(axis=1) / wanted, coverage)
+        shown = records(SHOWN, users, movies)[places < CUTOFF]
+        coverage = len(np.unique(shown["movie"])) / max(len(self._shown), 1)
+        return Outcome(judged, ndcg, hits.mean(axis=1), hits.sum(axis=1) / wanted, coverage, shown)
+
+    def variety(self, outcome: Outcome, close: Records) -> Variety:
+        """`close` holds the closely linked pairs of movies."""
+        users = outcome.shown["user"]
+        movies = outcome.shown["movie"]
+        pairs = 0
+        for gap in range(1, CUTOFF):
+            same_list = users[gap:] == users[:-gap]
+            is_close = _among((movies[gap:], movies[:-gap]), (close["movie"], close["other"]))
+            pairs += int(np.count_nonzero(same_list & is_close))
+        raters = look_up(*np.unique(self.train["movie"], return_counts=True), movies)
+        share = raters / len(np.unique(self.train["user"]))
+        return Variety(pairs / len(np.unique(self.test["user"])), float(share.sum() / max(len(share), 1)))
 
 
 def _among(pairs: tuple[Ints, Ints], others: tuple[Ints, Ints]) -> Bools:

@@ -10,10 +10,10 @@ from sqlalchemy import select
 from cfsql import ingest
 from cfsql.db.database import Database
 from cfsql.errors import InputError
-from cfsql.evaluation.metrics import Judge, Outcome, bestsellers, biases, gain
+from cfsql.evaluation.metrics import Judge, Outcome, Variety, bestsellers, biases, gain
 from cfsql.evaluation.serving import Server
 from cfsql.evaluation.splits import SPLITS, Split, against, best_kind, has_order, with_repeats
-from cfsql.method.arrays import Floats, runs
+from cfsql.method.arrays import Floats, Records, runs
 from cfsql.method.ratings import Entries
 from cfsql.method.settings import Settings
 from cfsql.models import Movie
@@ -79,23 +79,28 @@ class Study:
         return Judge(split, self._hidden, self._dismissed, self._liked)
 
     def measure(self, settings: Settings, kind: str, splits: Iterable[Split], folds: int = 1) -> Evaluation:
-        ours, popular, recent, errors, plain_errors, new_users, barred = [], [], [], [], [], set(), 0
+        ours = _Record("cfsql")
+        popular = _Record("popularity")
+        recent = _Record("recent")
+        new_users: set[int] = set()
+        barred = 0
         for fold, judge in enumerate(map(self.judge, splits)):
             self.progress("Evaluating", fold, folds)
             server = self.server(judge.train)
-            ours.append(judge.lists(server, settings))
-            errors.append(server.predictions(judge.test, settings) - judge.test["rating"])
-            popular.append(judge.ranking(bestsellers(judge.train)))
-            plain_errors.append(biases(judge.train, judge.test) - judge.test["rating"])
+            close = server.close_pairs(settings)
+            ours.add(judge, judge.lists(server, settings), server.predictions(judge.test, settings), close)
+            plain_predictions = biases(judge.train, judge.test)
+            popular.add(judge, judge.ranking(bestsellers(judge.train)), plain_predictions, close)
             if has_order(self._rated) and not np.isnan(judge.train["time"]).all():
-                recent.append(judge.ranking(bestsellers(judge.train, RECENT)))
+                recent.add(judge, judge.ranking(bestsellers(judge.train, RECENT)), plain_predictions, close)
             new_users.update(judge.new_users.tolist())
             barred += judge.barred
-        judged = set(np.concatenate([fold.users for fold in ours]).tolist())
+        judged = set(np.concatenate([fold.users for fold in ours.outcomes]).tolist())
+        recent_gain = gain(ours.outcomes, recent.outcomes) if recent.outcomes else ()
         return Evaluation(
-            cfsql=_quality("cfsql", ours, errors, *gain(ours, popular), *(gain(ours, recent) if recent else ())),
-            popularity=_quality("popularity", popular, plain_errors),
-            recent=_quality("recent", recent, plain_errors) if recent else None,
+            cfsql=ours.quality(*gain(ours.outcomes, popular.outcomes), *recent_gain),
+            popularity=popular.quality(),
+            recent=recent.quality() if recent.outcomes else None,
             split=kind,
             folds=folds,
             users=len(judged),
@@ -105,8 +110,31 @@ class Study:
         )
 
 
-def _quality(model: str, folds: list[Outcome], errors: list[Floats], *gains: float | None) -> Quality:
-    means = np.mean([[fold.ndcg.mean(), fold.precision.mean(), fold.recall.mean(), fold.coverage] for fold in folds], 0)
-    ndcg, precision, recall, coverage = means.tolist()
-    rmse, mae = fmean(np.sqrt((fold**2).mean()) for fold in errors), fmean(np.abs(fold).mean() for fold in errors)
-    return Quality(model, ndcg, precision, recall, coverage, rmse, mae, *gains)
+class _Record:
+    """How one model did in each fold."""
+
+    def __init__(self, model: str) -> None:
+        self._model = model
+        self.outcomes: list[Outcome] = []
+        self._varieties: list[Variety] = []
+        self._errors: list[Floats] = []
+
+    def add(self, judge: Judge, outcome: Outcome, predictions: Floats, close: Records) -> None:
+        self.outcomes.append(outcome)
+        self._varieties.append(judge.variety(outcome, close))
+        self._errors.append(predictions - judge.test["rating"])
+
+    def quality(self, *gains: float | None) -> Quality:
+        """Return the means over the folds."""
+        return Quality(
+            self._model,
+            fmean(fold.ndcg.mean() for fold in self.outcomes),
+            fmean(fold.precision.mean() for fold in self.outcomes),
+            fmean(fold.recall.mean() for fold in self.outcomes),
+            fmean(fold.coverage for fold in self.outcomes),
+            fmean(np.sqrt((fold**2).mean()) for fold in self._errors),
+            fmean(np.abs(fold).mean() for fold in self._errors),
+            *gains,
+            close_pairs=fmean(fold.close_pairs for fold in self._varieties),
+            popularity=fmean(fold.popularity for fold in self._varieties),
+        )

@@ -21,6 +21,7 @@ from cfsql.method.model import Model
 from cfsql.method.ratings import Entries, Ratings
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
+from cfsql.method.variety import close_pairs
 from cfsql.models import Dismissal, Movie, User
 from cfsql.store.edits import save_settings
 from cfsql.store.summing import set_scale
@@ -48,6 +49,10 @@ class Server:
         users, lengths = runs(test["user"])
         asked = Matrix(starts_of(lengths), test["movie"], np.zeros(len(test), np.float32))
         return self._places(users, settings, asked)["predicted"]
+
+    def close_pairs(self, settings: Settings) -> Records:
+        """Return the movies that are closely linked by the training ratings."""
+        return close_pairs(self._model_for(Settings(**settings.link_settings())))
 
     def _fit(self, link_settings: Settings) -> Model:
         return linking.fit(self._snapshot._replace(settings=link_settings), self._parallel)
