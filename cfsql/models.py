@@ -218,6 +218,8 @@ class State(Base):
     """If set, the links are due until some are stored that were computed from this clock or a later one."""
     storing_clock: Mapped[int]
     """The clock of the latest links that anyone began to store. Older ones must not replace them."""
+    blend_due: Mapped[bool]
+    """Whether an answer built the links, and left it to a refresh to learn the blend."""
     linked_ratings: Mapped[int]
     has_links: Mapped[bool]
     linked_rows: Mapped[int]
@@ -258,6 +260,8 @@ class PackedModel(Base):
 
     id: Mapped[int] = mapped_column(Integer, primary_key=True, autoincrement=False)
     known_until: Mapped[float]
+    blend: Mapped[str]
+    """The fields of `method.blend.Blend` as JSON."""
     figures: Mapped[bytes]
 
 
@@ -268,6 +272,7 @@ class PackedLinks(_ById, Base):
 
     links: Mapped[bytes]
     next_links: Mapped[bytes]
+    alike: Mapped[bytes]
 
 
 class Displaced(_ByPair, Base):

@@ -20,6 +20,7 @@ from cfsql.lists import answers, by_sql, linking, questions, similar, storing
 from cfsql.method.settings import MAX_COUNT, EngineName, Settings
 from cfsql.models import Movie, User
 from cfsql.store import browsing, catalog, charts, due, edits, erasing, events, export, mending, status
+from cfsql.store.blend import report_blend
 from cfsql.store.filters import Years, movie_filter
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings
@@ -333,6 +334,11 @@ class Recommender:
         """The saved settings."""
         with self._database.read() as db:
             return read_settings(db)
+
+    def blend(self) -> results.BlendReport:
+        """The weights of the score's terms, as learned or set, and what learning gained."""
+        with self._database.read() as db:
+            return report_blend(db)
 
     def configure(self, **settings: object) -> Settings:
         """Save settings, a `scale` such as "1-5" or "counts", or the weights of `events`. None restores a default."""

@@ -227,6 +227,29 @@ class Status:
     scale: str
     problem: str | None
     """What is broken in the database, with its cure."""
+    blend: str
+    """The `summary` of the blend."""
+
+
+@dataclass(frozen=True)
+class TermWeight:
+    term: str
+    weight: float
+    power: float
+    """Above 0 the term favors movies with many raters, and below 0 those with few."""
+
+
+@dataclass(frozen=True)
+class BlendReport:
+    """`gain` is the share by which learning raised the nDCG@10 of so many held-out `users`."""
+
+    summary: str
+    learned: bool
+    users: int
+    gain: float
+    trend: float
+    """The power to which a movie's trend factor is raised."""
+    terms: list[TermWeight]
 
 
 @dataclass(frozen=True)

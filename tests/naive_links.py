@@ -1,7 +1,7 @@
 """Fitted scoring on dictionaries of {user: {movie: value}}, written from docs/method.md with all its limits."""
 
 from collections import Counter
-from math import ceil, exp
+from math import ceil, exp, log
 from statistics import fmean, median
 
 import naive
@@ -22,20 +22,24 @@ def age(time, times):
 class Fitted:
     """`reached` names the limits that cut something off."""
 
-    def __init__(self, data, times, regularization=40, trend=1, max_history=3000, dense_movies=4096):
+    def __init__(self, data, times, regularization=40, trend="auto", max_history=3000, dense_movies=4096, words=None):
+        """`words` holds each movie's words as a list."""
         self.data = data
         self.times = times
         self.reached = set()
-        self.movies = naive.movies_of(data)
+        self.alike = self._alike(words or {})
+        self.movies = sorted({*naive.movies_of(data), *self.alike})
         self.raters = Counter(movie for own in data.values() for movie in own)
         self.interest = self._interests()
         self.history = {user: self._cut("history", self._latest_first(user), max_history) for user in data}
         self.timed = len({time for own in times.values() for time in own.values()}) > 1
         self.credit = self._credits()
-        self.trend = trend * self._trust() if self.timed else 0
+        self.trend = (1 if trend == "auto" else trend) * self._trust() if self.timed else 0
         self.share, self.factor = self._trends()
         self.weights = self._weights(regularization, dense_movies)
+        self.plain_links = {i: self._plain_links_from(i) for i in self.movies}
         self.links = {i: self._links_from(i) for i in self.movies}
+        self.base_scores = self._base_scores()
         self.next_links = {i: self._next_links_from(i) if self.timed else {} for i in self.movies}
 
     def _cut(self, limit, items, count):
@@ -112,7 +116,7 @@ class Fitted:
         total = len(rated)
         rated = [movie for time, movie in rated if time >= rated[total - 1 - int(total * 0.8)][0]]
         size = ceil(0.02 * total)
-        usual = {movie: count * size / total for movie, count in self.raters.items()}
+        usual = {movie: self.raters[movie] * size / total for movie in self.movies}
         excess = [
             {movie: (period.count(movie) - usual[movie]) / (usual[movie] + 1) ** 0.5 for movie in self.movies}
             for period in (rated[:size], rated[size : 2 * size])
@@ -159,12 +163,67 @@ class Fitted:
                 weights[j][i] += 0.3 * weight * ((self.raters[i] + 5) / (self.raters[j] + 5)) ** 0.75
         return weights
 
-    def _links_from(self, i):
-        links = {
-            j: 0.04 * (weight / 0.04) ** 1.15 * (self.raters[j] + 5) ** -0.05 * self.factor[j]
-            for j, weight in self.weights[i].items()
+    def _plain_links_from(self, i):
+        links = {j: 0.04 * (u / 0.04) ** 1.15 * (self.raters[j] + 5) ** -0.05 for j, u in self.weights[i].items()}
+        return self._strongest("links", links, 100, self.factor.get)
+
+    def _alike(self, words):
+        """M, for each movie that shares a word."""
+        holders = Counter(word for own in words.values() for word in set(own))
+        rarity = {word: log((len(words) + 1) / count) for word, count in holders.items() if count > 1}
+        weights = {
+            movie: {word: (1 + log(own.count(word))) * rarity[word] for word in own if word in rarity}
+            for movie, own in words.items()
         }
-        return self._strongest("links", links, 100, lambda _: 1)
+        weights = {movie: own for movie, own in weights.items() if own}
+        shares = {}
+        for j, own in weights.items():
+            weightiest = self._strongest("words", own, 60, lambda _: 1)
+            share_of_norm = (naive.dot(weightiest, weightiest) / naive.dot(own, own)) ** 0.5
+            cosines = {k: share_of_norm * naive.cosine(weightiest, weights[k]) for k in weights if k != j}
+            nearest = self._strongest("alike", cosines, 50, lambda _: 1)
+            shares[j] = {k: cosine**2 / (naive.dot(nearest, nearest) + 0.5) for k, cosine in nearest.items()}
+        return shares
+
+    def _links_from(self, i):
+        links = self.plain_links
+        alike = self.alike.get(i, {})
+        thin = max(1 - self.raters[i] / 20, 0)
+        two_steps = Counter()
+        borrowed = Counter({j: thin * 0.3 * share for j, share in alike.items()})
+        for k, weight in links[i].items():
+            two_steps.update({j: weight * further for j, further in links[k].items()})
+        for k, share in alike.items():
+            borrowed.update({j: thin * share * weight for j, weight in links[k].items()})
+        words = {j: shares.get(i, 0) + naive.dot(shares, links[i]) for j, shares in self.alike.items()}
+        to_rated = {j: value for j, value in words.items() if self.raters[j]}
+        to_new = {j: value for j, value in words.items() if not self.raters[j]}
+
+        summed = Counter()
+        terms = (
+            (1, links[i], 100),
+            (0.4, two_steps, 100),
+            (0.05, to_rated, 100),
+            (0.05, to_new, 25),
+            (0.5, borrowed, 100),
+        )
+        for weight, term, count in terms:
+            kept = strongest({j: value for j, value in term.items() if j != i}, count, self.factor.get)
+            summed.update({j: weight * value * self.factor[j] for j, value in kept.items()})
+        rated = self._strongest("summed links", {j: w for j, w in summed.items() if self.raters[j]}, 100, lambda _: 1)
+        new = self._strongest("new links", {j: w for j, w in summed.items() if not self.raters[j]}, 25, lambda _: 1)
+        return rated | new
+
+    def _base_scores(self):
+        ever = Counter()
+        for user, own in self.data.items():
+            ever.update({movie: self.liking(user, movie) for movie in own})
+        scores = {
+            j: 0.5 * self.factor[j] * naive.over(ever[j], ever.total())
+            + self.trend * 65 * share**1.5 * (share >= 0.001)
+            for j, share in self.share.items()
+        }
+        return self._strongest("base scores", scores, 200, lambda _: 1)
 
     def _next_links_from(self, i):
         counts = Counter()
@@ -215,7 +274,7 @@ class Fitted:
                 if movie in self.history[other]
             )
             votes *= self.factor[movie] / (self.raters[movie] + 5) ** 0.2 / (naive.dot(near, near) + 0.3)
-            hot = 65 * self.share[movie] ** 1.5 * (self.share[movie] >= 0.001) * any(mine[i] > 0 for i in history)
+            base = self.base_scores.get(movie, 0) * any(mine[i] > 0 for i in history)
             weight = {"off": 0, "mild": 3, "strong": 7}[recency]
-            found[movie] = self.link_score(user, movie) + weight * next_up + blend * votes + self.trend * hot
+            found[movie] = self.link_score(user, movie) + weight * next_up + blend * votes + base
         return found

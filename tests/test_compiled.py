@@ -39,11 +39,14 @@ def everything_stored(place):
 )
 def test_compiled_code_stores_what_plain_python_stores(tmp_path, monkeypatch, catalog, scale, options):
     monkeypatch.setattr("cfsql.method.links.DENSE_MOVIES", 100)
+    monkeypatch.setattr("cfsql.method.fitting.FEWEST_USERS", 20)
     random = np.random.default_rng(0)
     pairs = {(user, int(movie)) for user in range(90) for movie in random.choice(catalog, random.integers(1, 40))}
     rows = [(*pair, random.choice(scale), 10**9 + random.integers(10**8)) for pair in sorted(pairs)]
     with closing(Place(tmp_path)) as place:
         place.api.import_data(rows, columns="user,movie,rating,time")
+        titles = [(movie, " ".join(f"w{word}" for word in random.integers(0, 99, 9))) for movie in range(0, 160, 2)]
+        place.api.import_data(titles, columns="movie,title")
         place.api.configure(**options)
         if "per_group" in options:  # one group that crowds out the best few, and some small ones
             place.sql("UPDATE movies SET group_key = iif(id < 110, 'large', id / 4) WHERE id < 140")

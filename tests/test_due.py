@@ -38,7 +38,7 @@ def test_after_a_plain_refresh_all_is_as_if_an_erased_user_had_never_been(sample
     links, lists, similar = stored_links(sample), stored_lists(sample), similar_movies(sample)
     trending = sample.sql("SELECT * FROM trending_movies")
     sample.load({900: dict.fromkeys([*range(1, 9), SECRET], 5)}).refresh(all=True, similar=True)
-    assert set(stored_links(sample)[SECRET]) == set(range(1, 9))
+    assert set(stored_links(sample)[SECRET]) >= set(range(1, 9))
 
     erase(sample)
     assert sample.api.status().due == 200

@@ -101,7 +101,8 @@ def test_after_refresh_all_a_database_with_a_history_equals_a_fresh_one(sample, 
     with closing(new_place()) as fresh:
         ratings = sample.sql("SELECT user_id, movie_id, rating, rated_at FROM ratings")
         fresh.api.import_data(ratings, columns="user,movie,rating,time")
-        fresh.api.hide(3)
+        columns, catalog = api.export("movies")
+        fresh.api.import_data([dict(zip(columns, row, strict=True)) for row in catalog])
         fresh.api.dismiss(*sample.sql("SELECT user_id, movie_id FROM dismissals")[0])
         fresh.api.refresh()
         assert stored_links(sample) == {movie: pytest.approx(own) for movie, own in stored_links(fresh).items()}

@@ -31,7 +31,9 @@ neighbor_rules = st.fixed_dictionaries(
         "negative_neighbors": st.booleans(),
     }
 )
-link_rules = st.fixed_dictionaries({"regularization": st.sampled_from([40, 0.5]), "trend": st.sampled_from([1, 0, 2])})
+link_rules = st.fixed_dictionaries(
+    {"regularization": st.sampled_from([40, 0.5]), "trend": st.sampled_from(["auto", 0, 2])}
+)
 blend_rules = st.fixed_dictionaries({"blend": st.sampled_from([0.6, 3]), "recency": st.sampled_from(list(RECENCY))})
 
 
@@ -139,16 +141,23 @@ def long_histories():
     data = {}
     times = {}
     for user in range(150):
-        movies = random.choice(170, random.integers(10, 70), replace=False, p=np.arange(300, 130, -1) / 36_635).tolist()
+        movies = random.choice(210, random.integers(10, 70), replace=False, p=np.arange(210, 0, -1) / 22_155).tolist()
         data[user] = {movie: round(random.uniform(1, 5), 3) for movie in movies}
         ages = {movie: random.random() ** (4 if movie < 15 else 1) * (0.01 if user > 145 else 1) for movie in movies}
         times[user] = {movie: 10**9 - int(age * 10**8) for movie, age in ages.items()}
     return data, times
 
 
+def descriptions():
+    """Return the words of 250 movies, of which the last have no ratings and the first is wordy."""
+    random = np.random.default_rng(0)
+    lengths = [350, *random.integers(8, 25, 249)]
+    return {movie: [f"w{word}" for word in random.integers(0, 300, length)] for movie, length in enumerate(lengths)}
+
+
 @pytest.fixture(scope="module")
 def twin_at_the_limits():
-    return Fitted(*long_histories(), regularization=400, max_history=50, dense_movies=60)
+    return Fitted(*long_histories(), regularization=400, max_history=50, dense_movies=60, words=descriptions())
 
 
 def test_every_limit_cuts_off_what_the_docs_say(place, twin_at_the_limits, monkeypatch):
@@ -156,6 +165,7 @@ def test_every_limit_cuts_off_what_the_docs_say(place, twin_at_the_limits, monke
     twin = twin_at_the_limits
     limits = {"k": 15, "max_raters": 9, "max_movies": 20}
     load(place.api, twin.data, twin.times)
+    place.api.import_data([(movie, " ".join(words)) for movie, words in descriptions().items()], columns="movie,title")
     place.api.configure(regularization=400, max_history=50, **limits)
     place.api.refresh(engine="memory")
     assert_same_links(place, twin)
@@ -167,7 +177,8 @@ def test_every_limit_cuts_off_what_the_docs_say(place, twin_at_the_limits, monke
         assert_same_list(stored, expected)
         assert_same_list([(int(item.movie), item.score) for item in place.api.recommend(user)], expected)
     every_limit = "history, newcomers, dense, nearest, links, counts, next links, movies, raters, wrapped raters"
-    assert twin.reached == {*every_limit.split(", "), "neighbors", "latest"} and twin.trend > 0
+    every_limit += ", neighbors, latest, words, alike, summed links, new links, base scores"
+    assert twin.reached == set(every_limit.split(", ")) and twin.trend > 0
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,9 @@ def test_a_movie_that_nobody_rated(sample):
     sample.api.import_data([{"movie": "new", "title": "Unseen", "genres": "Horror"}])
     (prediction,) = sample.api.predict(1, "Unseen")
     assert prediction.support == 0 and 1 < prediction.predicted_rating < 5
-    assert "popular" in sample.api.explain(1, "new").remark
+    assert sample.api.explain(1, "new").score > 0
+    sample.api.import_data([{"movie": "blank", "title": "Wordless"}])
+    assert "popular" in sample.api.explain(1, "blank").remark
     horror = movies(sample.api.popular(100, genre="Horror"))
     assert sorted(movies(sample.api.similar("new", 100))) == sorted(horror[:-1])
     assert movies(sample.api.recommend(1, 100, genre="Horror"))[-1] == "new"

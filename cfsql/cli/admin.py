@@ -36,6 +36,9 @@ def _show_settings(recommender: Recommender) -> None:
     if as_table():
         rows = [[name, _typed(value), _typed(default), summary] for name, value, default, summary in rows]
     show_rows(["name", "value", "default", "meaning"], rows)
+    if as_table():
+        say("")
+        say(f"The blend is {recommender.blend().summary}.")
 
 
 @command(group=config)

@@ -9,7 +9,7 @@ import click
 
 from cfsql.cli.group import Decorator, remembered, stacked
 from cfsql.errors import InputError
-from cfsql.method.settings import LINK_SETTINGS, MAX_COUNT, EngineName, Settings, option_name
+from cfsql.method.settings import AUTO, LINK_SETTINGS, MAX_COUNT, EngineName, Settings, option_name
 
 NEIGHBOR_SETTINGS = ("similarity", "k", "min_overlap", "shrinkage", "negative_neighbors")
 METHOD_SETTINGS = tuple(setting.name for setting in fields(Settings) if setting.name != "list_length")
@@ -94,6 +94,8 @@ def _setting_option(setting: Field[Any]) -> Decorator:
     if choices := list(rules["choices"]):
         summary += f" One of {', '.join(choices)}."
         return click.option(*flags, type=click.Choice(choices), metavar="NAME", help=summary)
+    if setting.default == AUTO:
+        return click.option(*flags, metavar="FLOAT|auto", callback=_check, help=summary)
     return click.option(*flags, type=type(setting.default), callback=_check, help=summary)
 
 

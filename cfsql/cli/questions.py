@@ -101,7 +101,7 @@ def _tell(about: Explanation, count: int) -> None:
 def _source(share: Share) -> str:
     if share.movie is not None:
         return named(share.movie, share.title)
-    return "trending" if share.user is None else f"user {share.user}"
+    return "popular now" if share.user is None else f"user {share.user}"
 
 
 @command()

@@ -11,11 +11,12 @@ from cfsql import ingest
 from cfsql.db.database import Database
 from cfsql.errors import InputError
 from cfsql.evaluation.metrics import Judge, Outcome, Variety, bestsellers, biases, gain
-from cfsql.evaluation.serving import Server
+from cfsql.evaluation.serving import Catalog, Server
 from cfsql.evaluation.splits import SPLITS, Split, against, best_kind, has_order, with_repeats
 from cfsql.method.arrays import Floats, Records, runs
 from cfsql.method.ratings import Entries
 from cfsql.method.settings import Settings
+from cfsql.method.words import weigh_words
 from cfsql.models import Movie
 from cfsql.results import Evaluation, Progress, Quality
 from cfsql.store.barred import read_dismissed
@@ -23,6 +24,7 @@ from cfsql.store.list_rules import HAS_GROUP, read_groups
 from cfsql.store.packed import read_ratings
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings
+from cfsql.store.texts import read_texts
 
 MAX_FOLDS = 20
 RECENT = 0.1
@@ -39,7 +41,9 @@ class Study:
             self._scale = scale = scale_in_force(db)
             self.saved, self._rated = read_settings(db), read_ratings(db, None, scale)
             self._hidden, self._dismissed = db.ids(select(Movie.id).where(Movie.hidden)), read_dismissed(db)
-            grouped = read_groups(db, HAS_GROUP)
+            catalog = Catalog(
+                db.ids(select(Movie.id)), self._hidden, read_groups(db, HAS_GROUP), weigh_words(read_texts(db))
+            )
         if not len(self._rated):
             raise InputError("there are no ratings: run cfsql import")
         if split not in (None, *SPLITS):
@@ -49,9 +53,7 @@ class Study:
         if liked is None and not scale.counts:
             liked = round(0.8 * scale.high if scale.low >= 0 else scale.low + 0.75 * (scale.high - scale.low), 9)
         self.split, self._liked, self.seed, self.progress = split, liked, seed, progress
-        self.server = partial(
-            Server, hidden=self._hidden, dismissed=self._dismissed, grouped=grouped, scale=scale, engine=engine
-        )
+        self.server = partial(Server, catalog=catalog, dismissed=self._dismissed, scale=scale, engine=engine)
 
     def evaluate(self, settings: Settings, folds: int, test: object) -> Evaluation:
         if not 1 <= folds <= (MAX_FOLDS if test is None else 1):
@@ -86,7 +88,7 @@ class Study:
         barred = 0
         for fold, judge in enumerate(map(self.judge, splits)):
             self.progress("Evaluating", fold, folds)
-            server = self.server(judge.train)
+            server = self.server(Split(judge.train, judge.test))
             close = server.close_pairs(settings)
             ours.add(judge, judge.lists(server, settings), server.predictions(judge.test, settings), close)
             plain_predictions = biases(judge.train, judge.test)

@@ -3,12 +3,14 @@
 import weakref
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import insert, update
 
 from cfsql.db.database import Database
 from cfsql.db.types import among
+from cfsql.evaluation.splits import Split, kind_of
 from cfsql.ingest.catalog import write_keys
 from cfsql.ingest.writing import Rules, write_ratings
 from cfsql.lists import by_sql, linking
@@ -16,29 +18,41 @@ from cfsql.lists.in_memory import Snapshot, lists_in_memory
 from cfsql.lists.workers import parallel_for
 from cfsql.method.arrays import Floats, Ints, Records, runs, starts_of
 from cfsql.method.histogram import Histogram
+from cfsql.method.holdout import Cut
 from cfsql.method.kernels.matrix import Matrix, row_of
 from cfsql.method.model import Model
 from cfsql.method.ratings import Entries, Ratings
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
 from cfsql.method.variety import close_pairs
+from cfsql.method.words import Words
 from cfsql.models import Dismissal, Movie, User
-from cfsql.store.edits import save_settings
 from cfsql.store.summing import set_scale
 
 
-class Server:
-    """It is asked only about users who have training ratings, in ascending order."""
+class Catalog(NamedTuple):
+    """The ids of all movies, those that are hidden, their groups and their words."""
 
-    def __init__(
-        self, train: Entries, hidden: Ints, dismissed: Entries, grouped: Records, scale: Scale, engine: str
-    ) -> None:
-        ratings = Ratings.of(train)
-        listable = np.setdiff1d(ratings.movies, hidden)
-        self._snapshot = Snapshot(0, Settings(), scale, ratings, dismissed, listable, grouped)
-        self._parallel = parallel_for(ratings, len(ratings.users))
+    movies: Ints
+    hidden: Ints
+    grouped: Records
+    words: Words
+
+
+class Server:
+    """It is asked only about users who have training ratings, in ascending order.
+
+    The blend is learned inside the training ratings, on the same kind of cut as the one that is judged.
+    """
+
+    def __init__(self, split: Split, catalog: Catalog, dismissed: Entries, scale: Scale, engine: str) -> None:
+        ratings = Ratings.of(split.train)
+        listable = np.setdiff1d(catalog.movies, catalog.hidden)
+        self._snapshot = Snapshot(0, Settings(), scale, ratings, dismissed, listable, catalog.grouped, catalog.words)
+        self._cut: Cut = "time" if kind_of(split) == "time" else "date"
+        self._parallel = parallel_for(ratings, len(ratings.users), len(catalog.words.weights.values))
         self._model_for = lru_cache(2)(self._fit)
-        self._database = _scratch_database(train, self._snapshot, hidden) if engine == "sql" else None
+        self._database = _scratch_database(split.train, self._snapshot, catalog) if engine == "sql" else None
         if self._database:
             weakref.finalize(self, self._database.close)
 
@@ -55,24 +69,27 @@ class Server:
         return close_pairs(self._model_for(Settings(**settings.link_settings())))
 
     def _fit(self, link_settings: Settings) -> Model:
-        return linking.fit(self._snapshot._replace(settings=link_settings), self._parallel)
+        return linking.fit(self._snapshot._replace(settings=link_settings), self._cut, self._parallel)
 
     def _places(self, users: Ints, settings: Settings, asked: Matrix | None) -> Records:
-        if self._database:
-            return _places_by_sql(self._database, users, settings, asked)
         model = self._model_for(Settings(**settings.link_settings())) if settings.uses_links else None
         snapshot = self._snapshot._replace(settings=settings)
-        return np.concatenate([some.places for some in lists_in_memory(snapshot, model, users, self._parallel, asked)])
+        if self._database is None:
+            batches = lists_in_memory(snapshot, model, users, self._parallel, asked)
+            return np.concatenate([batch.places for batch in batches])
+        if model:
+            linking.store_model(self._database, snapshot, model, lambda *_: None)
+        return _places_by_sql(self._database, users, settings, asked)
 
 
-def _scratch_database(train: Entries, snapshot: Snapshot, hidden: Ints) -> Database:
+def _scratch_database(train: Entries, snapshot: Snapshot, catalog: Catalog) -> Database:
     """Return a database in memory that holds the training ratings, for the SQL engine."""
     database = Database(":memory:")
     with database.write(create=True) as db:
-        for table, ids in ((User, snapshot.ratings.users), (Movie, snapshot.ratings.movies)):
+        for table, ids in ((User, snapshot.ratings.users), (Movie, catalog.movies)):
             write_keys(db, table, {id_: str(id_) for id_ in ids.tolist()})
-        db.execute(update(Movie).where(among(Movie.id, hidden)).values(hidden=True))
-        for movie, group in snapshot.grouped.tolist():
+        db.execute(update(Movie).where(among(Movie.id, catalog.hidden)).values(hidden=True))
+        for movie, group in catalog.grouped.tolist():
             db.execute(update(Movie).where(Movie.id == movie).values(group_key=str(group)))
         set_scale(db, replace(snapshot.scale, origin="chosen"))
         write_ratings(db, [train], Histogram(), Rules())
@@ -82,8 +99,6 @@ def _scratch_database(train: Entries, snapshot: Snapshot, hidden: Ints) -> Datab
 
 
 def _places_by_sql(database: Database, users: Ints, settings: Settings, asked: Matrix | None) -> Records:
-    database.change(save_settings, settings.link_settings())
-    linking.catch_up(database, {}, lambda *_: None)
     places = []
     with database.read() as db:
         for row, who in enumerate(map(by_sql.Who, users.tolist())):

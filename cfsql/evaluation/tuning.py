@@ -10,17 +10,17 @@ from cfsql.evaluation.metrics import Judge, Outcome, gain
 from cfsql.evaluation.run import Study
 from cfsql.evaluation.splits import ENOUGH_USERS, Split, has_order, kind_of
 from cfsql.method.ratings import Entries
-from cfsql.method.settings import RECENCY, SCORINGS, Settings
+from cfsql.method.settings import AUTO, RECENCY, SCORINGS, Settings
 from cfsql.method.similarity import SIMILARITIES
 from cfsql.results import Trial, Tuning
 
 _USUAL = Settings()
 _SEARCHED = {
     "scoring": SCORINGS,
-    "trend": (0, 0.5, 1, 1.5),
-    "recency": tuple(RECENCY),
+    "trend": (AUTO, 0, 0.5, 1, 1.5),
+    "recency": (AUTO, *RECENCY),
     "regularization": [_USUAL.regularization * factor for factor in (1 / 8, 1, 4, 16)],
-    "blend": [_USUAL.blend * factor for factor in (0, 0.5, 1, 2, 5)],
+    "blend": (AUTO, 0, 0.3, 0.6, 1.2, 3),
     "similarity": tuple(SIMILARITIES),
     "k": (20, 40, 100, 200, 500),
 }
@@ -33,7 +33,7 @@ def tune(study: Study, test: object) -> Tuning:
     kind, (outer,) = study.splits(1, test)
     judges = list(_judges(study, outer.train, kind if test is None else study.split or kind_of(outer)))
     best, tried, timed = study.saved, dict[Settings, float](), has_order(judges[0].train)
-    servers = [study.server(judge.train) for judge in judges]
+    servers = [study.server(Split(judge.train, judge.test)) for judge in judges]
 
     @cache
     def outcomes(settings: Settings) -> list[Outcome]:

@@ -19,10 +19,12 @@ from cfsql.method.scale import Scale
 from cfsql.method.scorer import build_scorer
 from cfsql.method.settings import Settings
 from cfsql.method.variety import NO_PAIRS, close_pairs
+from cfsql.method.words import NO_WORDS, Words, weigh_words
 from cfsql.store import barred, charts, packed
 from cfsql.store.list_rules import HAS_GROUP, read_groups
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings, read_state
+from cfsql.store.texts import read_texts
 
 _PLACES_AT_ONCE = 40_000
 """The lists of one batch have about this many places. A batch is stored in one transaction."""
@@ -42,14 +44,17 @@ class Snapshot(NamedTuple):
     """The ids of the movies that may be listed."""
     grouped: Records
     """GROUPED records of the movies that have a group."""
+    words: Words = NO_WORDS
 
     @classmethod
-    def read(cls, db: Transaction) -> Self:
+    def read(cls, db: Transaction, *, with_words: bool = False) -> Self:
         scale = scale_in_force(db)
         ratings = Ratings.of(packed.read_ratings(db, None, scale))
         dismissed = barred.read_dismissed(db)
+        words = weigh_words(read_texts(db)) if with_words else NO_WORDS
         grouped = read_groups(db, HAS_GROUP)
-        return cls(read_state(db).clock, read_settings(db), scale, ratings, dismissed, charts.listable(db), grouped)
+        listable = charts.listable(db)
+        return cls(read_state(db).clock, read_settings(db), scale, ratings, dismissed, listable, grouped, words)
 
 
 def lists_in_memory(

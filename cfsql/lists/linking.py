@@ -10,8 +10,11 @@ from cfsql.errors import CfsqlError, ReadOnlyError, UnavailableError
 from cfsql.lists.in_memory import Snapshot
 from cfsql.lists.workers import parallel_for
 from cfsql.method.arrays import slices
+from cfsql.method.fitting import Fitting, fit_model
+from cfsql.method.holdout import Cut
 from cfsql.method.kernels.products import Parallel
-from cfsql.method.model import Model, fit_model
+from cfsql.method.learning import FEWEST_USERS
+from cfsql.method.model import Model
 from cfsql.results import Progress
 from cfsql.store import charts, links
 from cfsql.store.due import links_behind, make_links_due
@@ -26,8 +29,10 @@ _QUICKLY_LINKED = 200_000
 """With fewer ratings than this, an answer builds missing links even if another has begun to."""
 
 
-def fit(snapshot: Snapshot, parallel: Parallel) -> Model:
-    return fit_model(snapshot.ratings, snapshot.scale, snapshot.settings, time.time(), parallel)
+def fit(snapshot: Snapshot, cut: Cut | None, parallel: Parallel) -> Model:
+    """The blend is learned on a hold-out of this `cut`. Without one, it is the first guess."""
+    fitting = Fitting(snapshot.scale, snapshot.settings, time.time(), cut, parallel)
+    return fit_model(snapshot.ratings, snapshot.words, fitting)
 
 
 def store_model(database: Database, snapshot: Snapshot, model: Model, progress: Progress) -> None:
@@ -66,6 +71,7 @@ def _mark_linked(db: Transaction, snapshot: Snapshot, model: Model) -> None:
         db,
         linked_clock=snapshot.clock if same_settings and same_scale else None,
         links_due_clock=due_clock if due_clock is not None and due_clock > snapshot.clock else None,
+        blend_due=model.blend.origin == "not tried" and len(snapshot.ratings.users) >= FEWEST_USERS,
         linked_ratings=snapshot.ratings.size,
         has_links=len(model.links.values) > 0,
         linked_rows=len(model.links.values),
@@ -77,7 +83,7 @@ def _mark_linked(db: Transaction, snapshot: Snapshot, model: Model) -> None:
 def catch_up(database: Database, options: Mapping[str, object], progress: Progress) -> None:
     """Before an answer, apply the log, and build the links if they are missing or have seen under half the ratings.
 
-    Where that cannot be written now, the answer does without.
+    Where that cannot be written now, the answer does without. Learning the blend is left to a refresh.
     """
     with database.read() as db:
         logged = read_state(db).logged
@@ -101,8 +107,13 @@ def _link(database: Database, progress: Progress) -> None:
     try:
         progress("Linking", 0, None)
         with database.read() as db:
-            snapshot = Snapshot.read(db)
-        store_model(database, snapshot, fit(snapshot, parallel_for(snapshot.ratings)), progress)
+            snapshot = Snapshot.read(db, with_words=True)
+        store_model(
+            database,
+            snapshot,
+            fit(snapshot, None, parallel_for(snapshot.ratings, words=len(snapshot.words.weights.values))),
+            progress,
+        )
     except BaseException:
         with suppress(CfsqlError), database.write(wait=False) as db:
             set_state(db, linked_clock=None, links_due_clock=None)  # so that the next answer tries again

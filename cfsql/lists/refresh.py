@@ -53,7 +53,11 @@ def refresh(
         if mended and mended.result():
             job = _plan(database, everyone, similar, job.engine)
 
-        parallel = cluster or (parallel_for(job.snapshot.ratings, len(job.users)) if job.snapshot else in_turn)
+        parallel = cluster or (
+            parallel_for(job.snapshot.ratings, len(job.users), len(job.snapshot.words.weights.values))
+            if job.snapshot
+            else in_turn
+        )
         stored = _refresh_lists(database, job, parallel, progress)
         movies = 0
         if job.snapshot and job.similar:
@@ -74,7 +78,7 @@ def _plan(database: Database, everyone: bool, similar: bool, engine: str) -> _Jo
         if engine == "auto":
             engine = "memory" if relinking or similar or _are_many(db, len(users)) else "sql"
         in_memory = engine == "memory" and len(users) > 0
-        snapshot = Snapshot.read(db) if relinking or similar or in_memory else None
+        snapshot = Snapshot.read(db, with_words=relinking) if relinking or similar or in_memory else None
         model = None
         if snapshot and in_memory and not relinking:
             snapshot = snapshot._replace(clock=due.clock_for_lists(db))
@@ -93,7 +97,7 @@ def _refresh_lists(database: Database, job: _Job, parallel: Parallel, progress: 
     model = job.model
     if snapshot and job.links:
         progress("Linking", 0, None)
-        model = linking.fit(snapshot, parallel)
+        model = linking.fit(snapshot, "date", parallel)
     lists = _lists_by_sql(database, job.users)
     if snapshot and job.engine == "memory" and len(job.users):
         lists = lists_in_memory(snapshot, model, job.users, parallel)

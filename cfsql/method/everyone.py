@@ -102,3 +102,19 @@ def make_lists(everyone: Everyone, batch: Batch) -> Lists:
     return Lists(
         lengths, movies[:filled], scores[:filled], predicted_ratings[:filled], is_personal[:filled], reasons[:filled]
     )
+
+
+@compilable
+def neighbors_of(community: Community, users: Ints) -> Matrix:
+    """Return a row of neighbors and their similarities for each of these users."""
+    scratch = scratch_for(community)
+    starts = np.zeros(len(users) + 1, np.int64)
+    columns = np.empty(len(users) * min(community.rules.k, len(community.allowed)), INDEX)
+    values = np.empty(len(columns))
+    for row, user in enumerate(users):
+        neighbors = find_neighbors(user, community, scratch)
+        starts[row + 1] = starts[row] + len(neighbors.indexes)
+        for place in range(len(neighbors.indexes)):
+            columns[starts[row] + place] = neighbors.indexes[place]
+            values[starts[row] + place] = neighbors.values[place]
+    return Matrix(starts, columns[: starts[-1]], values[: starts[-1]])

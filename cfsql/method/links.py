@@ -13,7 +13,7 @@ G is held whole for the 4,096 most rated movies. Any other entry comes from the 
 
 import numpy as np
 
-from cfsql.method.arrays import Floats, batches
+from cfsql.method.arrays import Floats, batches, ratio
 from cfsql.method.constants import RATERS_DAMPING
 from cfsql.method.kernels.matrix import INDEX, Matrix
 from cfsql.method.kernels.products import Parallel, Pruning, product_with_corner, strongest_sums
@@ -45,7 +45,8 @@ def fit_weights(liking: Matrix, raters: Floats, regularization: float, parallel:
     by_popularity = np.argsort(most_rated).astype(INDEX)  # so that the dense part of G is its first rows and columns
     renumbered = liking._replace(columns=by_popularity.take(liking.columns))
     gram = _gram(renumbered, raters[most_rated], regularization, parallel)
-    weights = np.concatenate(list(parallel(regress, gram, batches(np.arange(size), _FITS_AT_ONCE))))
+    parts = parallel(regress, gram, batches(np.arange(size), _FITS_AT_ONCE))
+    weights = np.concatenate([np.empty(0, np.float32), *parts])
 
     fitted = gram.nearest.holding(weights).where(weights > 0)
     sources = most_rated[fitted.columns]
@@ -59,7 +60,8 @@ def _gram(liking: Matrix, raters: Floats, regularization: float, parallel: Paral
     """Steps 1 and 2, with Λ added to the diagonal."""
     size = len(raters)
     load = liking.lengths + RATERS_DAMPING
-    user_weights = ((load / load.mean()) ** -HEAVY_USER_DISCOUNT).astype(np.float32)
+    usual_load = ratio(load.sum(), len(load))
+    user_weights = ((load / usual_load) ** -HEAVY_USER_DISCOUNT).astype(np.float32)
     by_user = liking.holding(np.sqrt(liking.values * user_weights.repeat(liking.lengths)))
     by_user = by_user.where(by_user.values > 0)
     by_movie = by_user.transposed(size)
@@ -70,9 +72,9 @@ def _gram(liking: Matrix, raters: Floats, regularization: float, parallel: Paral
     return Gram(dense, nearest, (diagonal + penalty).astype(np.float32))
 
 
-def strongest_links(weights: Matrix, raters: Floats, factors: Floats, parallel: Parallel) -> Matrix:
-    """Step 5: return each movie's 100 links that are strongest once multiplied by their targets' `factors`."""
+def strongest_links(weights: Matrix, raters: Floats, preference: Floats, parallel: Parallel) -> Matrix:
+    """Step 5: return each movie's 100 links that are strongest once multiplied by their targets' `preference`."""
     discounts = (raters + RATERS_DAMPING) ** -LINK_DISCOUNT
-    pruning = Pruning(LINKS_KEPT, (discounts * factors) ** (1 / LINK_POWER))
+    pruning = Pruning(LINKS_KEPT, (discounts * preference) ** (1 / LINK_POWER))
     kept = strongest_sums([weights], pruning, parallel)
     return kept.holding(USUAL_LINK * (kept.values / USUAL_LINK) ** LINK_POWER).scaled(discounts)

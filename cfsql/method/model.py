@@ -1,30 +1,33 @@
-"""All that is fitted ahead and stored. With factor and hot from `trends.py`, and t = the setting `trend` · the trust:
+"""All that is fitted ahead and stored: the terms of `terms.py`, under the weights of `blend.py`.
 
-    links(i → j)      = link(i → j) · factor(j)^t          link is from `links.py`
-    next_links(i → j) = next(i → j) · factor(j)^t          next is from `next_links.py`
-    vote_factor(j)    = factor(j)^t / (n(j) + 5)^0.2       which keeps bestsellers from winning every vote
-    base_score(j)     = t · hot(j)
+With preference(t, j) = size(j)^power(t) · factor(j)^q:
 
-Where most ratings have no time, the factor is 1, and nothing is hot or comes next.
+    links(i → j)      = Σ weight(t) · preference(t, j) · t(i → j), over t = links, two_steps, words and borrowed
+    next_links(i → j) = preference(next, j) · next(i → j)
+    vote_factor(j)    = preference(neighbors, j) / (n(j) + 5)^0.2       which keeps bestsellers from winning every vote
+    base_score(j)     = weight(popular) · preference(popular, j) · popular(j) + hot weight · hot(j)
+
+Each movie keeps its 100 strongest links, and 25 more to movies without ratings. 200 movies keep a base score.
+The weights of `next` and `neighbors` are applied to each answer, where a setting can overrule them.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from cfsql.method.arrays import Floats, Ints, Records
+from cfsql.method.blend import Blend
 from cfsql.method.constants import RATERS_DAMPING
 from cfsql.method.kernels.matrix import Matrix
-from cfsql.method.kernels.products import Parallel
-from cfsql.method.links import fit_weights, strongest_links
-from cfsql.method.newcomers import UNKNOWN_MOVIE_WEIGHT, are_new, credited, find_newcomers
-from cfsql.method.next_links import find_next_links
+from cfsql.method.kernels.products import Parallel, Pruning, strongest_sums
+from cfsql.method.links import LINKS_KEPT
+from cfsql.method.newcomers import UNKNOWN_MOVIE_WEIGHT
 from cfsql.method.ratings import Ratings, Totals
-from cfsql.method.scale import Scale, interest
-from cfsql.method.settings import Settings
-from cfsql.method.trends import Trends, find_trends, has_times, past_times
+from cfsql.method.terms import NEW_LINKS_KEPT, Terms
+from cfsql.method.trends import Trends
 
 VOTE_DISCOUNT = 0.2
+BASE_SCORES_KEPT = 200
 
 FIGURES = np.dtype(
     [
@@ -42,13 +45,16 @@ FIGURES = np.dtype(
 
 @dataclass(frozen=True)
 class Model:
-    """`links` and `next_links` have a row and a column for each of `figures`, which are in the order of their ids."""
+    """The matrices have a row and a column for each of `figures`, which are in the order of their ids."""
 
     figures: Records
     links: Matrix
     next_links: Matrix
+    alike: Matrix
+    """The movies that are most like each by their words."""
     overall: Totals
     """Sums up all ratings at the fit."""
+    blend: Blend = field(default_factory=lambda: Blend.first_guess(trust=0))
     known_until: float = np.inf
     """An account whose first rating is later than this is new."""
     typical_count: float = 1
@@ -64,7 +70,8 @@ class Model:
         figures["count"], figures["total"], figures["squares"] = totals
         figures["vote_factor"] = (totals.count + RATERS_DAMPING) ** -VOTE_DISCOUNT
         figures["newcomer_weight"] = UNKNOWN_MOVIE_WEIGHT
-        return Model(figures, Matrix.empty(len(movies)), Matrix.empty(len(movies)), overall)
+        empty = Matrix.empty(len(movies))
+        return Model(figures, empty, empty, empty, overall)
 
     @property
     def movies(self) -> Ints:
@@ -73,6 +80,12 @@ class Model:
     @property
     def totals(self) -> Totals:
         return Totals(self.figures["count"], self.figures["total"], self.figures["squares"])
+
+    @property
+    def base_scores(self) -> Matrix:
+        """One row, which everyone gets."""
+        scored = np.flatnonzero(self.figures["base_score"])
+        return Matrix.of_rows(np.array([len(scored)]), scored, self.figures["base_score"][scored])
 
     def including(self, movies: Ints) -> Model:
         """Return the model with these movies too. Those that it lacked have no ratings and no links in it."""
@@ -86,47 +99,39 @@ class Model:
         figures[numbers] = self.figures
         links = self.links.renumbered(numbers, len(together))
         next_links = self.next_links.renumbered(numbers, len(together))
-        return replace(self, figures=figures, links=links, next_links=next_links, trends=None)
+        alike = self.alike.renumbered(numbers, len(together))
+        return replace(self, figures=figures, links=links, next_links=next_links, alike=alike, trends=None)
 
 
-def fit_model(ratings: Ratings, scale: Scale, settings: Settings, now: float, parallel: Parallel) -> Model:
-    """Fit everything on these ratings. A time after `now` counts as unknown."""
-    model = Model.unfitted(ratings.movies, ratings.movie_totals, ratings.movie_totals.summed())
-    if not ratings.size:
-        return model
-    scale = replace(scale, typical=_typical_count(ratings, scale))
-    raters = ratings.movie_totals.count
-    times = past_times(ratings, now)
-    ordered_times = np.sort(times)
-    newcomers = find_newcomers(ratings, ordered_times)
-    is_new = are_new(ratings, newcomers.known_until)
+def blended_model(ratings: Ratings, terms: Terms, alike: Matrix, parallel: Parallel) -> Model:
+    """Apply the terms' blend to them. They were fitted on `ratings`."""
+    totals = ratings.movie_totals
+    blend = terms.blend
 
-    def credit(some: Ratings) -> Floats:
-        return credited(np.ones(some.size, np.float32), some, is_new, newcomers.weights)
+    figures = Model.unfitted(ratings.movies, totals, totals.summed()).figures
+    figures["vote_factor"] *= terms.preference("neighbors")
+    figures["newcomer_weight"] = terms.newcomers.weights
+    base_scores = terms.multipliers("popular") * terms.popular + blend.hot_weight * terms.hot
+    highest = np.argsort(-base_scores.astype(np.float32), kind="stable")[:BASE_SCORES_KEPT]
+    figures["base_score"][highest] = base_scores[highest]
 
-    def liking(some: Ratings) -> Floats:
-        return np.maximum(interest(some.matrix.values, scale), 0, dtype=np.float32) * credit(some)
-
-    trends = find_trends(ratings, liking(ratings), times, ordered_times) if has_times(ordered_times) else None
-    del times, ordered_times
-    factors = np.ones(len(raters))
-    if trends:
-        factors = trends.factor ** (settings.trend * trends.trust)
-        model.figures["base_score"] = settings.trend * trends.trust * trends.hot
-    model.figures["vote_factor"] *= factors
-    model.figures["newcomer_weight"] = newcomers.weights
-
-    history = ratings.latest(settings.max_history)
-    weights = fit_weights(history.matrix.holding(liking(history)), raters, settings.regularization, parallel)
-    links = strongest_links(weights, raters, factors, parallel).scaled(factors)
-    next_links = model.next_links
-    if trends:
-        next_links = find_next_links(history, credit(history), weights, raters, factors, parallel).scaled(factors)
-    return Model(model.figures, links, next_links, model.overall, newcomers.known_until, scale.typical, trends)
+    weighted = [links.scaled(terms.multipliers(term)) for term, links in terms.links.items()]
+    weighted.append(terms.links_to_new.scaled(terms.multipliers("words")))
+    return Model(
+        figures=figures,
+        links=strongest_of_each_kind(weighted, totals.count, parallel),
+        next_links=terms.next_links.scaled(terms.preference("next")),
+        alike=alike,
+        overall=totals.summed(),
+        blend=blend,
+        known_until=terms.newcomers.known_until,
+        typical_count=terms.scale.typical,
+        trends=terms.trends,
+    )
 
 
-def _typical_count(ratings: Ratings, scale: Scale) -> float:
-    if not scale.counts:
-        return 1
-    positive = ratings.matrix.values[ratings.matrix.values > 0]
-    return float(np.median(positive)) if len(positive) else 1
+def strongest_of_each_kind(terms: list[Matrix], raters: Floats, parallel: Parallel) -> Matrix:
+    """Return each movie's strongest summed links to movies with ratings, and then those to movies without."""
+    to_rated = strongest_sums(terms, Pruning(LINKS_KEPT, raters > 0), parallel)
+    to_new = [term.where(raters[term.columns] == 0) for term in terms]
+    return to_rated.joined(strongest_sums(to_new, Pruning(NEW_LINKS_KEPT, raters == 0), parallel))

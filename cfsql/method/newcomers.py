@@ -38,7 +38,7 @@ class Newcomers(NamedTuple):
 
 def find_newcomers(ratings: Ratings, past_times: Floats) -> Newcomers:
     """`past_times` are the ratings' times in order, with -inf for one that is unknown or lies in the future."""
-    known_until = float(past_times[int((ratings.size - 1) * (1 - NEW_SHARE))])
+    known_until = float(past_times[int((ratings.size - 1) * (1 - NEW_SHARE))]) if ratings.size else np.inf
     recent = np.flatnonzero(ratings.times > known_until)
     by_newcomer = are_new(ratings, known_until)[ratings.matrix.starts.searchsorted(recent, "right") - 1]
     movies = ratings.matrix.columns[recent]

@@ -5,7 +5,7 @@ and half of that the other way, times the target's newcomer weight if the accoun
 
     next(i → j) = Σ those counts / ((n(i) + 20)^0.7 · (n(j) + 20)^0.3) + 0.25 · u(i → j)
 
-Each movie keeps the 50 that are strongest once multiplied by their targets' trend factors.
+Each movie keeps the 50 that are strongest once multiplied by their targets' preference in the blend.
 """
 
 import numpy as np
@@ -28,7 +28,7 @@ COUNTS_KEPT = 100
 
 
 def find_next_links(
-    history: Ratings, credit: Floats, weights: Matrix, raters: Floats, factors: Floats, parallel: Parallel
+    history: Ratings, credit: Floats, weights: Matrix, raters: Floats, preference: Floats, parallel: Parallel
 ) -> Matrix:
     """`credit` is each rating's newcomer weight, or 1. `weights` is u, and `raters` is n."""
     gaps = np.arange(-WINDOW, WINDOW + 1)  # a history starts with the latest, so what came next stands before
@@ -37,7 +37,7 @@ def find_next_links(
     source_discounts = ((raters + DAMPING) ** -SOURCE_POWER).astype(np.float32)
 
     timed = history.matrix.holding(credit).where(~np.isnan(history.times))
-    counts = strongest_nearby(timed, nearness, Pruning(COUNTS_KEPT, target_discounts * factors), parallel)
+    counts = strongest_nearby(timed, nearness, Pruning(COUNTS_KEPT, target_discounts * preference), parallel)
     counts = counts.holding(counts.values * source_discounts.repeat(counts.lengths)).scaled(target_discounts)
     fitted = weights.holding(FITTED_SHARE * weights.values)
-    return strongest_sums([counts, fitted], Pruning(NEXT_KEPT, factors), parallel)
+    return strongest_sums([counts, fitted], Pruning(NEXT_KEPT, preference), parallel)

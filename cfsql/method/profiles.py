@@ -14,7 +14,7 @@ from cfsql.method.newcomers import are_new, credited
 from cfsql.method.prediction import Habits, find_habits
 from cfsql.method.ratings import Entries, Ratings, ages, mean
 from cfsql.method.scale import Scale, interest
-from cfsql.method.settings import RECENCY, UNBOUNDED, Settings
+from cfsql.method.settings import UNBOUNDED, Settings
 
 LATEST = 16
 LATEST_SPAN = 3
@@ -44,7 +44,7 @@ def build_profiles(ratings: Ratings, dismissed: Entries, model: Model, scale: Sc
     interests = history.matrix.holding(interest(history.matrix.values, scale).astype(np.float32))
     return Profiles(
         history=interests,
-        latest=_latest(history, scale, RECENCY[settings.recency]),
+        latest=_latest(history, scale, model.blend.next_weight(settings)),
         votes=history.matrix.holding(_votes(history, interests, are_new(ratings, model.known_until), model, settings)),
         rated=Matrix.empty(0) if settings.fitted else history.matrix.holding(np.ones(history.size, np.float32)),
         ratings=history.matrix.values,

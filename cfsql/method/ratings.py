@@ -13,6 +13,7 @@ from cfsql.method.kernels.matrix import Matrix
 ENTRY = np.dtype([("user", "<i8"), ("movie", "<i8"), ("rating", "<f8"), ("time", "<f8")])
 """One rating. The time is in epoch seconds, and NaN where it is unknown."""
 type Entries = Records
+NO_ENTRIES = np.empty(0, ENTRY)
 
 NOISE = 1e-12
 """A difference of sums that is this small a part of them is rounding noise."""

@@ -7,6 +7,7 @@ Under the default scoring, `fitted`, a movie j scores
     + recency · Σ over their latest i of   interest(i) · e^(−age(i) / 3) · next_links(i → j)
     + base_score(j), unless the user has only dislikes
 
+`blend` and `recency` are the weights of `neighbors` and `next` in `blend.py`, unless the user has set them.
 The similarities are from `neighbors.py`, the interests and votes from `profiles.py`, and the links and base scores
 from `model.py`. The plain scorings have the first line alone, in these forms:
 
@@ -81,11 +82,17 @@ def make_list(user: int, neighbors: Vector, asked: Ints, scorer: Scorer, workspa
 
 @compilable
 def vote_weights(neighbors: Vector, scorer: Scorer) -> Vector:
-    """Return how much each neighbor's votes count. The 0.3 lets few or distant neighbors count for little."""
+    """Return how much each neighbor's votes count."""
     if not scorer.fitted:
         return neighbors
-    squares = neighbors.values * np.abs(neighbors.values)  # a negative similarity keeps its sign
-    return Vector(neighbors.indexes, scorer.blend * squares / (np.abs(squares).sum() + VOTE_DAMPING))
+    return Vector(neighbors.indexes, scorer.blend * fitted_vote_weights(neighbors.values))
+
+
+@compilable
+def fitted_vote_weights(similarities: Floats) -> Floats:
+    """Return sim² / (Σ sim² + 0.3). The 0.3 lets few or distant neighbors count for little."""
+    squares = similarities * np.abs(similarities)  # a negative similarity keeps its sign
+    return squares / (np.abs(squares).sum() + VOTE_DAMPING)
 
 
 @compilable

@@ -40,20 +40,18 @@ def build_scorer(ratings: Ratings, dismissed: Entries, model: Model, scale: Scal
 
     Every movie is listable, none is popular and no rule keeps two apart, until the caller replaces those fields.
     """
-    base_scores = model.figures["base_score"]
-    with_base = np.flatnonzero(base_scores)
     return Scorer(
         profiles=build_profiles(ratings, dismissed, model, scale, settings),
         links=model.links,
         next_links=model.next_links,
-        base_scores=Matrix.of_rows(np.array([len(with_base)]), with_base, base_scores[with_base]),
+        base_scores=model.base_scores,
         listable=np.ones(len(model.figures), bool),
         popular=np.empty(0, INDEX),
         rules=ListRules.none(model.movies),
         length=settings.list_length,
         fitted=settings.fitted,
         as_ratings=settings.scoring == "predicted",
-        blend=settings.blend,
+        blend=model.blend.neighbors_weight(settings),
         liked_line=float(liked_line(scale)),
         lowest_rating=float(scale.low),
         highest_rating=float(scale.high),

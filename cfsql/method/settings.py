@@ -1,8 +1,9 @@
 """Every setting, with its default, its limits and its help. The CLI's options and `config` derive from this."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any, Literal, Self
+from contextlib import suppress
+from dataclasses import Field, asdict, dataclass, field, fields, replace
+from typing import Any, Final, Literal, Self
 
 from cfsql.errors import InputError
 from cfsql.method.similarity import SIMILARITIES
@@ -12,6 +13,8 @@ MAX_COUNT = 10_000
 
 UNBOUNDED = 2**40
 
+AUTO: Final = "auto"
+"""The value of a weight that is left to learning."""
 RECENCY = {"off": 0.0, "mild": 3.0, "strong": 7.0}
 """The weight of what comes next, for each value of the setting `recency`."""
 SIMILAR_SHRINKAGE = 10
@@ -40,14 +43,19 @@ class Settings:
     shrinkage: float = _setting(0.0, "Multiply a similarity on n movies by n/(n+this).", limits=(0, 10**9))
     negative_neighbors: bool = _setting(False, "Let similarities below 0 count.")
     scoring: str = _setting("fitted", "How the neighbors' ratings become scores.", choices=SCORINGS)
-    blend: float = _setting(0.6, "Fitted: the weight of the neighbors beside the links.", limits=(0, 1000))
+    blend: float | Literal["auto"] = _setting(
+        AUTO, "Fitted: the weight of the neighbors beside the links.", limits=(0, 1000)
+    )
     max_raters: int = _setting(120, "Fitted: how many raters a movie offers as neighbors.", limits=(1, 10**9))
     max_movies: int = _setting(60, "Fitted: how many of a user's latest movies find neighbors.", limits=(1, 10**9))
     max_history: int = _setting(3000, "Fitted: how many of a user's latest ratings count.", limits=(1, 10**9))
     regularization: float = _setting(40.0, "Fitted: the λ of the links.", limits=(0.01, 10**9))
-    trend: float = _setting(1.0, "Fitted: the weight of what is rated lately.", limits=(0, 4))
+    trend: float | Literal["auto"] = _setting(AUTO, "Fitted: the weight of what is rated lately.", limits=(0, 4))
     recency: str = _setting(
-        "mild", "Fitted: the weight of what follows a user's latest ratings.", choices=RECENCY, switch=("strong", "off")
+        AUTO,
+        "Fitted: the weight of what follows a user's latest ratings.",
+        choices=(AUTO, *RECENCY),
+        switch=("strong", "off"),
     )
     list_length: int = _setting(20, "How many movies a stored list holds.", limits=(1, MAX_COUNT))
     per_group: int = _setting(1, "The most movies of one group in a list.", limits=(1, MAX_COUNT))
@@ -55,7 +63,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            value = _checked(setting.name, type(setting.default), setting.metadata, getattr(self, setting.name))
+            value = _checked(setting, getattr(self, setting.name))
             object.__setattr__(self, setting.name, value)
 
     @property
@@ -111,24 +119,31 @@ def field_name(name: str) -> str:
     return spelled
 
 
-def _checked(name: str, kind: type, rules: Mapping[str, Any], value: object) -> object:
+def _checked(setting: Field[Any], value: object) -> object:
+    """Return the value as the setting's type. It may be given as text."""
     text = str(value).strip().lower()
-    if kind is bool:
+    rules = setting.metadata
+    if text == setting.default == AUTO:
+        return AUTO
+    if isinstance(setting.default, bool):
         if text in _TRUTH:
             return _TRUTH[text]
         expected = "true or false"
-    elif kind is str:
+    elif rules["choices"]:
         if text in rules["choices"]:
             return text
         if rules["switch"] and text in _TRUTH:
-            return rules["switch"][not _TRUTH[text]]
+            on_value, off_value = rules["switch"]
+            return on_value if _TRUTH[text] else off_value
         expected = f"one of {', '.join(rules['choices'])}"
     else:
         low, high = rules["limits"]
-        try:
-            if low <= kind(text) <= high:
-                return kind(text)
-        except ValueError:
-            pass
-        expected = f"a {'whole ' * (kind is int)}number from {low:,} to {high:,}"
-    raise InputError(f"{option_name(name)} must be {expected}, not {value!r}")
+        is_whole = isinstance(setting.default, int)
+        with suppress(ValueError):
+            number = int(text) if is_whole else float(text)
+            if low <= number <= high:
+                return number
+        expected = f"a {'whole number' if is_whole else 'number'} from {low:,} to {high:,}"
+        if setting.default == AUTO:
+            expected += f", or {AUTO}"
+    raise InputError(f"{option_name(setting.name)} must be {expected}, not {value!r}")

@@ -6,7 +6,7 @@ later, scaled so that the mean over all ratings is 1. For a movie, with dislikes
     recent = Σ interest · freshness        ever = Σ interest        share = recent / Σ recent of all movies
     factor = ((recent + 50) / (ever + 50))^0.65        hot = 65 · share^1.5, from a share of 0.001 on
 
-`model.py` raises the factor to a power, multiplies scores by it, and adds a part of hot to everyone's scores.
+`blend.py` raises the factor to a power, multiplies scores by it, and adds a part of hot to everyone's scores.
 """
 
 from math import ceil
@@ -57,8 +57,8 @@ def has_times(ordered_times: Floats) -> bool:
     return bool(2 * len(known) > len(ordered_times) and known[-1] - known[0] > _HOUR)
 
 
-def find_trends(ratings: Ratings, liking: Floats, times: Floats, ordered_times: Floats) -> Trends:
-    """`liking` is each rating's interest, or 0 for a dislike. `times` are from `past_times`."""
+def find_trends(ratings: Ratings, liking: Floats, ever: Floats, times: Floats, ordered_times: Floats) -> Trends:
+    """`liking` is each rating's interest, or 0 for a dislike, and `ever` sums it by movie. See `past_times`."""
     size = len(ratings.movies)
     columns = ratings.matrix.columns
     fresh = np.flatnonzero(times >= ordered_times[int(ratings.size * (1 - FRESH_SHARE))])
@@ -67,7 +67,6 @@ def find_trends(ratings: Ratings, liking: Floats, times: Floats, ordered_times: 
     freshness *= ratings.size / freshness.sum()
 
     recent = np.bincount(columns[fresh], freshness * liking[fresh], size)
-    ever = np.bincount(columns, liking, size)
     share = recent / max(recent.sum(), 1)
     present = _present(ratings, times)
     sales = np.bincount(columns[times > present - DEMAND_DAYS * _DAY], minlength=size)
@@ -91,7 +90,7 @@ def _ages(latest_first: Floats) -> Floats:
 
 def _present(ratings: Ratings, times: Floats) -> float:
     """Return the time of the latest rating, passing over the latest half percent of the users, whose clocks may err."""
-    last_times = np.maximum.reduceat(times, ratings.matrix.starts[:-1])
+    last_times = np.maximum.reduceat(times, ratings.matrix.starts[:-1][ratings.matrix.lengths > 0])
     last_times = np.sort(last_times[last_times > -np.inf])
     return float(last_times[-1 - len(last_times) // 200])
 

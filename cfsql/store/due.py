@@ -34,7 +34,7 @@ def links_behind(db: Transaction) -> float:
 def links_are_due(db: Transaction) -> bool:
     """Whether they were made due, or are too far behind, or hold a user who has since been erased, or were deleted."""
     state = read_state(db)
-    if state.links_due_clock is not None or links_behind(db) >= DRIFT or db.scalar(_ANYONE_ERASED):
+    if state.links_due_clock is not None or state.blend_due or links_behind(db) >= DRIFT or db.scalar(_ANYONE_ERASED):
         return True
     rows = db.execute(select(func.count()).select_from(MovieLink)).scalar_one()
     return rows < (1 - DRIFT) * state.linked_rows

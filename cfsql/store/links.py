@@ -3,40 +3,49 @@
 The packed copy names movies by their numbers in the model, so it is always replaced as a whole.
 """
 
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
 from itertools import pairwise
 
 import numpy as np
-from sqlalchemy import delete, select, true
+from sqlalchemy import delete, insert, select, true
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
 from cfsql.method.arrays import Ints, records
+from cfsql.method.blend import Blend
 from cfsql.method.kernels.matrix import Matrix
 from cfsql.method.model import FIGURES, Model
 from cfsql.method.ratings import Totals
 from cfsql.models import MovieLink, PackedLinks, PackedModel, State, Trend
 
 _LINK = np.dtype([("movie", "<u4"), ("weight", "<f4")])
-_MODEL = select(PackedModel.figures, PackedModel.known_until, select(State.scale_typical).scalar_subquery())
+_TYPICAL_COUNT = select(State.scale_typical).scalar_subquery()
+_MODEL = select(PackedModel.figures, PackedModel.blend, PackedModel.known_until, _TYPICAL_COUNT)
 
 
 def read_model(db: Transaction, sources: Ints | None = None) -> Model | None:
-    """Return the stored model, if there is one. With `sources`, it has the links of those movies alone."""
+    """Return the stored model, if there is one. With `sources`, its matrices have those movies' rows alone."""
     rows = db.rows(_MODEL)
     if not rows:
         return None
-    ((packed_figures, known_until, typical_count),) = rows
+    ((packed_figures, blend, known_until, typical_count),) = rows
     figures = np.frombuffer(packed_figures, FIGURES)
-    query = select(PackedLinks.id, PackedLinks.links, PackedLinks.next_links).where(among(PackedLinks.id, sources))
-    rows = sorted(db.rows(query))
-    numbers = figures["movie"].searchsorted([row[0] for row in rows])
-    links = _unpacked([row[1] for row in rows], numbers, len(figures))
-    next_links = _unpacked([row[2] for row in rows], numbers, len(figures))
+    rows = sorted(db.rows(select(PackedLinks).where(among(PackedLinks.id, sources))))
+    ids, *matrices = zip(*rows, strict=True) if rows else [()] * len(PackedLinks.__table__.c)
+    numbers = figures["movie"].searchsorted(ids)
+    links, next_links, alike = (_unpacked(packed, numbers, len(figures)) for packed in matrices)
     overall = Totals(figures["count"], figures["total"], figures["squares"]).summed()
-    return Model(figures, links, next_links, overall, known_until, typical_count)
+    return Model(figures, links, next_links, alike, overall, Blend(**json.loads(blend)), known_until, typical_count)
 
 
-def _unpacked(rows: list[bytes], numbers: Ints, height: int) -> Matrix:
+def read_blend(db: Transaction) -> Blend:
+    stored = db.scalar(select(PackedModel.blend))
+    return Blend(**json.loads(stored)) if stored else Blend.first_guess(trust=0)
+
+
+def _unpacked(rows: Sequence[bytes], numbers: Ints, height: int) -> Matrix:
     lengths = np.zeros(height, np.int64)
     lengths[numbers] = [len(row) // _LINK.itemsize for row in rows]
     links = np.frombuffer(b"".join(rows), _LINK)
@@ -53,9 +62,12 @@ def write_model(db: Transaction, model: Model) -> None:
     """Replace the packed model and the trends."""
     for table in (PackedModel, PackedLinks, Trend):
         db.execute(delete(table))
-    db.execute(db.insert(PackedModel).values(id=1, figures=model.figures.tobytes(), known_until=model.known_until))
-    rows = zip(model.movies.tolist(), _packed(model.links), _packed(model.next_links), strict=True)
-    db.insert_rows(PackedLinks.__table__, (row for row in rows if row[1] or row[2]))
+    blend = json.dumps(asdict(model.blend))
+    db.execute(
+        insert(PackedModel).values(id=1, known_until=model.known_until, blend=blend, figures=model.figures.tobytes())
+    )
+    rows = zip(model.movies.tolist(), *map(_packed, (model.links, model.next_links, model.alike)), strict=True)
+    db.insert_rows(PackedLinks.__table__, (row for row in rows if any(row[1:])))
     if model.trends:
         columns = {"id": model.movies, "recent": model.trends.share, "demand": model.trends.demand}
         db.insert_columns(Trend.__table__, columns)

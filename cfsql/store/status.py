@@ -9,6 +9,7 @@ from cfsql.db import definitions
 from cfsql.db.database import Database
 from cfsql.models import Movie, Rating, Recommendation, User
 from cfsql.results import Status
+from cfsql.store.blend import report_blend
 from cfsql.store.due import due_users
 from cfsql.store.mending import is_damaged
 from cfsql.store.statistics import read_scale
@@ -27,6 +28,7 @@ def read_status(database: Database) -> Status:
             lists, oldest, newest = db.execute(select(func.count(times), func.min(times), func.max(times))).one()
             lowest, highest = db.execute(select(func.min(Rating.rating), func.max(Rating.rating))).one()
             scale = read_scale(db)
+            blend = report_blend(db)
     return Status(
         database=database.name,
         users=users,
@@ -41,6 +43,7 @@ def read_status(database: Database) -> Status:
         newest_list=newest,
         scale=str(scale),
         problem=problem.result(),
+        blend=blend.summary,
     )
 
 

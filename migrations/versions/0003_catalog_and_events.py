@@ -51,12 +51,14 @@ def new_tables() -> dict[str, list[SchemaItem]]:
         "cfsql_model": [
             sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
             sa.Column("known_until", sa.Double, nullable=False),
+            sa.Column("blend", sa.Text, nullable=False),
             sa.Column("figures", sa.LargeBinary, nullable=False),
         ],
         "cfsql_packed_links": [
             sa.Column("id", ID, primary_key=True, autoincrement=False),
             sa.Column("links", sa.LargeBinary, nullable=False),
             sa.Column("next_links", sa.LargeBinary, nullable=False),
+            sa.Column("alike", sa.LargeBinary, nullable=False),
         ],
     }
 
@@ -101,6 +103,7 @@ def new_columns() -> dict[str, list[sa.Column[Any]]]:
         "movies": [sa.Column("description", sa.Text), sa.Column("group_key", sa.Text)],
         "cfsql_state": [
             sa.Column("links_due_clock", sa.BigInteger),
+            sa.Column("blend_due", sa.Boolean, nullable=False, server_default=sa.false()),
             sa.Column("storing_clock", sa.BigInteger, nullable=False, server_default="0"),
             sa.Column("linked_rows", sa.BigInteger, nullable=False, server_default="0"),
             sa.Column("basket_clock", sa.BigInteger, nullable=False, server_default="0"),

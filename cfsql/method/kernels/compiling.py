@@ -71,8 +71,12 @@ def _dispatcher(work: Function) -> Any:
 
 @cache
 def _source_digest() -> str:
-    """Return a hash of all that the machine code depends on: the method's source, and whether bounds are checked."""
+    """Return a hash of all that the machine code depends on: whether bounds are checked, and the source.
+
+    Compiled code may use only constants that stand in a file with compilable functions.
+    """
     digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
+        if b"compilable" in (source := path.read_bytes()):
+            digest.update(source)
     return digest.hexdigest()[:16]

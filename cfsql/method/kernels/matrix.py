@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cfsql.method.arrays import Floats, Ints, owners, ranges, stable_order, starts_of
+from cfsql.method.arrays import Floats, Ints, owners, ranges, stable_order, starts_of, steps
 from cfsql.method.kernels.compiling import compilable
 
 INDEX = np.uint32
@@ -76,6 +76,32 @@ class Matrix(NamedTuple):
     def scaled(self, factors: Floats) -> Matrix:
         """Multiply each column by its factor."""
         return self.holding(self.values * factors.astype(self.values.dtype).take(self.columns))
+
+    def scaled_rows(self, factors: Floats) -> Matrix:
+        """Multiply each row by its factor. Entries that become 0 are dropped."""
+        scaled = self.holding(self.values * factors.astype(self.values.dtype).repeat(self.lengths))
+        return scaled if factors.all() else scaled.where(scaled.values != 0)
+
+    def joined(self, other: Matrix) -> Matrix:
+        """Return each row followed by that row of `other`."""
+        if not len(other.values):
+            return self
+        order = np.arange(2 * self.height).reshape(2, -1).T.ravel()
+        in_turns = Matrix.stacked([self, other]).picked(order)
+        return in_turns._replace(starts=np.ascontiguousarray(in_turns.starts[::2]))
+
+    def with_diagonal(self, value: float) -> Matrix:
+        return self.joined(Matrix.identity(self.height).holding(np.full(self.height, value, self.values.dtype)))
+
+    def strongest(self, count: int) -> Matrix:
+        """Keep the `count` largest entries of each row, whose values are float32 above 0. The earlier wins a tie."""
+        long_rows = np.flatnonzero(self.lengths > count)
+        places = self.places(long_rows)
+        lengths = self.lengths[long_rows]
+        keys = (owners(lengths) << 32) - self.values[places].view(np.int32)  # the bits sort as the values do
+        kept = np.ones(len(self.values), bool)
+        kept[places[np.argsort(keys, kind="stable")]] = steps(lengths) < count
+        return self.where(kept)
 
     def part(self, rows: slice) -> Matrix:
         """Return a range of the rows, without copying their entries."""

@@ -1,6 +1,7 @@
 """Products of sparse matrices, of which only each row's strongest entries are kept, so that memory stays bounded."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +9,14 @@ lazy from scipy.sparse import csr_array
 
 from cfsql.method.arrays import Floats, Ints, slices
 from cfsql.method.kernels.accumulator import accumulator_over, add_rows, drain, top
-from cfsql.method.kernels.compiling import loop_for
+from cfsql.method.kernels.compiling import compilable, loop_for
+from cfsql.method.kernels.lookup import assign, pick
 from cfsql.method.kernels.matrix import INDEX, Matrix, Vector, row_of
 
 type Parallel = Callable[[Callable[[Any, Any], Any], Any, Iterable[Any]], Iterator[Any]]
 """`parallel(work, shared, items)` yields `work(shared, item)` for each item in order. It may compile `work`."""
 
+_ROWS_AT_ONCE = 300
 _ADDITIONS_AT_ONCE = 8_000_000
 _ADDITIONS_FOR_A_ROW = 4000
 """Choosing a row's strongest entries takes about as long as this many additions."""
@@ -42,14 +45,38 @@ class Rows(NamedTuple):
     dense_rows: int
 
 
+class Sides(NamedTuple):
+    left: Matrix
+    right: Matrix
+
+
+class RightSide(NamedTuple):
+    matrix: Matrix
+    width: int
+
+
+class Wanted(NamedTuple):
+    """Some rows of the left side, and the cells that are wanted in those rows of the product."""
+
+    left: Matrix
+    cells: Matrix
+
+
 class Product(NamedTuple):
     strongest: Matrix
     dense: Floats
 
 
-def strongest_products(left: Matrix, right: Matrix, pruning: Pruning, parallel: Parallel) -> Matrix:
-    """Return the strongest entries of each row of left · right, the strongest first, without the diagonal."""
-    return product_with_corner(left, right, pruning, 0, parallel).strongest
+def strongest_products(
+    left: Matrix, right: Matrix, pruning: Pruning, parallel: Parallel, diagonal: Ints | None = None
+) -> Matrix:
+    """Return the strongest entries of each row of left · right, the strongest first, without the diagonal.
+
+    `diagonal` gives each row another column to leave out, or -1 for none.
+    """
+    if not len(left.values) or not len(right.values):
+        return Matrix.empty(left.height)
+    return product_with_corner(left, right, pruning, 0, parallel, diagonal).strongest
 
 
 def strongest_sums(terms: Sequence[Matrix], pruning: Pruning, parallel: Parallel) -> Matrix:
@@ -60,15 +87,51 @@ def strongest_sums(terms: Sequence[Matrix], pruning: Pruning, parallel: Parallel
     return strongest_products(adding, Matrix.stacked(terms), pruning, parallel)
 
 
-def product_with_corner(left: Matrix, right: Matrix, pruning: Pruning, corner: int, parallel: Parallel) -> Product:
+def strongest_of_summed_products(sides: Sequence[Sides], pruning: Pruning, parallel: Parallel) -> Matrix:
+    """Return the strongest entries of each row of Σ left · right, the strongest first."""
+    lefts = []
+    rights = []
+    rows_above = 0
+    for left, right in sides:
+        lefts.append(Matrix(left.starts, left.columns + INDEX(rows_above), left.values.astype(np.float32)))
+        rights.append(right.holding(right.values.astype(np.float32, copy=False)))
+        rows_above += right.height
+    side_by_side = reduce(Matrix.joined, lefts)
+    return strongest_products(side_by_side, Matrix.stacked(rights), pruning, parallel, np.full(lefts[0].height, -1))
+
+
+def products_at(left: Matrix, right: Matrix, wanted: Matrix, parallel: Parallel) -> Floats:
+    """Return the value of left · right at each entry of `wanted`."""
+    if not len(right.values):
+        return np.zeros(len(wanted.columns))
+    left = left.holding(left.values.astype(np.float32))
+    width = int(max(right.columns.max(), wanted.columns.max(initial=0))) + 1
+    side = RightSide(right.holding(right.values.astype(np.float32, copy=False)), width)
+    parts = slices(np.ones(left.height, int), _ROWS_AT_ONCE)
+    return np.concatenate(list(parallel(_products_at, side, (Wanted(left.part(p), wanted.part(p)) for p in parts))))
+
+
+@compilable
+def _products_at(right: RightSide, wanted: Wanted) -> Floats:
+    values = np.empty(len(wanted.cells.columns), np.float32)
+    accumulator = accumulator_over(np.zeros(right.width, np.float32))
+    for row in range(len(wanted.left.starts) - 1):
+        add_rows(accumulator, right.matrix, row_of(wanted.left, row))
+        places = np.arange(wanted.cells.starts[row], wanted.cells.starts[row + 1])
+        assign(values, places, pick(accumulator.sums, row_of(wanted.cells, row).indexes))
+        drain(accumulator)
+    return values
+
+
+def product_with_corner(
+    left: Matrix, right: Matrix, pruning: Pruning, corner: int, parallel: Parallel, diagonal: Ints | None = None
+) -> Product:
     """Return the strongest entries of left · right, and its first `corner` rows and columns whole."""
+    diagonal = np.arange(left.height) if diagonal is None else diagonal
     additions = left.holding(right.lengths.astype(np.float32).take(left.columns)).row_sums()
     parts = list(slices(additions + _ADDITIONS_FOR_A_ROW, _ADDITIONS_AT_ONCE))
     factor = Factor(right, Pruning(pruning.count, pruning.preference.astype(np.float32)), corner)
-    batches = (
-        Rows(left.part(part), np.arange(part.start, part.stop), max(min(corner, part.stop) - part.start, 0))
-        for part in parts
-    )
+    batches = (Rows(left.part(part), diagonal[part], max(min(corner, part.stop) - part.start, 0)) for part in parts)
     strongest = [Matrix.empty(0)]
     dense = np.empty((corner, corner), np.float32)
     for part, product in zip(parts, parallel(multiply, factor, batches), strict=True):
