@@ -52,18 +52,18 @@ class Transaction(ABC):
         result = self.connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
         return [row[-1] for row in result] if result.returns_rows else []
 
-    def rows(self, query: Executable) -> list[Any]:
-        """As plain tuples, which is faster for many rows of numbers."""
-        with self.execute(query) as result:
+    def rows(self, query: Executable, **parameters: object) -> list[Any]:
+        """Return the rows as plain tuples, which is faster for many rows of numbers."""
+        with self.execute(query, parameters) as result:
             return list(result.cursor.fetchall())
 
-    def array(self, query: Executable, kind: DTypeLike) -> NDArray[Any]:
-        with self.execute(query) as result:
+    def array(self, query: Executable, kind: DTypeLike, **parameters: object) -> NDArray[Any]:
+        with self.execute(query, parameters) as result:
             batches = iter(partial(result.cursor.fetchmany, _FETCHED_AT_ONCE), [])
             return np.fromiter(chain.from_iterable(batches), kind)
 
-    def ids(self, query: Executable) -> NDArray[np.int64]:
-        return np.array([row[0] for row in self.rows(query)], np.int64)
+    def ids(self, query: Executable, **parameters: object) -> NDArray[np.int64]:
+        return np.array([row[0] for row in self.rows(query, **parameters)], np.int64)
 
     @contextmanager
     def temporary_copy(self, table: FromClause, names: list[str]) -> Iterator[Table]:

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Integer,
     Join,
     SQLColumnExpression,
+    Text,
     TypeDecorator,
     bindparam,
     cast,
@@ -121,9 +122,16 @@ def among(column: SQLColumnExpression[Any], ids: Any) -> ColumnElement[bool]:
     return true() if ids is None else _Among(column, bindparam(None, ids, _IdList())).as_comparison(1, 2)
 
 
-def given_ratings(movies: Any, ratings: Any) -> FromClause:
-    """A table `mine` of `movie_id` and `rating`, from one parameter."""
-    given = json.dumps(dict(zip(movies.tolist(), ratings.tolist(), strict=True)))
-    pairs = _Pairs(given).table_valued("key", "value", name="given")
+def among_ids(column: SQLColumnExpression[Any]) -> ColumnElement[bool]:
+    """`among` for a statement that is built once, and gets the parameter `ids` each time that it runs.
+
+    Building a statement takes longer than running most of those behind one answer.
+    """
+    return _Among(column, bindparam("ids", type_=_IdList())).as_comparison(1, 2)
+
+
+def given_ratings() -> FromClause:
+    """Return a table `mine` of `movie_id` and `rating`, from a JSON object in the parameter `given`."""
+    pairs = _Pairs(bindparam("given", type_=Text)).table_valued("key", "value", name="given")
     columns = cast(pairs.c.key, BigInteger).label("movie_id"), cast(pairs.c.value, Double).label("rating")
     return select(*columns).cte("mine").prefix_with("MATERIALIZED")

@@ -1,14 +1,14 @@
 """The engine for one answer: the SQL aggregate finds the neighbors, and only what their list needs is read."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
-from sqlalchemy import Select, func, select
+from sqlalchemy import func, select
 
 from cfsql.db.transaction import Transaction
-from cfsql.db.types import among, given_ratings
+from cfsql.db.types import among_ids
 from cfsql.lists.listed import with_ids
 from cfsql.method.arrays import Floats, Ints, Records
 from cfsql.method.everyone import Lists
@@ -24,15 +24,16 @@ from cfsql.method.settings import Settings
 from cfsql.method.variety import close_matrix
 from cfsql.models import Movie, User
 from cfsql.store import barred, charts, links, packed
-from cfsql.store.list_rules import DEEPER, read_close_pairs, read_groups
+from cfsql.store.list_rules import DEEPER, GROUP_KEYS, read_close_pairs, read_grouped
 from cfsql.store.statistics import MOVIES, USERS, read_scale, read_totals, scale_for_sums
-from cfsql.sums.aggregate import Window, aggregate, read_candidates
+from cfsql.sums.aggregate import Query, Window, aggregate, read_candidates
 
 VISITOR = 2**63 - 1
 """The id of someone who is not in the tables."""
 SQL_BATCH = 25
 """How many answers a refresh takes from one snapshot, and commits together."""
 _NO_MOVIES = np.empty(0, np.int64)
+_LISTABLE = GROUP_KEYS.where(among_ids(Movie.id), charts.is_listable(None))
 _ID_RANGE = select(select(func.min(User.id)).scalar_subquery(), select(func.max(User.id)).scalar_subquery())
 
 
@@ -52,7 +53,7 @@ class Circle(NamedTuple):
     """The target's row in `ratings`."""
     neighbors: Vector
     """The neighbors' rows and similarities, the most similar first."""
-    query: Select[Any]
+    query: Query
     """The aggregate that found them."""
     scale: Scale
 
@@ -130,7 +131,7 @@ def _own_ratings(db: Transaction, who: Who, scale: Scale) -> Entries:
 
 def _neighbor_query(
     db: Transaction, who: Who, own: Ratings, rules: NeighborRules, scale: Scale, settings: Settings
-) -> Select[Any]:
+) -> Query:
     compared = own.latest(settings.compared_movies)
     movies = compared.movies[compared.matrix.columns]
     window = None
@@ -141,8 +142,8 @@ def _neighbor_query(
         who.id,
         rules.sums_needed(),
         scale,
-        given=given_ratings(movies, compared.matrix.values) if len(who.cart) else None,
-        only=movies if compared.size < own.size else None,
+        movies=movies if len(who.cart) or compared.size < own.size else None,
+        ratings=compared.matrix.values if len(who.cart) else None,
         window=window,
     )
 
@@ -177,7 +178,7 @@ def recommend(db: Transaction, who: Who, settings: Settings, wanted: charts.Want
 
 def _read_listable(db: Transaction, movies: Ints, wanted: charts.Wanted) -> Records:
     """Return GROUPED records of those of these movies that may be listed."""
-    return read_groups(db, among(Movie.id, movies), charts.is_listable(wanted))
+    return read_grouped(db, _LISTABLE if wanted is None else _LISTABLE.where(wanted), ids=movies)
 
 
 def _filled_up(db: Transaction, answerer: _Answerer, short: Answer, offered: Ints, wanted: charts.Wanted) -> Answer:

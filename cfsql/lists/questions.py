@@ -40,7 +40,8 @@ def explain(db: Transaction, who: Who, movie: Key, settings: Settings) -> Explan
     shares = _vote_shares(db, answer) + _own_shares(db, answer) + _base_shares(answer)
     shares.sort(key=lambda share: -share.contribution)
     (described,) = catalog.describe_movies(db, asked)
-    sql = str(answer.circle.query.compile(db.connection, compile_kwargs={"literal_binds": True}))
+    statement, parameters = answer.circle.query
+    sql = str(statement.params(parameters).compile(db.connection, compile_kwargs={"literal_binds": True}))
     return Explanation(
         user=catalog.user_keys(db, [who.id]).get(who.id),
         movie=described.key,

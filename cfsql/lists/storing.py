@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterable
 
 import numpy as np
-from sqlalchemy import delete, exists, func, select, update
+from sqlalchemy import BigInteger, bindparam, delete, exists, func, select, update
 
 from cfsql.db.database import Database
 from cfsql.db.definitions import LISTS_INDEX
 from cfsql.db.transaction import Transaction
-from cfsql.db.types import among
+from cfsql.db.types import among_ids
 from cfsql.errors import ReadOnlyError, UnavailableError
 from cfsql.lists.listed import UserLists
 from cfsql.method.arrays import Ints, Records
@@ -19,34 +19,45 @@ from cfsql.store.barred import drop_barred
 from cfsql.store.state import read_state
 
 _COLUMNS = {"user_id": "user", "rank": "rank", "movie_id": "movie", "score": "score", "predicted_rating": "predicted"}
+_CLOCK = bindparam("clock", type_=BigInteger)
+_LOCK_OUTDATED = (
+    select(User.id)
+    .where(among_ids(User.id), func.coalesce(User.listed_clock, 0) <= _CLOCK)
+    .with_for_update(skip_locked=True, key_share=True)
+)
+_WITH_RATINGS = select(User.id).where(among_ids(User.id), exists().where(Rating.user_id == User.id))
+_DELETE_LISTS = delete(Recommendation).where(among_ids(Recommendation.user_id))
+_LAST_RANK = select(func.max(Recommendation.rank)).where(Recommendation.user_id == User.id).scalar_subquery()
+_MARK_LISTED = update(User).where(among_ids(User.id)).values(listed_clock=_CLOCK, listed_rank=_LAST_RANK)
 
 
-def store_lists(db: Transaction, users: Ints, lists: Records, clock: int) -> int:
+def store_lists(db: Transaction, users: Ints, places: Records, clock: int) -> int:
     """Return how many were stored. A newer list is kept, and a user without ratings gets none.
 
     It never waits for a user: one whom another client is writing is left out, and so stays due.
     """
-    free = select(User.id).where(among(User.id, users), func.coalesce(User.listed_clock, 0) <= clock)
-    users = db.ids(free.with_for_update(skip_locked=True, key_share=True))
-    users = db.ids(select(User.id).where(among(User.id, users), exists().where(Rating.user_id == User.id)))  # once held
-    db.execute(delete(Recommendation).where(among(Recommendation.user_id, users)))
-
-    lists, now = lists[np.isin(lists["user"], users)], round(time.time(), 3)
-    reasoned = lists["because"] != lists["movie"]
-    for rows, source, names in (
-        (lists[reasoned], "neighbors", _COLUMNS | {"because_movie_id": "because"}),
-        (lists[~reasoned & ~lists["popular"]], "neighbors", _COLUMNS),
-        (lists[lists["popular"]], "popular", _COLUMNS),
-    ):
-        if len(rows):
-            columns = {name: rows[field] for name, field in names.items()}
-            db.insert_columns(Recommendation.__table__, {**columns, "source": source, "computed_at": now})
-
-    last = select(func.max(Recommendation.rank)).where(Recommendation.user_id == User.id).scalar_subquery()
-    db.execute(update(User).where(among(User.id, users)).values(listed_clock=clock, listed_rank=last))
-    if (state := read_state(db)).clock != clock or state.logged:
+    users = db.ids(_LOCK_OUTDATED, ids=users, clock=clock)
+    users = db.ids(_WITH_RATINGS, ids=users)  # only now that they are locked can this not change
+    db.execute(_DELETE_LISTS, {"ids": users})
+    _insert_places(db, places[np.isin(places["user"], users)])
+    db.execute(_MARK_LISTED, {"ids": users, "clock": clock})
+    state = read_state(db)
+    if state.clock != clock or state.logged:
         drop_barred(db, users)
     return len(users)
+
+
+def _insert_places(db: Transaction, places: Records) -> None:
+    now = round(time.time(), 3)
+    has_reason = places["because"] != places["movie"]
+    for rows, source, fields in (
+        (places[has_reason], "neighbors", _COLUMNS | {"because_movie_id": "because"}),
+        (places[~has_reason & ~places["popular"]], "neighbors", _COLUMNS),
+        (places[places["popular"]], "popular", _COLUMNS),
+    ):
+        if len(rows):
+            columns = {name: rows[field] for name, field in fields.items()}
+            db.insert_columns(Recommendation.__table__, {**columns, "source": source, "computed_at": now})
 
 
 def store_one(database: Database, user: int, listed: Records, clock: int) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import Field, asdict, dataclass, field, fields, replace
+from dataclasses import Field, dataclass, field, fields, replace
 from typing import Any, Final, Literal, Self
 
 from cfsql.errors import InputError
@@ -82,7 +82,8 @@ class Settings:
     def changed(self, changes: Mapping[str, object]) -> Self:
         """A copy with these values, which may be text. None leaves a setting as it is."""
         named: dict[str, Any] = {field_name(name): value for name, value in changes.items()}
-        return replace(self, **{name: value for name, value in named.items() if value is not None})
+        given = {name: value for name, value in named.items() if value is not None}
+        return replace(self, **given) if given else self
 
     def one_off(self, changes: Mapping[str, object]) -> Self:
         """The same for one answer, which goes by the stored links."""
@@ -93,7 +94,7 @@ class Settings:
 
     def differences(self, other: Settings) -> dict[str, object]:
         """The values here that are not those of `other`."""
-        return {name: value for name, value in asdict(self).items() if value != getattr(other, name)}
+        return {name: value for name, value in vars(self).items() if value != getattr(other, name)}
 
     def for_similar_movies(self, count: int) -> Self:
         """A movie's most similar movies are its exact neighbors. Under `auto`, few shared raters count for little."""

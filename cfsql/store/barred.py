@@ -3,18 +3,20 @@
 from sqlalchemy import ColumnElement, SQLColumnExpression, delete, exists, select, update
 
 from cfsql.db.transaction import Transaction
-from cfsql.db.types import Now, among
+from cfsql.db.types import Now, among, among_ids
 from cfsql.method.arrays import Ints
 from cfsql.method.ratings import Entries, entries
 from cfsql.models import Dismissal, Movie, Rating, Recommendation, User
 
 _IN_FORCE = Dismissal.until.is_(None) | (Dismissal.until > Now())
+_DISMISSED = select(Dismissal.user_id, Dismissal.movie_id).where(_IN_FORCE)
+_SOME_DISMISSED = _DISMISSED.where(among_ids(Dismissal.user_id))
 
 
 def read_dismissed(db: Transaction, users: Ints | None = None) -> Entries:
     """Return the dismissals in force, of these users or of all, as entries without a rating or a time."""
-    query = select(Dismissal.user_id, Dismissal.movie_id).where(_IN_FORCE, among(Dismissal.user_id, users))
-    pairs = db.array(query, [("user", "i8"), ("movie", "i8")])
+    query = _DISMISSED if users is None else _SOME_DISMISSED
+    pairs = db.array(query, [("user", "i8"), ("movie", "i8")], ids=users)
     return entries(pairs["user"], pairs["movie"], 0, 0)
 
 

@@ -7,10 +7,10 @@ from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from cfsql.db.transaction import Transaction
-from cfsql.db.types import among
+from cfsql.db.types import among_ids
 from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import Key, key_of, several
 from cfsql.method.arrays import Ints
@@ -24,6 +24,9 @@ _TRAILING_YEAR = re.compile(r"\s*\(\d{4}\)\s*$")
 
 type TitleMatcher = Callable[[Transaction, str], int | None]
 """Returns the id of the movie whose title the text stands for, or None."""
+_ID_OF_KEY = {table: select(table.id).where(table.key == bindparam("key")) for table in (User, Movie)}
+_USER_KEYS = select(User.id, User.key).where(among_ids(User.id))
+_DESCRIBED = select(Movie.id, Movie.key, Movie.title, Movie.release_date).where(among_ids(Movie.id))
 
 
 class Match(NamedTuple):
@@ -33,7 +36,7 @@ class Match(NamedTuple):
 
 
 def find_id(db: Transaction, table: type[User | Movie], key: str) -> int | None:
-    return db.scalar(select(table.id).where(table.key == key))
+    return db.scalar(_ID_OF_KEY[table], {"key": key})
 
 
 def user_id(db: Transaction, user: Key, advice: str = _FOR_VISITORS) -> int:
@@ -167,10 +170,9 @@ def _is_exact_title(text: str, title: str) -> bool:
 
 def describe_movies(db: Transaction, ids: Ints) -> list[Any]:
     """The `key`, `title` and `release_date` of each."""
-    query = select(Movie.id, Movie.key, Movie.title, Movie.release_date).where(among(Movie.id, ids))
-    described = {row.id: row for row in db.execute(query)}
+    described = {row.id: row for row in db.execute(_DESCRIBED, {"ids": ids})}
     return [described[movie] for movie in ids.tolist()]
 
 
 def user_keys(db: Transaction, ids: Ints | list[int]) -> dict[int, str]:
-    return dict(db.rows(select(User.id, User.key).where(among(User.id, ids))))
+    return dict(db.rows(_USER_KEYS, ids=ids))

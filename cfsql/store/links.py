@@ -12,7 +12,7 @@ import numpy as np
 from sqlalchemy import delete, insert, select, true
 
 from cfsql.db.transaction import Transaction
-from cfsql.db.types import among
+from cfsql.db.types import among_ids
 from cfsql.method.arrays import Ints, records
 from cfsql.method.blend import Blend
 from cfsql.method.kernels.matrix import Matrix
@@ -23,6 +23,7 @@ from cfsql.models import MovieLink, PackedLinks, PackedModel, State, Trend
 _LINK = np.dtype([("movie", "<u4"), ("weight", "<f4")])
 _TYPICAL_COUNT = select(State.scale_typical).scalar_subquery()
 _MODEL = select(PackedModel.figures, PackedModel.blend, PackedModel.known_until, _TYPICAL_COUNT)
+_SOME_LINKS = select(PackedLinks).where(among_ids(PackedLinks.id))
 
 
 def read_model(db: Transaction, sources: Ints | None = None) -> Model | None:
@@ -32,7 +33,7 @@ def read_model(db: Transaction, sources: Ints | None = None) -> Model | None:
         return None
     ((packed_figures, blend, known_until, typical_count),) = rows
     figures = np.frombuffer(packed_figures, FIGURES)
-    rows = sorted(db.rows(select(PackedLinks).where(among(PackedLinks.id, sources))))
+    rows = sorted(db.rows(select(PackedLinks)) if sources is None else db.rows(_SOME_LINKS, ids=sources))
     ids, *matrices = zip(*rows, strict=True) if rows else [()] * len(PackedLinks.__table__.c)
     numbers = figures["movie"].searchsorted(ids)
     links, next_links, alike = (_unpacked(packed, numbers, len(figures)) for packed in matrices)

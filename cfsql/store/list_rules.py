@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from sqlalchemy import ColumnElement, and_, or_, select
+from sqlalchemy import ColumnElement, Select, and_, or_, select
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
@@ -19,14 +19,20 @@ type Ranking = Callable[[int], Records]
 """Returns so many of the best movies, or all if there are fewer, in order. The records have a field `movie`."""
 
 HAS_GROUP = Movie.group_key != ""
+GROUP_KEYS = select(Movie.id, Movie.group_key)
 DEEPER = 4
 """A ranking that leaves a list short is asked again for this many times as many movies."""
 
 
 def read_groups(db: Transaction, *conditions: ColumnElement[bool]) -> Records:
     """Return GROUPED records of the movies that meet the conditions. The groups' numbers hold within one result."""
+    return read_grouped(db, GROUP_KEYS.where(*conditions))
+
+
+def read_grouped(db: Transaction, query: Select[int, str | None], **parameters: object) -> Records:
+    """Return GROUPED records for a query that narrows `GROUP_KEYS`."""
     numbers: dict[str, int] = {}
-    rows = db.rows(select(Movie.id, Movie.group_key).where(*conditions))
+    rows = db.rows(query, **parameters)
     numbered = ((movie, numbers.setdefault(key, len(numbers) + 1) if key else NO_GROUP) for movie, key in rows)
     return np.fromiter(numbered, GROUPED, len(rows))
 

@@ -4,7 +4,7 @@ import numpy as np
 from sqlalchemy import select
 
 from cfsql.db.transaction import Transaction
-from cfsql.db.types import Epoch, among
+from cfsql.db.types import Epoch, among, among_ids
 from cfsql.method.arrays import Ints, batches, runs, starts_of
 from cfsql.method.ratings import ENTRY, Entries
 from cfsql.method.scale import Scale
@@ -15,12 +15,16 @@ USERS_AT_ONCE = 1000
 _PACKED = np.dtype(f"V{ENTRY.itemsize - ENTRY['user'].itemsize}")
 """The bytes of an entry without its user."""
 _HALVES = np.dtype([("user", ENTRY["user"]), ("packed", _PACKED)])
+_PACKED_RATINGS = select(PackedRatings.id, PackedRatings.packed)
+_SOME_PACKED_RATINGS = _PACKED_RATINGS.where(among_ids(PackedRatings.id))
+_OUTDATED = changed("user_id").distinct()
+_SOME_OUTDATED = _OUTDATED.where(among_ids(Change.user_id))
 
 
 def read_ratings(db: Transaction, users: Ints | None, scale: Scale) -> Entries:
     """Return these users' ratings, or everyone's, as they are now: clipped to the scale, sorted by user and movie."""
     packed = read_packed(db, users)
-    outdated = db.ids(changed("user_id").where(among(Change.user_id, users)).distinct())
+    outdated = db.ids(_OUTDATED) if users is None else db.ids(_SOME_OUTDATED, ids=users)
     for some in batches(outdated, USERS_AT_ONCE):
         packed |= dict.fromkeys(some.tolist(), b"")
         packed |= pack(read_rows(db, some))
@@ -36,7 +40,7 @@ def read_rows(db: Transaction, users: Ints) -> Entries:
 
 
 def read_packed(db: Transaction, users: Ints | None) -> dict[int, bytes]:
-    return dict(db.rows(select(PackedRatings.id, PackedRatings.packed).where(among(PackedRatings.id, users))))
+    return dict(db.rows(_PACKED_RATINGS) if users is None else db.rows(_SOME_PACKED_RATINGS, ids=users))
 
 
 def pack(rated: Entries) -> dict[int, bytes]:

@@ -10,6 +10,8 @@ from cfsql.models import Change, Setting, State
 
 OF_A_RATING = Change.user_id.is_not(None) & Change.movie_id.is_not(None)
 _STATE = select(State.__table__, exists(Change.user_id.label("any")).label("logged"))
+_DEFAULTS = Settings()
+_SETTINGS = select(Setting.name, Setting.value)
 
 
 def read_state(db: Transaction) -> Row[Any]:
@@ -34,4 +36,4 @@ def changed(column: str) -> Select[Any]:
 
 
 def read_settings(db: Transaction) -> Settings:
-    return Settings().changed(dict(db.rows(select(Setting.name, Setting.value))))
+    return _DEFAULTS.changed(dict(db.rows(_SETTINGS)))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import SQLColumnExpression, Subquery, case, except_, exists, func, select, union_all
 
 from cfsql.db.transaction import Transaction
-from cfsql.db.types import among
+from cfsql.db.types import among, among_ids
 from cfsql.method.arrays import Ints
 from cfsql.method.ratings import Totals
 from cfsql.method.scale import Scale
@@ -25,6 +25,10 @@ class Axis(NamedTuple):
 
 USERS = Axis("user_id", "movie_id", UserStats)
 MOVIES = Axis("movie_id", "user_id", MovieStats)
+_STORED = {
+    axis: select(axis.stats.id, axis.stats.count, axis.stats.total, axis.stats.squares).where(among_ids(axis.stats.id))
+    for axis in (USERS, MOVIES)
+}
 _TOTALS = [("id", "i8"), ("count", "f8"), ("total", "f8"), ("squares", "f8")]
 
 
@@ -52,7 +56,8 @@ def current(db: Transaction, axis: Axis, ids: Ints | None = None) -> Subquery:
 
 def read_totals(db: Transaction, axis: Axis, ids: Ints) -> Totals:
     """Return the totals of these users or movies. Those without ratings have zeros."""
-    rows = db.array(select(current(db, axis, ids)), _TOTALS)
+    query = select(current(db, axis, ids)) if read_state(db).logged else _STORED[axis]
+    rows = db.array(query, _TOTALS, ids=ids)
     rows = rows.take(rows["id"].argsort())
     return Totals(rows["count"], rows["total"], rows["squares"]).looked_up(rows["id"], ids)
 

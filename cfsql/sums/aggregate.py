@@ -6,17 +6,29 @@ WHERE mine.user_id = :target AND theirs.user_id != :target
 GROUP BY theirs.user_id
 """
 
+import json
 from collections.abc import Collection
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import BigInteger, ColumnElement, FromClause, Select, func, literal, select, union_all
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    FromClause,
+    Integer,
+    Select,
+    bindparam,
+    func,
+    literal,
+    select,
+    union_all,
+)
 
 from cfsql.db.transaction import Transaction
-from cfsql.db.types import JoinInOrder, among
-from cfsql.method.arrays import Ints
+from cfsql.db.types import JoinInOrder, among_ids, given_ratings
+from cfsql.method.arrays import Floats, Ints
 from cfsql.method.kernels.co_rated import POWERS, CoRated, Sums
 from cfsql.method.kernels.matrix import INDEX
 from cfsql.method.ratings import Totals
@@ -29,6 +41,9 @@ _THEIRS = Rating.__table__.alias("theirs")
 _RATERS = Rating.__table__.alias("raters")
 _LOWEST_ID = literal(-(2**63), BigInteger)
 _HIGHEST_ID = literal(2**63 - 1, BigInteger)
+_TARGET = bindparam("target", type_=BigInteger)
+_STOP = bindparam("stop", type_=BigInteger)
+_SKIPPED = bindparam("skipped", type_=Integer)
 
 
 class Window(NamedTuple):
@@ -36,6 +51,11 @@ class Window(NamedTuple):
 
     stop: int
     size: int
+
+
+class Query(NamedTuple):
+    statement: Select[Any]
+    parameters: dict[str, object]
 
 
 class Candidates(NamedTuple):
@@ -52,20 +72,33 @@ def aggregate(
     sums: Collection[str],
     scale: Scale,
     *,
-    given: FromClause | None = None,
-    only: Ints | None = None,
+    movies: Ints | None = None,
+    ratings: Floats | None = None,
     window: Window | None = None,
-) -> Select[Any]:
+) -> Query:
     """Return the query for these `Sums` between one user and the others or, with the axes swapped, between movies.
 
-    `given` stands for the target's ratings in the table, or else `only` narrows those to some movies.
+    `movies` narrows the target's ratings to some. With `ratings` for them, those stand in place of the stored ones.
     """
-    mine = _MINE if given is None else given
-    is_mine = [mine.c[axis.own] == target, among(mine.c[axis.shared], only)] if given is None else []
-    other = _THEIRS.c[axis.own]
-    conditions = is_mine
+    parameters: dict[str, object] = {"target": target}
+    if movies is not None and ratings is not None:
+        parameters["given"] = json.dumps(dict(zip(movies.tolist(), ratings.tolist(), strict=True)))
+    elif movies is not None:
+        parameters["ids"] = movies
     if window is not None:
-        mine = _windows(select(mine.c.movie_id, mine.c.rating).where(*is_mine), target, window)
+        parameters |= {"stop": window.stop, "skipped": window.size - 1}
+    return Query(_statement(axis, frozenset(sums), scale, frozenset(parameters)), parameters)
+
+
+@lru_cache(64)
+def _statement(axis: Axis, sums: frozenset[str], scale: Scale, parameters: frozenset[str]) -> Select[Any]:
+    mine = given_ratings() if "given" in parameters else _MINE
+    conditions = [] if "given" in parameters else [mine.c[axis.own] == _TARGET]
+    if "ids" in parameters:
+        conditions.append(among_ids(mine.c[axis.shared]))
+    other = _THEIRS.c[axis.own]
+    if "stop" in parameters:
+        mine = _windows(select(mine.c.movie_id, mine.c.rating).where(*conditions))
         conditions = [other >= mine.c.start, other < mine.c.stop]
     x = clipped(mine.c.rating, scale)
     y = clipped(_THEIRS.c.rating, scale)
@@ -76,31 +109,30 @@ def aggregate(
 
     totals = [total(*powers).label(name) for name, powers in zip(Sums._fields, POWERS, strict=True) if name in sums]
     reverse_lookup = JoinInOrder(mine, _THEIRS, _THEIRS.c[axis.shared] == mine.c[axis.shared])
-    return select(other, *totals).select_from(reverse_lookup).where(*conditions, other != target).group_by(other)
+    return select(other, *totals).select_from(reverse_lookup).where(*conditions, other != _TARGET).group_by(other)
 
 
-def _windows(mine: Select[Any], target: int, window: Window) -> FromClause:
+def _windows(mine: Select[Any]) -> FromClause:
     """Return the target's ratings, each with a range of user ids. One whose window wraps around has a second row."""
-    stop = literal(window.stop, BigInteger)
 
     def first_offered(movie: ColumnElement[int], *within: ColumnElement[bool]) -> ColumnElement[int]:
         raters = select(_RATERS.c.user_id).where(_RATERS.c.movie_id == movie, *within)
-        return raters.order_by(_RATERS.c.user_id.desc()).limit(1).offset(window.size - 1).scalar_subquery()
+        return raters.order_by(_RATERS.c.user_id.desc()).limit(1).offset(_SKIPPED).scalar_subquery()
 
-    start = first_offered(mine.selected_columns.movie_id, _RATERS.c.user_id < stop).label("start")
+    start = first_offered(mine.selected_columns.movie_id, _RATERS.c.user_id < _STOP).label("start")
     rated = mine.add_columns(start).cte("rated").prefix_with("MATERIALIZED").c
-    wrapped_start = first_offered(rated.movie_id, _RATERS.c.user_id >= stop, _RATERS.c.user_id != target)
+    wrapped_start = first_offered(rated.movie_id, _RATERS.c.user_id >= _STOP, _RATERS.c.user_id != _TARGET)
     below = select(
-        rated.movie_id, rated.rating, func.coalesce(rated.start, _LOWEST_ID).label("start"), stop.label("stop")
+        rated.movie_id, rated.rating, func.coalesce(rated.start, _LOWEST_ID).label("start"), _STOP.label("stop")
     )
-    wrapped = select(rated.movie_id, rated.rating, func.coalesce(wrapped_start, stop), _HIGHEST_ID)
+    wrapped = select(rated.movie_id, rated.rating, func.coalesce(wrapped_start, _STOP), _HIGHEST_ID)
     return union_all(below, wrapped.where(rated.start.is_(None))).cte("windows").prefix_with("MATERIALIZED")
 
 
-def read_candidates(db: Transaction, query: Select[Any], axis: Axis) -> Candidates:
+def read_candidates(db: Transaction, query: Query, axis: Axis) -> Candidates:
     """Run the aggregate, and look up the totals of those whom it finds."""
-    names = query.selected_columns.keys()[1:]
-    found = db.array(query, [("id", "i8"), *((name, "f8") for name in names)])
+    names = query.statement.selected_columns.keys()[1:]
+    found = db.array(query.statement, [("id", "i8"), *((name, "f8") for name in names)], **query.parameters)
     found = found.take(np.argsort(found["id"]))
     unneeded = np.zeros(len(found))
     sums = Sums(*(found[name] if name in names else unneeded for name in Sums._fields))
