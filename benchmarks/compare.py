@@ -49,7 +49,7 @@ def shape_rows(args: argparse.Namespace, contenders: Sequence[Contender], shape:
         costs = {step: best(run[step] for run in runs) for step in runs[0]}
         if contender is CONTENDERS["cfsql"]:
             reference = costs["refresh"].seconds
-        for step, (seconds, megabytes) in costs.items():
+        for step, (seconds, megabytes, _) in costs.items():
             ratio = f"{seconds / reference:.2f}" if reference else ""
             yield [contender.title, step, f"{seconds:.2f}", f"{megabytes:.0f}", ratio, "" if step == "import" else ndcg]
 

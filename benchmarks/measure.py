@@ -18,10 +18,11 @@ RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 class Cost(NamedTuple):
-    """Wall seconds, and the peak RSS in MB of the command's largest process."""
+    """Wall seconds, the peak RSS in MB of the command's largest process, and its user and system time."""
 
     seconds: float
     megabytes: float
+    cpu_seconds: float = 0
 
 
 class CommandError(Exception):
@@ -41,8 +42,8 @@ def measure(command: Sequence[str | Path]) -> Cost:
 
 def best(costs: Iterable[Cost]) -> Cost:
     """The shortest time and the highest peak of repeated runs."""
-    seconds, megabytes = zip(*costs, strict=True)
-    return Cost(min(seconds), max(megabytes))
+    seconds, megabytes, cpu_seconds = zip(*costs, strict=True)
+    return Cost(min(seconds), max(megabytes), min(cpu_seconds))
 
 
 def main() -> None:
@@ -51,7 +52,8 @@ def main() -> None:
     seconds = time.perf_counter() - start
     if result.returncode:
         sys.exit(result.stderr.strip() or f"exit status {result.returncode}")
-    print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * RSS_UNIT / 1e6]))
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(json.dumps([seconds, usage.ru_maxrss * RSS_UNIT / 1e6, usage.ru_utime + usage.ru_stime]))
 
 
 if __name__ == "__main__":

@@ -126,4 +126,4 @@ def test_a_real_shop_agrees_with_pandas(place, movielens):
     sums = lines.groupby(["CustomerID", "StockCode"])["Quantity"].sum()
     assert {row[:2]: row[2] for row in place.api.export("ratings").rows} == sums[sums > 0].to_dict()
     assert summary.without_user == lines["CustomerID"].isna().sum()
-    assert summary.titles == summary.movies
+    assert summary.titles == lines.dropna(subset="Description")["StockCode"].nunique()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +43,7 @@ class Lines:
         """Return what each line of a user adds to a rating. A kind of event that has no weight counts as 1."""
         ratings = self.amounts
         if self.kinds is not None:
-            factors = np.array([weights.get(kind, 1) for kind in self.kinds], float)
+            factors = np.fromiter(map(weights.get, self.kinds.tolist(), repeat(1)), float, len(self))
             ratings = np.where(factors < 0, abs(ratings), ratings) * factors  # a return may have its own minus sign
         rated = entries(self.users, self.movies, ratings, self.times)
         has_user = self.users != MISSING

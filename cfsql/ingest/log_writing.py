@@ -6,36 +6,37 @@ The triggers rest meanwhile, so that each pair is summed once however many lines
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from sqlalchemy import BindParameter, bindparam, column, table, text
 
 from cfsql.db.events import ALL_LINES, DIRECT_KINDS, LINE, PHRASES
 from cfsql.db.transaction import Transaction
-from cfsql.ingest.log_spool import LogSpool
-from cfsql.ingest.writing import Rules, Written, refuse_large_removal
+from cfsql.ingest.log_spool import LogSpool, rows_of
+from cfsql.ingest.spool import Spool
+from cfsql.ingest.writing import Rules, Written, insert_ratings, refuse_large_removal
+from cfsql.models import LoggedPair, Rating
 from cfsql.results import Progress
 from cfsql.store.barred import drop_barred
 from cfsql.store.events import read_weights, save_weights
 from cfsql.store.scale import admit_events, scale_in_force
-from cfsql.store.summing import apply_changes, set_scale
+from cfsql.store.state import advance
+from cfsql.store.summing import add_users, apply_changes, set_scale
 
 _COLUMNS = "user_id, movie_id, kind, basket, quantity, happened_at"
 _IDENTITY = "user_id, movie_id, kind, basket, happened_at"
 _DIRECT = f"({PHRASES['DIRECT']}, {PHRASES['DIRECT_DISLIKE']})"
-_READ_LINES = table("cfsql_read", *map(column, [*_COLUMNS.split(", "), "source"]))
-
-_LINES_OF_ONE_TABLE = f"""
-    SELECT user_id, movie_id, kind, basket, sum(quantity) AS quantity, happened_at FROM cfsql_read GROUP BY {_IDENTITY}
-"""
-_LINES_OF_SEVERAL_TABLES = f"""
+_ADD_UP = f"""
     SELECT {_COLUMNS} FROM (
         SELECT {_IDENTITY}, sum(quantity) AS quantity,
             row_number() OVER (PARTITION BY {_IDENTITY} ORDER BY max(source) DESC) AS place
-        FROM cfsql_read GROUP BY {_IDENTITY}, CASE WHEN basket IS NULL AND happened_at IS NULL THEN 0 ELSE source END
+        FROM cfsql_repeated
+        GROUP BY {_IDENTITY}, CASE WHEN basket IS NULL AND happened_at IS NULL THEN 0 ELSE source END
     ) versions WHERE place = 1
 """
-"""The later table's line replaces the earlier one's. Without a time or a basket none is known to be the same."""
+"""The same lines add up within a table, and replace those of an earlier table unless they have no time or basket."""
+_NO_LINES = f"SELECT {_COLUMNS} FROM events LIMIT 0"
 
 _SAME_LINE = """
     e.movie_id = i.movie_id AND coalesce(e.user_id, -1) = coalesce(i.user_id, -1) AND e.kind = i.kind
@@ -127,21 +128,37 @@ class Weights:
 def write_log(db: Transaction, log: LogSpool, weights: Weights, rules: Rules, progress: Progress) -> WrittenLog:
     apply_changes(db)
     is_weighted = _settle_weights(db, log, weights, rules)
-    lines = _LINES_OF_ONE_TABLE if len(log.tables) == 1 else _LINES_OF_SEVERAL_TABLES
-    with _temporary(db, "cfsql_read", f"SELECT {_COLUMNS}, 0 AS source FROM events LIMIT 0"):
-        done = 0
-        for rows in log.blocks(zone="" if db.dialect == "sqlite" else "+00"):
-            progress("Writing", done, log.size)
-            db.insert_rows(_READ_LINES, rows)
-            done += len(rows)
-        progress("Indexing", 0, None)
-        if _load_if_empty(db, lines):
-            return _sum_up_loaded(db)
-        with _temporary(db, "cfsql_lines", lines), db.without_event_triggers():
-            replaced_kinds = log.kinds | weights.given.keys() | (set(DIRECT_KINDS) if is_weighted else set())
-            written = _merge(db, rules, replaced_kinds if rules.replace else set())
+    if not db.sql("SELECT 1 FROM events LIMIT 1"):
+        with db.bulk_load() as alone:
+            loaded = _load(db, log, progress) if alone else None
+        if loaded:
+            if not _is_plain(db, log):
+                set_scale(db, scale_in_force(db), anew=True)
+            drop_barred(db)
+            return loaded
+    with _temporary(db, "cfsql_lines", _NO_LINES), db.without_event_triggers():
+        _insert_lines(db, log, "cfsql_lines", progress)
+        replaced_kinds = log.kinds | weights.given.keys() | (set(DIRECT_KINDS) if is_weighted else set())
+        written = _merge(db, rules, replaced_kinds if rules.replace else set())
     apply_changes(db)
     return written
+
+
+def _insert_lines(db: Transaction, log: LogSpool, name: str, progress: Progress) -> None:
+    """Fill an empty table that has the columns of `events`, with each line once."""
+    zone = "" if db.dialect == "sqlite" else "+00"
+    columns = _COLUMNS.split(", ")
+    target = table(name, *map(column, columns))
+    repeated = table("cfsql_repeated", *map(column, [*columns, "source"]))
+    with _temporary(db, repeated.name, f"SELECT {_COLUMNS}, 0 AS source FROM events LIMIT 0"):
+        done = 0
+        for lines, may_repeat in log.marked_blocks():
+            progress("Writing", done, log.size)
+            db.insert_rows(target, rows_of(lines, ~may_repeat, zone))
+            db.insert_rows(repeated, ((*row, lines.table) for row in rows_of(lines, may_repeat, zone)))
+            done += len(lines)
+        progress("Indexing", 0, None)
+        db.sql(f"INSERT INTO {name} ({_COLUMNS}) {_ADD_UP}")
 
 
 @contextmanager
@@ -165,32 +182,47 @@ def _settle_weights(db: Transaction, log: LogSpool, weights: Weights, rules: Rul
     return is_weighted
 
 
-def _load_if_empty(db: Transaction, lines: str) -> bool:
-    """Fill a database that has neither events nor ratings, with its indexes set aside. Return whether it was one."""
-    if db.sql("SELECT 1 FROM events LIMIT 1"):
-        return False
-    with db.bulk_load() as alone, db.without_event_triggers():
-        if alone:
-            with db.without_indexes("events"):
-                db.sql(f"INSERT INTO events ({_COLUMNS}) {lines}")
+def _load(db: Transaction, log: LogSpool, progress: Progress) -> WrittenLog:
+    """Fill a database that has neither events nor ratings, with its indexes set aside."""
+    with db.without_event_triggers():
+        with db.without_indexes("events"):
+            _insert_lines(db, log, "events", progress)
+        if _is_plain(db, log):
+            _load_plain_sums(db, log)
+        else:
             with _temporary(db, "cfsql_sums", "SELECT user_id, movie_id, rating, rated_at FROM cfsql_event_sums"):
                 db.sql("INSERT INTO cfsql_logged_pairs SELECT user_id, movie_id FROM cfsql_sums")
                 db.sql("INSERT INTO ratings SELECT * FROM cfsql_sums WHERE rating != 0")
-    return alone
-
-
-def _sum_up_loaded(db: Transaction) -> WrittenLog:
     db.sql(f"INSERT INTO cfsql_basket_changes (lines) VALUES ({ALL_LINES})")
-    set_scale(db, scale_in_force(db), anew=True)
-    drop_barred(db)
     lines, pairs, repeated = db.execute(text(_PAIRS.format("", "events"))).one()
     (ratings,) = db.sql("SELECT count(*) FROM ratings")
     return WrittenLog(Written(ratings), int(lines), int(lines), 0, pairs, repeated)
 
 
+def _is_plain(db: Transaction, log: LogSpool) -> bool:
+    """Whether every line just adds to its pair's rating, and none replaces another."""
+    weights = read_weights(db)
+    return len(log.tables) == 1 and all(weights.get(kind, 0) > 0 for kind in log.kinds)
+
+
+def _load_plain_sums(db: Transaction, log: LogSpool) -> None:
+    """For a plain log, NumPy gives the sums of `cfsql_event_sums` in half the time."""
+    weights = read_weights(db)
+    clock = advance(db, stale=True)
+    with TemporaryFile(buffering=0) as file:
+        for sums, _ in Spool(file, (lines.as_ratings(weights) for lines in log.blocks())).parts(summed=True):
+            sums["rating"] = sums["rating"].round(9)
+            db.insert_columns(LoggedPair.__table__, {"user_id": sums["user"], "movie_id": sums["movie"]})
+            rated = sums[sums["rating"] > 0]
+            insert_ratings(db, Rating.__table__, rated)
+            add_users(db, rated, clock, before=rated[:0])
+
+
 def _merge(db: Transaction, rules: Rules, replaced_kinds: set[str]) -> WrittenLog:
     """Touch only the lines that differ, so that only their users become due and a day's lines cost a day's work."""
     db.sql(f"CREATE INDEX cfsql_lines_by_line ON cfsql_lines ({LINE})")
+    if db.dialect == "postgresql":
+        db.sql("ANALYZE cfsql_lines")
     is_added = "basket IS NULL AND happened_at IS NULL" if rules.add else "FALSE"
     changed = _CHANGED_LINES.format(
         is_added=is_added, fence="LIMIT -1 OFFSET 0" if db.dialect == "sqlite" else "OFFSET 0"

@@ -70,7 +70,7 @@ def write_ratings(db: Transaction, parts: Iterable[Entries], values: Histogram, 
         set_scale(db, scale)
         clock, added = advance(db, stale=True), 0
         for rated in map(rules.standing, parts):
-            added += _insert(db, Rating.__table__, rated)
+            added += insert_ratings(db, Rating.__table__, rated)
             add_users(db, rated, clock, before=rated[:0])
     drop_barred(db)
     return Written(added)
@@ -80,7 +80,7 @@ def _merge(db: Transaction, parts: Iterable[Entries], rules: Rules) -> Written:
     """Touch only the rows that differ, so that only their users become due."""
     with db.temporary_copy(Rating.__table__, ["user_id", "movie_id", "rating", "rated_at"]) as incoming:
         for rated in parts:
-            _insert(db, incoming, rated)
+            insert_ratings(db, incoming, rated)
         new = incoming.c
         same_pair = (Rating.user_id == new.user_id) & (Rating.movie_id == new.movie_id)
         stored = select(Rating.rating).where(same_pair).exists()
@@ -146,7 +146,7 @@ def refuse_large_removal(removed: int, total: int, what: str) -> None:
         )
 
 
-def _insert(db: Transaction, table: FromClause, rated: Entries) -> int:
+def insert_ratings(db: Transaction, table: FromClause, rated: Entries) -> int:
     names = {"user_id": "user", "movie_id": "movie", "rating": "rating", "rated_at": "time"}
     db.insert_columns(table, {name: rated[part] for name, part in names.items()})
     return len(rated)

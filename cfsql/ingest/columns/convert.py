@@ -1,5 +1,6 @@
 """Rows of raw cells to lines and movies, a column at a time."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import compress
@@ -18,6 +19,8 @@ from cfsql.ingest.table import Cells, Row, Rows, column_of, listed
 from cfsql.keys import MAX_KEY_LENGTH, key_of
 from cfsql.method.arrays import Floats, Ints
 from cfsql.method.scale import MAX_RATING
+
+_PLAIN_KEY = re.compile(r"([#A-Za-z]{1,20}-?)?[0-9]{1,20}")
 
 
 class Converter:
@@ -149,6 +152,8 @@ class Converter:
         return parse_text(cell, "event", self._sep is not None, MAX_KEY_LENGTH).casefold()
 
     def _parse_basket(self, cell: object) -> str | None:
+        if isinstance(cell, str) and _PLAIN_KEY.fullmatch(cell):  # most need no more than this
+            return cell
         if not values.text_of(cell) or (is_unknown(cell) and not self._is_export):
             return None
         return key_of(parse_text(cell, "basket", self._sep is not None, MAX_KEY_LENGTH))

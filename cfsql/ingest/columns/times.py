@@ -134,9 +134,15 @@ def _epoch_seconds(cells: Cells) -> Floats:
 
 
 def _iso_seconds(cells: Cells) -> Floats:
-    moments = cells if isinstance(cells[0], datetime) else list(map(datetime.fromisoformat, cells))
+    """The lines of an order share their time, so each distinct one is read once."""
+    distinct = list(dict.fromkeys(cells))
+    moments = distinct if isinstance(cells[0], datetime) else list(map(datetime.fromisoformat, distinct))
     epoch = _EPOCH.replace(tzinfo=UTC) if moments[0].tzinfo else _EPOCH
-    return np.array([(moment - epoch).total_seconds() for moment in moments])
+    seconds = np.array([(moment - epoch).total_seconds() for moment in moments])
+    if len(distinct) == len(cells):
+        return seconds
+    by_cell = dict(zip(distinct, seconds.tolist(), strict=True))
+    return np.fromiter(map(by_cell.__getitem__, cells), float, len(cells))
 
 
 def _from_words(text: str) -> datetime:
