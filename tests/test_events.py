@@ -281,3 +281,9 @@ def test_writes_that_the_triggers_missed_are_noticed_and_mended(shop, unseen, me
     assert "refresh --all" in shop.api.status().problem
     shop.api.refresh(all=True)
     assert (ratings(shop), shop.api.status().problem) == (mended, None)
+
+
+def test_activity_counts_each_line(shop):
+    shop.sql(insert(line(1, 1, "view"), line(1, 1, "cart"), line("NULL", 1, "view", day=2)))
+    shop.sql("INSERT INTO ratings VALUES (2, 1, 7, '2024-01-02 12:00:00')")
+    assert [(day.day.day, day.ratings) for day in shop.api.activity()] == [(1, 2), (2, 2)]

@@ -1,12 +1,12 @@
 """Reads for looking around a database: a user's history, a movie's details, activity by day, and keys by prefix."""
 
-from sqlalchemy import func, null, select
+from sqlalchemy import exists, func, null, select, union_all
 from sqlalchemy.orm import InstrumentedAttribute
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import UtcDay
 from cfsql.keys import Key, key_of
-from cfsql.models import Movie, MovieGenre, MovieTag, Rating, User
+from cfsql.models import Event, LoggedPair, Movie, MovieGenre, MovieTag, Rating, User
 from cfsql.results import DayActivity, Facets, FoundKey, MovieDetails, PastRating
 from cfsql.store import catalog
 from cfsql.store.filters import YEAR
@@ -49,8 +49,10 @@ def movie_details(db: Transaction, movie: Key) -> MovieDetails:
 
 
 def activity(db: Transaction) -> list[DayActivity]:
-    """Count the ratings of each day in UTC that has any. This reads all ratings."""
-    day = UtcDay(Rating.rated_at).label("day")
+    """Count the events, and the ratings that are no sums of events, of each day in UTC. This reads them all."""
+    is_sum = exists().where(LoggedPair.user_id == Rating.user_id, LoggedPair.movie_id == Rating.movie_id)
+    times = union_all(select(Rating.rated_at).where(~is_sum), select(Event.happened_at)).subquery()
+    day = UtcDay(times.c.rated_at).label("day")
     query = select(day, func.count()).group_by(day).order_by(day)
     return [DayActivity(when, count) for when, count in db.execute(query) if when is not None]
 

@@ -10,15 +10,11 @@ import { currentFilters } from "../route.js";
 import { rankedRow, row, userLink } from "../rows.js";
 import { chartSql } from "../sql.js";
 
-export function overviewScreen(_, { facets, scale }) {
+export function overviewScreen(_, { facets }) {
   return [
     heading(null, "Overview"),
     deferred(statusTiles),
-    card(
-      "Activity",
-      scale.isCounts && "What a user had several times counts once, on the latest day",
-      deferred(activity),
-    ),
+    card("Activity", null, deferred(activity)),
     filterBar(facets),
     element("div", { class: "grid three" }, trendingPanel(), popularPanel(), usersPanel()),
   ];
