@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean, geometric_mean
 
+import baskets
 import generate
 import quality
 import repeats
@@ -85,7 +86,7 @@ def fold_rows(args: argparse.Namespace) -> Iterator[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, default=os.getenv("CFSQL_TEST_DATA"), help="default: $CFSQL_TEST_DATA")
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="sets, `folds` (MovieLens) or `again` (the shop)")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="sets, `folds`, `again` or `together`")
     parser.add_argument("--skip", nargs="+", default=[], metavar="NAME")
     parser.add_argument("--validation", action="store_true", help="score on splits of the training files")
     parser.add_argument("--set", nargs="+", default=[], metavar="NAME=VALUE", help="settings, such as k=100")
@@ -95,7 +96,7 @@ def main() -> None:
     if not args.data or not (args.data / "suite/sets.json").exists():
         parser.error("give --data or CFSQL_TEST_DATA: a folder with suite/sets.json, as --help describes")
     sets, shop = json.loads((args.data / "suite/sets.json").read_text()), args.data / "online-retail.csv.gz"
-    known = [*sets, *["folds"] * (args.data / "ml-100k").exists(), *["again"] * shop.exists()]
+    known = [*sets, *["folds"] * (args.data / "ml-100k").exists(), *["again", "together"] * shop.exists()]
     if unknown := {*(args.only or []), *args.skip} - set(known):
         parser.error(f"there is no {', '.join(unknown)}: choose from {', '.join(known)}")
     chosen = set(args.only or known) - set(args.skip)
@@ -109,6 +110,8 @@ def main() -> None:
     if "again" in chosen:
         rows = repeats.rows(shop, args.work, days_back=repeats.DAYS * args.validation)
         print_table(f"Buying again within {repeats.DAYS} days", ["list", "nDCG@10"], rows)
+    if "together" in chosen:
+        print_table("Completing a cart, nDCG@10", baskets.COLUMNS, baskets.rows(args.data, args.work, args.validation))
 
 
 if __name__ == "__main__":

@@ -17,14 +17,16 @@ from cfsql.db.database import Database
 from cfsql.errors import InputError, UnavailableError
 from cfsql.keys import Key, key_of, several
 from cfsql.lists import answers, by_sql, linking, questions, similar, storing
+from cfsql.lists.together import link_if_missing
 from cfsql.method.settings import MAX_COUNT, EngineName, Settings
 from cfsql.models import Movie, User
-from cfsql.store import browsing, catalog, charts, due, edits, erasing, events, export, mending, status
+from cfsql.store import baskets, browsing, catalog, charts, due, edits, erasing, events, export, mending, status
 from cfsql.store.blend import report_blend
 from cfsql.store.filters import Years, movie_filter
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings
 lazy from cfsql.evaluation.run import Study
+lazy from cfsql.evaluation.together import evaluate_together
 lazy from cfsql.evaluation.tuning import tune
 lazy from cfsql.ingest import ReadOptions, import_sources
 lazy from cfsql.lists.refresh import refresh, watch
@@ -212,6 +214,39 @@ class Recommender:
                 found = similar.similar(db, movies, settings, wanted)
             return answers.ranked(db, found)[offset:]
 
+    def together(
+        self,
+        movie: Movies,
+        n: int | None = _DEFAULT_COUNT,
+        *,
+        offset: int | None = 0,
+        genre: Labels | None = None,
+        tag: Labels | None = None,
+        years: Years | None = None,
+        only: Movies | None = None,
+        exclude: Movies | None = None,
+        or_trending: bool = False,
+    ) -> list[results.RankedMovie]:
+        """The movies that are bought with this one, or with this cart. One that is in no basket goes by its raters.
+
+        With `or_trending`, unknown movies are left out, and an answer that would be empty has the trending movies.
+        """
+        end = _end(n, offset)
+        link_if_missing(self._database, self._progress)
+        with self._database.read() as db:
+            cart = catalog.movie_ids(db, catalog.known_movies(db, movie) if or_trending else movie)
+            needs_movie_links = not len(cart) or len(baskets.linked_movies(db, cart)) < len(set(cart))
+        if needs_movie_links:
+            linking.catch_up(self._database, {"scoring": "fitted"}, self._progress)
+        with self._database.read() as db:
+            wanted = movie_filter(
+                db, genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending
+            )
+            found = baskets.together(db, cart, end, wanted)
+            if or_trending and not len(found):
+                found = charts.popular(db, read_scale(db), end, baskets.outside(cart, wanted), trending=True)
+            return answers.ranked(db, found)[offset:]
+
     def popular(
         self,
         n: int | None = _DEFAULT_COUNT,
@@ -262,7 +297,7 @@ class Recommender:
             return browsing.facets(db)
 
     def activity(self) -> list[results.DayActivity]:
-        """Return the number of ratings on each day that has any."""
+        """Return the number of ratings and events on each day that has any."""
         with self._database.read() as db:
             return browsing.activity(db)
 
@@ -368,6 +403,10 @@ class Recommender:
         """Measure the lists on held-out ratings, beside the popularity baseline. Changes nothing."""
         study = Study(self._database, split, liked, seed, _known(engine), self._progress)
         return study.evaluate(study.saved.changed(options), folds, test)
+
+    def evaluate_together(self, *, seed: int = 0) -> list[results.CartQuality]:
+        """Measure `together` on the latest tenth of the baskets, beside plain co-counts. Changes nothing."""
+        return evaluate_together(self._database, seed, self._progress)
 
     def tune(
         self,

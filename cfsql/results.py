@@ -295,6 +295,23 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
+class CartQuality:
+    """The nDCG@10 with which `together` and plain co-counts complete held-out baskets from `cart_size` movies.
+
+    `gain_low` to `gain_high` is the 95% interval of their difference. The last two are the mix that was chosen.
+    """
+
+    cart_size: int
+    carts: int
+    ndcg: float
+    co_counts_ndcg: float
+    gain_low: float
+    gain_high: float
+    count_share: float
+    trend_power: float
+
+
+@dataclass(frozen=True)
 class Trial:
     settings: Settings
     ndcg: float

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from cfsql.cli.bars import Bars, check_chart, draw_bars, write_chart
 from cfsql.cli.group import command, stacked
@@ -12,7 +13,7 @@ from cfsql.cli.options import METHOD_SETTINGS, engine_option, format_option, set
 from cfsql.cli.output import as_table, counted, remark, show, show_rows
 from cfsql.method.settings import Settings, option_name
 from cfsql.recommender import Recommender
-from cfsql.results import Evaluation, Quality, Tuning
+from cfsql.results import CartQuality, Evaluation, Quality, Tuning
 
 _SHOWN_TRIALS = 12
 _HELD_OUT = {
@@ -39,16 +40,21 @@ _study_options = stacked(
 
 @command()
 @click.option("--folds", type=int, default=1, help="Average this many splits, which are random unless --split says.")
+@click.option("--together", is_flag=True, help="Measure how well `together` completes the latest baskets.")
 @_study_options
 @setting_options(*METHOD_SETTINGS)
 @format_option
-def evaluate(recommender: Recommender, plot: Path | None, **options: Any) -> None:
+def evaluate(recommender: Recommender, plot: Path | None, together: bool, **options: Any) -> None:
     """Measure the lists on held-out ratings, beside bestsellers.
 
     \b
       cfsql evaluate
       cfsql evaluate --split random --folds 5 -k 100
+      cfsql evaluate --together
     """
+    if together:
+        _evaluate_together(recommender, plot=plot, **options)
+        return
     check_chart(plot)
     result = recommender.evaluate(**options)
     models = [model for model in (result.cfsql, result.popularity, result.recent) if model]
@@ -63,6 +69,19 @@ def evaluate(recommender: Recommender, plot: Path | None, **options: Any) -> Non
         remark(line)
     if plot:
         write_chart(plot, {f"{title}@10": bars for title, bars in panels.items()})
+
+
+def _evaluate_together(recommender: Recommender, seed: int, **others: Any) -> None:
+    context = click.get_current_context()
+    for name in others:
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"--together holds out the latest baskets, and takes no --{option_name(name)}")
+    rows = recommender.evaluate_together(seed=seed)
+    show(CartQuality, rows, gain_low=None, gain_high=None)
+    for row in rows:
+        verdict = "better than" if row.gain_low > 0 else "worse than" if row.gain_high < 0 else "too close to"
+        interval = f"95% interval {row.gain_low:+.3f} to {row.gain_high:+.3f}"
+        remark(f"From {counted(row.cart_size, 'item')}, {verdict} plain co-counts ({interval}).")
 
 
 def _verdict(result: Evaluation) -> list[str]:

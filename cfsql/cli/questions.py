@@ -1,4 +1,4 @@
-"""`neighbors`, `predict`, `explain`, `similar` and `search`."""
+"""`neighbors`, `predict`, `explain`, `similar`, `together` and `search`."""
 
 from typing import Any
 
@@ -119,6 +119,22 @@ def similar(recommender: Recommender, movies: tuple[str, ...], **options: Any) -
       cfsql similar Alien "Blade Runner" --genre Horror
     """
     show(RankedMovie, recommender.similar(movies, **options))
+
+
+@command()
+@click.argument("movies", nargs=-1, required=True, metavar="MOVIE...")
+@count_option(20)
+@filter_options
+@click.option("--or-trending", is_flag=True, help="Leave unknown movies out. If nothing is found, show the trending.")
+@format_option
+def together(recommender: Recommender, movies: tuple[str, ...], **options: Any) -> None:
+    """Show what is bought with one movie, or with a cart of several.
+
+    \b
+      cfsql together sku-7 -n 5
+      cfsql together sku-7 sku-12 --genre Kitchen
+    """
+    show(RankedMovie, recommender.together(movies, **options))
 
 
 @command()

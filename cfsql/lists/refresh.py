@@ -18,13 +18,14 @@ from cfsql.lists.in_memory import Snapshot, lists_in_memory
 from cfsql.lists.listed import UserLists
 from cfsql.lists.similar import refresh_similar
 from cfsql.lists.storing import store_many
+from cfsql.lists.together import refresh_basket_links
 from cfsql.lists.workers import in_turn, parallel_for
 from cfsql.method.arrays import Ints, batches
 from cfsql.method.kernels.products import Parallel
 from cfsql.method.model import Model
 from cfsql.models import User
 from cfsql.results import Progress, RefreshSummary
-from cfsql.store import charts, due, links, mending, summing
+from cfsql.store import baskets, charts, due, links, mending, summing
 from cfsql.store.state import read_settings, read_state
 from cfsql.store.statistics import read_scale
 lazy from cfsql.lists.cluster import connect
@@ -62,6 +63,7 @@ def refresh(
         movies = 0
         if job.snapshot and job.similar:
             movies = refresh_similar(database, job.snapshot, job.engine, parallel, progress)
+    refresh_basket_links(database, everyone, progress)
     return RefreshSummary(stored, round(time.perf_counter() - started, 3), job.engine, movies)
 
 
@@ -126,6 +128,7 @@ def watch(
         try:
             with database.read() as db:
                 has_work = first or read_state(db).logged or db.rows(due.due_users(db).limit(1))
+                has_work = has_work or baskets.have_changed_much(db)
             if has_work:
                 yield refresh(first)
             first = down = False

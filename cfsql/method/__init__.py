@@ -13,6 +13,7 @@ Read it in this order. Each file states its formulas, and holds their constants.
 | `fitting.py`    | The steps of a fit. The blend is learned by `holdout.py`, `candidates.py` and `learning.py`. |
 | `picking.py`    | The movies that get a place in a list, by the rules of `groups.py` and `variety.py`.       |
 | `prediction.py` | The rating that the user would give a listed movie.                                        |
+| `baskets.py`    | The links between movies that are bought together, which complete a cart.                  |
 
 `settings.py` has the defaults. `kernels/` holds array operations and no formula. Within the method, users and movies
 are numbered from 0 in the order of their ids. "Movie" stands for any item, and n(j) for movie j's number of raters.

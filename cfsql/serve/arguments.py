@@ -90,6 +90,11 @@ class Similar(Selection):
     n: Count = 20
 
 
+class Together(Selection):
+    movie: Cart
+    n: Count = 20
+
+
 class Popular(Filters):
     n: Count = 20
     trending: bool = Field(False, description="Go by what is rated lately.")

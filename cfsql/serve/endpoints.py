@@ -64,6 +64,12 @@ def similar(api: Api, query: Annotated[arguments.Similar, Query()]) -> Json:
     return Json(api.similar(**query.for_api()))
 
 
+@router.get("/together", response_model=list[results.RankedMovie])
+def together(api: Api, query: Annotated[arguments.Together, Query()]) -> Json:
+    """The movies that are bought with one movie, or with a cart of several."""
+    return Json(api.together(**query.for_api()))
+
+
 @router.get("/popular", response_model=list[results.RankedMovie])
 def popular(api: Api, query: Annotated[arguments.Popular, Query()]) -> Json:
     """The movies with the most ratings, of all time or lately."""

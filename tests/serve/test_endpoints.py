@@ -26,6 +26,7 @@ COMMANDS = {
     "similar?movie=5": "similar 5",
     "similar?movie=5&movie=4&n=4&offset=1&genre=Action": "similar 5 4 -n 4 --offset 1 --genre Action",
     "similar?movie=777&or_trending=true": "similar 777 --or-trending",
+    "together?movie=5&movie=4&offset=1&or_trending=true": "together 5 4 --offset 1 --or-trending",
     "popular": "popular",
     "popular?tag=short&years=1980..1999": "popular --tag short --years 1980..1999",
     "popular?trending=true&genre=Drama&n=5": "popular --trending --genre Drama -n 5",

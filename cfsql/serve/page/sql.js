@@ -21,3 +21,9 @@ SELECT m.key, m.title
 FROM similar_movies s JOIN movies m ON m.id = s.similar_movie_id
 WHERE s.movie_id = (SELECT id FROM movies WHERE key = ${quoted(movie)})
 ORDER BY s.rank LIMIT 10;`;
+
+export const togetherSql = (movie) => `-- For an item that is in no basket, read movie_links
+SELECT m.key, m.title
+FROM basket_links l JOIN movies m ON m.id = l.linked_movie_id
+WHERE l.movie_id = (SELECT id FROM movies WHERE key = ${quoted(movie)}) AND NOT m.hidden
+ORDER BY l.weight DESC, m.id LIMIT 10;`;

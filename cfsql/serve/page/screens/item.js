@@ -7,14 +7,20 @@ import * as format from "../format.js";
 import { listPanel } from "../panel.js";
 import { addressOf, currentFilters } from "../route.js";
 import { rankedRow } from "../rows.js";
-import { similarSql } from "../sql.js";
+import { similarSql, togetherSql } from "../sql.js";
 
 export async function itemScreen(args, { facets, scale }) {
   const item = await ask("movie", { movie: args.get("movie") });
   return [
     heading(["Item ", element("bdi", {}, item.movie)], format.itemName(item.movie, item.title), details(item, scale)),
     filterBar(facets),
-    element("div", { class: "grid halves" }, similarPanel(item.movie), nextPanel(item.movie, scale)),
+    element(
+      "div",
+      { class: "grid halves" },
+      similarPanel(item.movie),
+      togetherPanel(item.movie),
+      nextPanel(item.movie, scale),
+    ),
   ];
 }
 
@@ -45,6 +51,18 @@ function similarPanel(movie) {
     row: rankedRow,
     empty: emptyBecause("Nothing is similar yet."),
     sql: similarSql(movie),
+  });
+}
+
+function togetherPanel(movie) {
+  return listPanel({
+    title: "Bought with it",
+    about: "What shares its baskets or, if it is in none, its users",
+    endpoint: "together",
+    args: { movie, ...currentFilters() },
+    row: rankedRow,
+    empty: emptyBecause("Nothing goes with it yet. cfsql refresh links the baskets."),
+    sql: togetherSql(movie),
   });
 }
 

@@ -1,0 +1,107 @@
+"""The baskets in the log, and the links that were fitted on them."""
+
+from itertools import chain
+
+import numpy as np
+from sqlalchemy import ColumnElement, column, delete, exists, func, insert, select, table, true, union_all
+
+from cfsql.db.transaction import Transaction
+from cfsql.db.types import among
+from cfsql.method.arrays import Ints, Records
+from cfsql.method.kernels.matrix import Matrix
+from cfsql.method.ratings import Ratings, entries
+from cfsql.models import BasketChange, BasketLink, Event, EventKind, Movie, MovieLink
+from cfsql.store.charts import SCORED, Wanted
+from cfsql.store.due import DRIFT
+from cfsql.store.state import read_state
+
+MOST_LINES = 3_000_000
+"""Of a longer log only the latest baskets are read."""
+LARGEST_BASKET = 1000
+"""One with more movies says little about any two of them, and its pairs would take long to count."""
+UNFINISHED = -1
+"""In place of `State.basket_rows`, until all links are stored."""
+
+_PURCHASE_KINDS = select(table("cfsql_purchase_kinds", column("kind")).c.kind)
+_OTHER_KINDS = select(EventKind.kind).where(EventKind.weight >= 0)
+
+
+def clock(db: Transaction) -> int:
+    """Return how many lines of baskets were ever written or deleted."""
+    return int(db.scalar(select(func.sum(BasketChange.lines))) or 0)
+
+
+def compact_changes(db: Transaction) -> None:
+    """Put one row in place of those that the triggers wrote."""
+    if db.rows(select(BasketChange.lines).offset(1).limit(1)):
+        total = sum(db.execute(delete(BasketChange).returning(BasketChange.lines)).scalars())
+        db.execute(insert(BasketChange).values(lines=total))
+
+
+def have_changed_much(db: Transaction) -> bool:
+    state = read_state(db)
+    return bool(clock(db) - state.basket_clock >= max(DRIFT * state.basket_lines, 1))
+
+
+def links_are_due(db: Transaction) -> bool:
+    """Whether the baskets have changed much, or the links are unfinished or were deleted."""
+    return have_changed_much(db) or db.scalar(select(func.count(BasketLink.weight))) != read_state(db).basket_rows
+
+
+def read_baskets(db: Transaction) -> Ratings:
+    """Return the baskets as if each were a user who rated its movies 1, numbered from the latest.
+
+    They hold the purchases or, if no purchase has a basket, all events that are no dislikes.
+    """
+    in_basket = Event.basket.is_not(None) & (Event.quantity > 0)
+    has_purchases = db.scalar(select(exists().where(in_basket, Event.kind.in_(_PURCHASE_KINDS))))
+    query = select(Event.user_id, Event.basket, Event.movie_id)
+    query = query.where(in_basket, Event.kind.in_(_PURCHASE_KINDS if has_purchases else _OTHER_KINDS))
+    query = query.order_by(Event.happened_at.desc().nulls_last(), Event.basket.desc(), Event.user_id.nulls_last())
+    numbers: dict[tuple[int | None, str | None], int] = {}  # some shops number each customer's orders from 1
+    with db.execute(query.limit(MOST_LINES).execution_options(yield_per=50_000)) as result:
+        rows = chain.from_iterable(result.partitions())
+        numbered = ((numbers.setdefault((user, basket), len(numbers)), movie) for user, basket, movie in rows)
+        lines = np.fromiter(numbered, [("basket", np.int64), ("movie", np.int64)])
+    movies, columns = np.unique(lines["movie"], return_inverse=True)
+    baskets, columns = np.divmod(np.unique(lines["basket"] * len(movies) + columns), max(len(movies), 1))
+    kept = np.bincount(baskets)[baskets] <= LARGEST_BASKET
+    return Ratings.of(entries(baskets[kept], movies[columns[kept]], np.ones(kept.sum()), np.nan))
+
+
+def write_links(db: Transaction, movies: Ints, links: Matrix, part: slice) -> None:
+    """Replace the rows of `basket_links` for a range of the movies, and for the ids between them."""
+    from_start = BasketLink.movie_id >= int(movies[part.start]) if part.start else true()
+    before_stop = BasketLink.movie_id < int(movies[part.stop]) if part.stop < len(movies) else true()
+    db.execute(delete(BasketLink).where(from_start, before_stop))
+    some = links.part(part)
+    in_key_order = np.argsort(some.rows * len(movies) + some.columns)
+    columns = {
+        "movie_id": movies[part][some.rows],
+        "linked_movie_id": movies[some.columns[in_key_order]],
+        "weight": some.values[in_key_order],
+    }
+    db.insert_columns(BasketLink.__table__, columns)
+
+
+def linked_movies(db: Transaction, movies: Ints) -> Ints:
+    """Return those of these movies that have links by baskets."""
+    return db.ids(select(BasketLink.movie_id).where(among(BasketLink.movie_id, movies)).distinct())
+
+
+def outside(cart: Ints, wanted: Wanted) -> ColumnElement[bool]:
+    """Return the condition that a movie is wanted, and not in the cart."""
+    return ~among(Movie.id, cart) & (true() if wanted is None else wanted)
+
+
+def together(db: Transaction, cart: Ints, count: int, wanted: Wanted) -> Records:
+    """Return the other movies by the sum of the cart's links. A movie that is in no basket adds its `movie_links`."""
+    unlinked = np.setdiff1d(cart, linked_movies(db, cart))
+    links = union_all(
+        select(BasketLink.linked_movie_id, BasketLink.weight).where(among(BasketLink.movie_id, cart)),
+        select(MovieLink.linked_movie_id, MovieLink.weight).where(among(MovieLink.movie_id, unlinked)),
+    ).subquery()
+    score = func.sum(links.c.weight)
+    query = select(Movie.id, score).join_from(links, Movie, Movie.id == links.c.linked_movie_id)
+    query = query.where(~Movie.hidden, outside(cart, wanted))
+    return db.array(query.group_by(Movie.id).order_by(score.desc(), Movie.id).limit(count), SCORED)
