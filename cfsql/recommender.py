@@ -226,6 +226,8 @@ class Recommender:
         only: Movies | None = None,
         exclude: Movies | None = None,
         or_trending: bool = False,
+        per_group: int | None = None,
+        varied: bool | None = None,
     ) -> list[results.RankedMovie]:
         """The movies that are bought with this one, or with this cart. One that is in no basket goes by its raters.
 
@@ -236,15 +238,17 @@ class Recommender:
         with self._database.read() as db:
             cart = catalog.movie_ids(db, catalog.known_movies(db, movie) if or_trending else movie)
             needs_movie_links = not len(cart) or len(baskets.linked_movies(db, cart)) < len(set(cart))
-        if needs_movie_links:
+        if needs_movie_links or varied:
             linking.catch_up(self._database, {"scoring": "fitted"}, self._progress)
         with self._database.read() as db:
             wanted = movie_filter(
                 db, genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending
             )
-            found = baskets.together(db, cart, end, wanted)
+            wanted = baskets.beside_cart(db, cart, wanted)
+            settings = read_settings(db).changed({"per_group": per_group, "varied": varied})
+            found = baskets.together(db, cart, end, settings, wanted)
             if or_trending and not len(found):
-                found = charts.popular(db, read_scale(db), end, baskets.outside(cart, wanted), trending=True)
+                found = charts.popular_list(db, end, settings, wanted, trending=True)
             return answers.ranked(db, found)[offset:]
 
     def popular(

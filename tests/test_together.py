@@ -57,6 +57,12 @@ def test_filters(shop):
     assert movies(shop.api.together("caviar", 3, or_trending=True)) == movies(shop.api.popular(3, trending=True))
 
 
+def test_groups(shop):
+    shop.sql("UPDATE movies SET group_key = 'dairy' WHERE key IN ('cream', 'jam')")
+    assert len(shop.api.together("tea")) == 2 and len(shop.json("together", "tea", "--per-group", 2)) == 3
+    assert set(movies(shop.api.together("jam"))) == {"tea", "scone"}
+
+
 def test_without_baskets_it_goes_by_the_movies_links(sample):
     found = sample.api.together(1, 5)
     strongest = "SELECT linked_movie_id FROM movie_links WHERE movie_id = 1 ORDER BY weight DESC, 1 LIMIT 5"

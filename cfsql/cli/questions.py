@@ -126,6 +126,7 @@ def similar(recommender: Recommender, movies: tuple[str, ...], **options: Any) -
 @count_option(20)
 @filter_options
 @click.option("--or-trending", is_flag=True, help="Leave unknown movies out. If nothing is found, show the trending.")
+@setting_options(*LIST_SETTINGS)
 @format_option
 def together(recommender: Recommender, movies: tuple[str, ...], **options: Any) -> None:
     """Show what is bought with one movie, or with a cart of several.

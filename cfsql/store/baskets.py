@@ -3,16 +3,18 @@
 from itertools import chain
 
 import numpy as np
-from sqlalchemy import ColumnElement, column, delete, exists, func, insert, select, table, true, union_all
+from sqlalchemy import column, delete, exists, func, insert, select, table, true, union_all
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
 from cfsql.method.arrays import Ints, Records
 from cfsql.method.kernels.matrix import Matrix
 from cfsql.method.ratings import Ratings, entries
+from cfsql.method.settings import Settings
 from cfsql.models import BasketChange, BasketLink, Event, EventKind, Movie, MovieLink
-from cfsql.store.charts import SCORED, Wanted
+from cfsql.store.charts import SCORED, Wanted, is_listable
 from cfsql.store.due import DRIFT
+from cfsql.store.list_rules import outside_groups_of, pick_from
 from cfsql.store.state import read_state
 
 MOST_LINES = 3_000_000
@@ -89,13 +91,14 @@ def linked_movies(db: Transaction, movies: Ints) -> Ints:
     return db.ids(select(BasketLink.movie_id).where(among(BasketLink.movie_id, movies)).distinct())
 
 
-def outside(cart: Ints, wanted: Wanted) -> ColumnElement[bool]:
-    """Return the condition that a movie is wanted, and not in the cart."""
-    return ~among(Movie.id, cart) & (true() if wanted is None else wanted)
+def beside_cart(db: Transaction, cart: Ints, wanted: Wanted) -> Wanted:
+    """Narrow the condition on the movies to list, so that it leaves out the cart and the groups of its movies."""
+    others = ~among(Movie.id, cart)
+    return outside_groups_of(db, cart, others if wanted is None else others & wanted)
 
 
-def together(db: Transaction, cart: Ints, count: int, wanted: Wanted) -> Records:
-    """Return the other movies by the sum of the cart's links. A movie that is in no basket adds its `movie_links`."""
+def together(db: Transaction, cart: Ints, count: int, settings: Settings, wanted: Wanted) -> Records:
+    """Rank the wanted movies by the sum of the cart's links. A movie that is in no basket adds its `movie_links`."""
     unlinked = np.setdiff1d(cart, linked_movies(db, cart))
     links = union_all(
         select(BasketLink.linked_movie_id, BasketLink.weight).where(among(BasketLink.movie_id, cart)),
@@ -103,5 +106,5 @@ def together(db: Transaction, cart: Ints, count: int, wanted: Wanted) -> Records
     ).subquery()
     score = func.sum(links.c.weight)
     query = select(Movie.id, score).join_from(links, Movie, Movie.id == links.c.linked_movie_id)
-    query = query.where(~Movie.hidden, outside(cart, wanted))
-    return db.array(query.group_by(Movie.id).order_by(score.desc(), Movie.id).limit(count), SCORED)
+    query = query.where(is_listable(wanted)).group_by(Movie.id).order_by(score.desc(), Movie.id)
+    return pick_from(db, lambda depth: db.array(query.limit(depth), SCORED), count, settings)
