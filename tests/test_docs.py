@@ -82,7 +82,7 @@ def test_python(checkout, capsys):
     assert capsys.readouterr().out.startswith("1 ")
 
 
-@pytest.mark.parametrize("page", ["README.md", "method.md", "tables.md"])
+@pytest.mark.parametrize("page", ["README.md", "method.md", "tables.md", "events.md"])
 def test_sql(page, sample):
     sample.api.refresh(similar=True)
     for block in (block for block in blocks(page, "sql") if not block.startswith("-- PostgreSQL")):

@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from support import ROOT, assert_fails
+from support import assert_fails
 
 from cfsql.ingest import read_ratings
 
@@ -74,9 +74,13 @@ def test_add_adds_to_what_is_stored(place):
     assert stored(place) == [("1", "1", 29, "05-01"), ("2", "1", 2, "05-02")]
 
 
-def test_the_documented_upsert_adds_too(place):
-    load(place, "user,item,quantity\n1,50,2\n")
-    place.sql((ROOT / "docs" / "importing.md").read_text("utf-8").split("```sql")[1].split("```")[0])
+@pytest.mark.parametrize("day", ["", "2024-01-01"])
+def test_an_upsert_adds_too(place, day):
+    load(place, f"user,item,quantity,date\n1,50,2,{day}\n")
+    place.sql("""
+        INSERT INTO ratings (user_id, movie_id, rating, rated_at) VALUES (1, 50, 3, CURRENT_TIMESTAMP)
+        ON CONFLICT (user_id, movie_id) DO UPDATE SET rating = ratings.rating + excluded.rating
+    """)
     assert stored(place)[0][:3] == ("1", "50", 5)
 
 

@@ -163,6 +163,24 @@ def test_buying_again(place):
     assert ask(place, "Buy again", user=1) == [3]
 
 
+def test_views_orders_and_what_is_bought_together(place):
+    place.api.configure(events="view=1,purchase=5")
+    open_shop(place)
+    ask(place, "A view", user=1, movie=9)
+    for basket, (user, products) in enumerate([(1, [1, 2]), (1, [3, 4]), (None, [1, 2, 5]), (2, [3, 5])] * 2):
+        for product in products * 2:
+            line = {"basket": f"order-{basket}", "quantity": 1, "time": f"2024-05-0{basket + 1}T12:00:00Z"}
+            ask(place, "An order's line", user=user, movie=product, **line)
+    place.api.refresh()
+    assert dict(place.sql("SELECT movie_id, rating FROM ratings WHERE user_id = 1")) == {9: 1} | dict.fromkeys(
+        range(1, 5), 10
+    )
+    assert sorted(ask(place, "Buy again", user=1)) == [1, 2, 3, 4]
+    assert ask(place, "Bought together", movie=1) == ids(place.api.together(1)) == [2, 5]
+    assert ask(place, "Bought together", movie=9) == ids(place.api.together(9)) != []
+    assert ask(place, "Cart", movie=1, other=9) == ids(place.api.together([1, 9]))
+
+
 def test_a_weekly_e_mail_does_not_repeat_itself(shop):
     best, sent = shop.stored(1), []
     for _ in range(8):
@@ -267,3 +285,12 @@ def test_the_recipes_from_node(node, place, spell):
     for table, count in ("users", 201), ("movies", 101):
         stored = place.sql(f"SELECT key, id FROM {table}")
         assert len(stored) == count and all(id_ == id_of(key) for key, id_ in stored)
+
+    line = {"movie": spell(88888), "basket": 17, "quantity": 2, "time": "2024-05-01T12:00:00.000Z"}
+    from_node(node, place, ["A view", "An order's line", "An order's line"], user=spell(66666), **line)
+    from_node(node, place, ["An order's line", "An order's line"], user=None, **line)
+    assert [row[:5] for row in place.api.export("events").rows] == [
+        (None, product, "purchase", "17", 2),
+        (str(spell(66666)), product, "purchase", "17", 2),
+        (str(spell(66666)), product, "view", None, 1),
+    ]
