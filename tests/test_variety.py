@@ -93,6 +93,21 @@ def test_lists_are_full_when_the_best_movies_are_all_one_group(place, engine):
     assert ids(place.api.similar(151)) == ids(place.api.similar(151, **WHOLE))[:1]
 
 
+@on_sqlite
+@pytest.mark.parametrize("engine", ["memory", "sql"])
+def test_a_movie_that_scores_below_zero_comes_after_all_that_a_large_group_buries(place, engine):
+    """User 1 dislikes movie 1, which links to the most popular, movie 2. Movie 3 ranks below 100 variants."""
+    variants = [(user, movie, 5) for user in range(10, 14) for movie in range(100, 200)]
+    fans = [(user, movie, 5) for user in range(20, 30) for movie in (1, 2)]
+    rated = [(1, 1, 1), (30, 3, 5), *fans, *variants]
+    place.api.import_data(rated, columns="user,movie,rating")
+    place.sql("UPDATE movies SET group_key = 'socks' WHERE id >= 100")
+    place.api.configure(list_length=2)
+    place.api.refresh(engine=engine)
+    assert place.stored(1) == [100, 3]
+    assert ids(place.api.recommend(1, 5)) == [100, 3, 2]
+
+
 def test_filters_visitors_and_fallbacks_keep_to_the_groups(sample):
     sample.sql(IN_FOURS)
     sample.sql("INSERT INTO movies (id, key, group_key) VALUES (500, '500', 'g1')")
