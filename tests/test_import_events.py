@@ -98,6 +98,12 @@ def test_a_retry_and_a_file_named_twice_change_nothing(place, tmp_path):
     assert place.api.status().due == 0
 
 
+def test_added_lines_come_on_top_of_a_later_direct_count(place):
+    place.api.rate(2, 1, 10, add=True)
+    load(place, ORDERS, "--add")
+    assert ratings(place)["2", "1"] == 14
+
+
 def test_a_corrected_line_replaces_the_stored_one(place):
     load(place, ORDERS)
     assert "1 changed" in load(place, ORDERS.replace("2,1,4", "2,1,7"))

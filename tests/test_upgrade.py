@@ -197,7 +197,7 @@ def test_the_number_of_neighbors_that_counted_is_kept(release, old, saved, k):
 
 
 @from_0002
-@pytest.mark.parametrize("options", [[], ["--replace"]])
+@pytest.mark.parametrize("options", [[], ["--replace"], ["--add"]])
 def test_the_sums_of_a_log_survive_and_its_lines_do_not_double_them(place, release, tmp_path, options):
     header = "user,item,event,quantity,time\n"
     first = "1,1,buy,10,2024-01-01\n1,2,dislike,1,2024-01-01\n2,1,view,1,2024-01-01\n"
@@ -214,6 +214,7 @@ def test_the_sums_of_a_log_survive_and_its_lines_do_not_double_them(place, relea
     assert place.api.track(2, 1, "look").rating == 2
     today = "1,1,buy,1,2024-01-03\n"
     sums = [(1, 1, 14), (1, 2, -4), (2, 1, 2)]
-    assert load(second + today) == sums
+    if "--add" not in options:
+        assert load(second + today) == sums
     assert load(first + second + today, *options) == sums
     assert place.sql("SELECT kind FROM events WHERE kind LIKE '(direct%'") == []

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from sqlalchemy import BindParameter, bindparam, column, table, text
+from sqlalchemy import BindParameter, bindparam, column, select, table, text
 
 from cfsql.db.events import ALL_LINES, DIRECT_KINDS, LINE, PHRASES
 from cfsql.db.transaction import Transaction
 from cfsql.ingest.log_spool import LogSpool, rows_of
 from cfsql.ingest.spool import Spool
 from cfsql.ingest.writing import Rules, Written, insert_ratings, refuse_large_removal
-from cfsql.models import LoggedPair, Rating
+from cfsql.models import EventKind, LoggedPair, Rating
 from cfsql.results import Progress
 from cfsql.store.barred import drop_barred
 from cfsql.store.events import read_weights, save_weights
@@ -179,6 +179,7 @@ def _settle_weights(db: Transaction, log: LogSpool, weights: Weights, rules: Rul
     if is_weighted:
         set_scale(db, admit_events(db, may_rescale=rules.replace and rules.force))
     save_weights(db, {kind: weight for kind, weight in wanted.items() if kind not in DIRECT_KINDS})
+    db.execute(select(EventKind.kind).with_for_update(read=True))  # or a new weight would miss the new lines
     return is_weighted
 
 
@@ -238,8 +239,8 @@ def _merge(db: Transaction, rules: Rules, replaced_kinds: set[str]) -> WrittenLo
                 _delete_dropped(db)
             db.sql(_UPSERT)
             db.sum_events("SELECT user_id, movie_id FROM cfsql_before")
-            if not rules.add and not rules.replace:
-                _take_out_of_direct_amounts(db)
+            if not rules.replace:
+                _take_out_of_direct_amounts(db, rules)
             added, updated, removed = db.execute(text(_RATING_CHANGES)).one()
         db.sql(_LOG_BASKET_CHANGES)
         (new_lines,) = db.sql("SELECT count(*) FROM cfsql_changed WHERE stored IS NULL")
@@ -249,9 +250,13 @@ def _merge(db: Transaction, rules: Rules, replaced_kinds: set[str]) -> WrittenLo
     return WrittenLog(ratings, int(lines), new_lines, removed_lines, pairs, repeated)
 
 
-def _take_out_of_direct_amounts(db: Transaction) -> None:
-    """A count that was written directly, as by release 0.2, is the total up to its time, and so holds older lines."""
-    with _temporary(db, "cfsql_explained", _EXPLAINED):
+def _take_out_of_direct_amounts(db: Transaction, rules: Rules) -> None:
+    """A count that was written directly, as by release 0.2, is the total up to its time, and so holds older lines.
+
+    Lines that are to be added count as part of it only if one has its very time, which shows that it came from them.
+    """
+    explained = f"{_EXPLAINED} HAVING max(c.happened_at) = e.happened_at" if rules.add else _EXPLAINED
+    with _temporary(db, "cfsql_explained", explained):
         if db.sql("SELECT 1 FROM cfsql_explained LIMIT 1"):
             _delete_lines(db, "cfsql_explained")
             db.sql(f"INSERT INTO events ({_COLUMNS}) SELECT {_COLUMNS} FROM cfsql_explained WHERE quantity > 1e-8")
