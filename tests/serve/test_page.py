@@ -122,6 +122,7 @@ def test_a_walk_through_every_screen(browser, shop):
         expect_screen(page, TITLES[SCRIPT])
         expect(page.locator(".description")).to_have_text("<h1>Brewed</h1>")
         expect_list(page, "Similar", api.similar(SCRIPT, 10))
+        expect_list(page, "Bought with it", api.together(SCRIPT, 10))
         expect_list(page, "Recommended next", api.recommend(n=10, rated={SCRIPT: 5}))
         expect_fetched_as_shown(page, "Similar", shop)
 
