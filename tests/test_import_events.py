@@ -104,6 +104,13 @@ def test_added_lines_come_on_top_of_a_later_direct_count(place):
     assert ratings(place)["2", "1"] == 14
 
 
+def test_a_later_line_without_a_user_does_not_rename_a_product(place):
+    header = "customer,product,description,quantity,date\n"
+    load(place, header + "1,1,Red Pen,2,2024-01-01\n")
+    load(place, header + ",1,damaged,-5,2024-01-02\n,2,Ink,1,2024-01-02\n")
+    assert place.sql("SELECT title FROM movies ORDER BY id") == [("Red Pen",), ("Ink",)]
+
+
 def test_a_corrected_line_replaces_the_stored_one(place):
     load(place, ORDERS)
     assert "1 changed" in load(place, ORDERS.replace("2,1,4", "2,1,7"))

@@ -45,6 +45,12 @@ def write_details(db: Transaction, movies: Mapping[int, MovieRow]) -> None:
     _replace_labels(db, MovieTag, {id_: movie.tags for id_, movie in movies.items() if movie.tags is not None})
 
 
+def write_missing_details(db: Transaction, movies: Mapping[int, MovieRow]) -> None:
+    """Store the details of those of these movies that have no title yet."""
+    untitled = db.ids(select(Movie.id).where(among(Movie.id, list(movies)), Movie.title.is_(None)))
+    write_details(db, {id_: movies[id_] for id_ in untitled.tolist()})
+
+
 def add_tags(db: Transaction, tags: Set[tuple[int, str]]) -> None:
     """Store these pairs of a movie's id and a tag, beside the tags that the movies have."""
     if tags:

@@ -45,6 +45,8 @@ class Reader:
         self.kinds: dict[str, None] = {}
         """The events' names, in the order of their first lines."""
         self.movies: dict[int, MovieRow] = {}
+        self.guests_movies: dict[int, MovieRow] = {}
+        """Details that only lines without a user give. Shops book "damaged" stock so, so they replace no others."""
         self.added_tags: set[tuple[int, str]] = set()
         """Movies' ids with tags that join the stored ones."""
         self.is_log: bool | None = None
@@ -189,6 +191,8 @@ class Reader:
             column = layout.roles.columns.pop("title")
             layout.sample.table.remarks.append(f"{layout.sample.label(column)} varies within a movie, so is no title")
             details.movies = {id_: movie._replace(title=None, year=None) for id_, movie in details.movies.items()}
+        for id_ in details.named_by_guests:
+            self.guests_movies.setdefault(id_, details.movies.pop(id_))
         for id_, movie in details.movies.items():
             known = self.movies.get(id_, MovieRow())
             if movie != MovieRow() or layout.roles.is_catalog:

@@ -12,7 +12,7 @@ import numpy as np
 from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
 from cfsql.errors import InputError
-from cfsql.ingest.catalog import add_tags, write_details, write_keys
+from cfsql.ingest.catalog import add_tags, write_details, write_keys, write_missing_details
 from cfsql.ingest.lines import Lines
 from cfsql.ingest.log_spool import LogSpool
 from cfsql.ingest.log_writing import Weights, WrittenLog, write_log
@@ -189,13 +189,14 @@ def _import_log(
 
 
 def _described_movies(reader: Reader) -> set[int]:
-    return {*reader.movies, *(movie_id for movie_id, _ in reader.added_tags)}
+    return {*reader.movies, *reader.guests_movies, *(movie_id for movie_id, _ in reader.added_tags)}
 
 
 def _write_catalog(db: Transaction, reader: Reader, census: _Census) -> None:
     write_keys(db, User, {id_: reader.keys["user"].get(id_, str(id_)) for id_ in census.users})
     write_keys(db, Movie, {id_: reader.keys["movie"].get(id_, str(id_)) for id_ in census.movies})
     write_details(db, reader.movies)
+    write_missing_details(db, reader.guests_movies)
     add_tags(db, reader.added_tags)
 
 
@@ -204,7 +205,7 @@ def _summary(reader: Reader, census: _Census, written: Written, rules: Rules) ->
         ratings=written.added + written.known,
         users=len(census.users),
         movies=len(census.movies),
-        titles=sum(movie.title is not None for movie in reader.movies.values()),
+        titles=sum(movie.title is not None for movie in (reader.guests_movies | reader.movies).values()),
         tags=len(reader.added_tags) + sum(len(movie.tags or ()) for movie in reader.movies.values()),
         added=written.added,
         updated=written.updated,

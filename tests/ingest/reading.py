@@ -44,7 +44,7 @@ def read(*sources, **options):
             result.lines.append((None if user == MISSING else key("user", user), key("movie", movie), *rest))
         for user, movie, rating, time in lines.as_ratings(options.events).tolist():
             result.ratings.append((key("user", user), key("movie", movie), rating, None if math.isnan(time) else time))
-    result.movies = [(key("movie", id_), *movie[:4]) for id_, movie in reader.movies.items()]
+    result.movies = [(key("movie", id_), *movie[:4]) for id_, movie in (reader.guests_movies | reader.movies).items()]
     return result
 
 

@@ -64,6 +64,11 @@ class Details:
         """Whether most movies with several lines have several titles, as when these are the headlines of reviews."""
         return 2 * len(self._titled_otherwise) > len(self._titled_again)
 
+    @property
+    def named_by_guests(self) -> set[int]:
+        """The movies of a log whose details come from a line without a user."""
+        return set() if self._roles.is_catalog else self.movies.keys() - self._first_titles.keys()
+
     def add_catalog(self, movie_ids: Sequence[int], rows: Sequence[Row]) -> None:
         self._learn_date_order(rows)
         named = zip(movie_ids, rows, strict=True)
