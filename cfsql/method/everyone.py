@@ -72,7 +72,7 @@ def find_neighbors(user: int, community: Community, scratch: Floats) -> Vector:
 
 @compilable
 def scratch_for(community: Community) -> Floats:
-    return np.zeros((len(community.raters.needed), len(community.allowed)))
+    return np.zeros((len(community.allowed), len(community.raters.needed)))
 
 
 @compilable

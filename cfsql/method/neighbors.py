@@ -11,7 +11,7 @@ import numpy as np
 from cfsql.method.arrays import Bools, Floats
 from cfsql.method.kernels.accumulator import top
 from cfsql.method.kernels.co_rated import CoRated, Sums
-from cfsql.method.kernels.compiling import compilable, loop_for
+from cfsql.method.kernels.compiling import compilable, inlined, loop_for
 from cfsql.method.kernels.lookup import pick
 from cfsql.method.kernels.matrix import Vector
 from cfsql.method.ratings import Totals
@@ -69,10 +69,10 @@ def nearest(co_rated: CoRated, mine: Totals, everyone: Totals, allowed: Bools, r
     return Vector(pick(co_rated.others, best), pick(values, best))
 
 
-@compilable
-def _adjusted_similarity(co: Sums, mine: Totals, theirs: Totals, rules: NeighborRules) -> Floats:
+@inlined
+def _adjusted_similarity(formula: Formula, co: Sums, mine: Totals, theirs: Totals, rules: NeighborRules) -> Floats:
     """Return similarity · n / (n + shrinkage), or 0 for someone who cannot be a neighbor."""
-    value = similarity(rules.formula, co, mine, theirs, rules.shift)
+    value = similarity(formula, co, mine, theirs, rules.shift)
     if rules.shrinkage > 0:
         value = value * co.n / (co.n + rules.shrinkage)
     if rules.min_overlap > 1:
@@ -85,17 +85,27 @@ def _adjusted_similarity(co: Sums, mine: Totals, theirs: Totals, rules: Neighbor
 def similarities(co_rated: CoRated, mine: Totals, everyone: Totals, rules: NeighborRules) -> Floats:
     """Return the adjusted similarity of each of `co_rated.others`."""
     theirs = Totals(*(sums.take(co_rated.others) for sums in everyone))
-    return _adjusted_similarity(co_rated.sums, mine, theirs, rules)
+    return _adjusted_similarity(rules.formula, co_rated.sums, mine, theirs, rules)
 
 
 @loop_for(similarities)
 def _similarities(co_rated: CoRated, mine: Totals, everyone: Totals, rules: NeighborRules) -> Floats:
-    n, x, y, xy, xx, yy = co_rated.sums
-    count = pick(everyone.count, co_rated.others)
-    total = pick(everyone.total, co_rated.others)
-    squares = pick(everyone.squares, co_rated.others)
-    values = np.empty(len(co_rated.others))
+    """The usual formulas are named as constants, so that their loops have no branches and run on vectors."""
+    others = co_rated.others
+    theirs = Totals(pick(everyone.count, others), pick(everyone.total, others), pick(everyone.squares, others))
+    if rules.formula == Formula.AUTO:
+        return _each_similarity(Formula.AUTO, co_rated.sums, mine, theirs, rules)
+    if rules.formula == Formula.AUTO_FOR_COUNTS:
+        return _each_similarity(Formula.AUTO_FOR_COUNTS, co_rated.sums, mine, theirs, rules)
+    return _each_similarity(rules.formula, co_rated.sums, mine, theirs, rules)
+
+
+@inlined
+def _each_similarity(formula: Formula, sums: Sums, mine: Totals, theirs: Totals, rules: NeighborRules) -> Floats:
+    n, x, y, xy, xx, yy = sums
+    count, total, squares = theirs
+    values = np.empty(len(count))
     for one in range(len(values)):
         co = Sums(n[one], x[one], y[one], xy[one], xx[one], yy[one])
-        values[one] = _adjusted_similarity(co, mine, Totals(count[one], total[one], squares[one]), rules)
+        values[one] = _adjusted_similarity(formula, co, mine, Totals(count[one], total[one], squares[one]), rules)
     return values

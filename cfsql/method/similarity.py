@@ -10,7 +10,7 @@ import numpy as np
 
 from cfsql.method.arrays import Floats, ratio
 from cfsql.method.kernels.co_rated import Sums
-from cfsql.method.kernels.compiling import compilable
+from cfsql.method.kernels.compiling import compilable, inlined
 from cfsql.method.ratings import NOISE, Totals, mean, variation
 
 PEARSON_SHARE = 0.6
@@ -55,7 +55,7 @@ SUMS_NEEDED = {
 """The fields of `Sums` that each formula reads. It must give 0 where all of those are 0."""
 
 
-@compilable
+@inlined
 def similarity(formula: Formula, co: Sums, x: Totals, y: Totals, shift: float) -> Floats:
     """Apply a formula. `x` and `y` sum up all ratings of the two users, and `shift` is `Scale.shift`."""
     if formula == Formula.AUTO:
@@ -77,7 +77,7 @@ def similarity(formula: Formula, co: Sums, x: Totals, y: Totals, shift: float) -
     return jaccard(co, x, y)
 
 
-@compilable
+@inlined
 def auto(co: Sums, x: Totals, y: Totals, shift: float) -> Floats:
     """a · pearson + (1 − a) · cosine, with a = 0.6 c / (c + 30) for a target with c ratings.
 

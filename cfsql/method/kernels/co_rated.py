@@ -66,14 +66,14 @@ def offered_raters(raters: Raters, movies: Ints, target: int) -> Ints:
 def co_rated_sums(raters: Raters, mine: Vector, target: int, scratch: Floats) -> CoRated:
     """Return the needed sums between the target, who gave the ratings `mine`, and the raters that their movies offer.
 
-    `scratch` has a row for each of `Sums` and a column for each user. It holds zeros before and after.
+    `scratch` has a row for each user and a column for each of `Sums`. It holds zeros before and after.
     """
     starts, stops = offered_raters(raters, mine.indexes, target).T
     places = ranges(starts, stops - starts)
     others = raters.by_movie.columns.take(places).astype(np.intp)
     x = mine.values.repeat(2).repeat(stops - starts)
     y = raters.by_movie.values.take(places)
-    sums = np.zeros_like(scratch)
+    sums = np.zeros(scratch.shape[::-1])
     for field in np.flatnonzero(raters.needed):
         p, q = POWERS[field]
         np.add.at(sums[field], others, x**p * y**q)
@@ -83,73 +83,56 @@ def co_rated_sums(raters: Raters, mine: Vector, target: int, scratch: Floats) ->
 
 @loop_for(co_rated_sums)
 def _co_rated_sums(raters: Raters, mine: Vector, target: int, scratch: Floats) -> CoRated:
+    """Each user's sums lie side by side in `scratch`: the only one that is needed, or the first four, or all six."""
     windows = offered_raters(raters, mine.indexes, target)
     users = raters.by_movie.columns
     ratings = raters.by_movie.values
-    n, x, y, xy, xx, yy = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4], scratch[5]
     needs_n, needs_x, _, needs_xy, needs_xx, needs_yy = raters.needed
+    width = np.uint32(6 if needs_xx or needs_yy else 4 if needs_x or (needs_n and needs_xy) else 1)
+    sums = scratch.reshape(-1)
     pairs = 0
     for window in range(len(windows)):
         own = mine.values[window // 2]
         places = range(np.uintp(windows[window, 0]), np.uintp(windows[window, 1]))
         pairs += windows[window, 1] - windows[window, 0]
-        if needs_x:  # no formula needs x without n, y and xy
+        if width == 1:
             for place in places:
-                other = users[place]
-                theirs = ratings[place]
-                n[other] += 1
-                x[other] += own
-                y[other] += theirs
-                xy[other] += own * theirs
-        if needs_n and not needs_x:
-            for place in places:
-                n[users[place]] += 1
-        if needs_xy and not needs_x:
-            for place in places:
-                xy[users[place]] += own * ratings[place]
-        if needs_xx or needs_yy:
-            for place in places:
-                xx[users[place]] += own * own
-                yy[users[place]] += ratings[place] * ratings[place]
+                sums[users[place]] += 1.0 if needs_n else own * ratings[place]
+            continue
+        for place in places:
+            theirs = ratings[place]
+            first = users[place] * width
+            sums[first] += 1
+            sums[first + np.uint32(1)] += own
+            sums[first + np.uint32(2)] += theirs
+            sums[first + np.uint32(3)] += own * theirs
+            if width == 6:
+                sums[first + np.uint32(4)] += own * own
+                sums[first + np.uint32(5)] += theirs * theirs
 
-    # Whoever has a count, or else a product, is a candidate. Setting it to 0 keeps them from being found twice.
-    telltale = n if needs_n else xy
-    others = np.empty(min(pairs, len(n)) + 1, INDEX)
-    told = np.empty(len(others))
+    # Whoever has a first sum is a candidate. Setting it to 0 keeps them from being found twice.
+    room = min(pairs, len(scratch)) + 1
+    others = np.empty(room, INDEX)
+    table = np.empty((np.intp(width), room))
     found = np.uintp(0)
-    if pairs > len(n):
-        for user in range(len(n)):
+    if pairs > len(scratch):
+        for user in range(np.uintp(len(scratch))):
             others[found] = user
-            told[found] = telltale[user]
-            found += np.uintp(telltale[user] != 0)
-            telltale[user] = 0
+            table[0, found] = sums[user * width]
+            found += np.uintp(sums[user * width] != 0)
+            sums[user * width] = 0
     else:
         for window in range(len(windows)):
             for place in range(np.uintp(windows[window, 0]), np.uintp(windows[window, 1])):
-                other = users[place]
-                others[found] = other
-                told[found] = telltale[other]
-                found += np.uintp(telltale[other] != 0)
-                telltale[other] = 0
-    others = others[:found]
-    told = told[:found]
-    squares = needs_xx or needs_yy
-    sums = Sums(
-        told,
-        _taken(x, others) if needs_x else told,
-        _taken(y, others) if needs_x else told,
-        _taken(xy, others) if needs_xy and needs_n else told,
-        _taken(xx, others) if squares else told,
-        _taken(yy, others) if squares else told,
-    )
-    return CoRated(others, sums)
+                first = users[place] * width
+                others[found] = users[place]
+                table[0, found] = sums[first]
+                found += np.uintp(sums[first] != 0)
+                sums[first] = 0
+    for position in range(found):
+        for field in range(np.uint32(1), width):
+            table[field, position] = sums[others[position] * width + field]
+            sums[others[position] * width + field] = 0
 
-
-@compilable
-def _taken(sums: Floats, users: Ints) -> Floats:
-    """Return these users' sums and set them to 0, in a compiled loop."""
-    taken = np.empty(len(users))
-    for position in range(len(users)):
-        taken[position] = sums[users[position]]
-        sums[users[position]] = 0
-    return taken
+    n, x, y, xy, xx, yy = [table[min(field, len(table) - 1), :found] for field in range(6)]  # unneeded ones repeat
+    return CoRated(others[:found], Sums(n, x, y, xy, xx, yy))

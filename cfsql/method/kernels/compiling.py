@@ -23,6 +23,7 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 _bodies: dict[Function, Function] = {}
 """The body to compile for each function."""
+_inlined: set[Function] = set()
 _registered: set[Function] = set()
 _registering = Lock()
 
@@ -31,6 +32,12 @@ def compilable[F: Function](function: F) -> F:
     """Let compiled code call this function."""
     _bodies[function] = function
     return function
+
+
+def inlined[F: Function](function: F) -> F:
+    """Like `compilable`, for a formula that a loop applies to number after number. It is put in the loop itself."""
+    _inlined.add(function)
+    return compilable(function)
 
 
 def loop_for[F: Function](operation: Function) -> Callable[[F], F]:
@@ -54,7 +61,8 @@ def compile_for(work: Function, shared: object, item: object) -> Function:
 
 
 def _register(function: Function, body: Function) -> None:
-    overload(function, jit_options=_OPTIONS, strict=False)(lambda *_: body)
+    options = _OPTIONS | {"forceinline": function in _inlined}
+    overload(function, jit_options=options, strict=False)(lambda *_: body)
     _registered.add(function)
 
 
