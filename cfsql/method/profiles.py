@@ -13,7 +13,7 @@ from cfsql.method.model import Model
 from cfsql.method.newcomers import are_new, credited
 from cfsql.method.prediction import Habits, find_habits
 from cfsql.method.ratings import Entries, Ratings, ages, mean
-from cfsql.method.scale import Scale, interest
+from cfsql.method.scale import Scale, interest, interests
 from cfsql.method.settings import UNBOUNDED, Settings
 
 LATEST = 16
@@ -41,11 +41,13 @@ def build_profiles(ratings: Ratings, dismissed: Entries, model: Model, scale: Sc
     """`ratings` has a column for each of the model's movies."""
     limit = settings.max_history if settings.fitted else UNBOUNDED
     history = ratings.latest(limit)
-    interests = history.matrix.holding(interest(history.matrix.values, scale).astype(np.float32))
+    interest_in = history.matrix.holding(interests(history.matrix.values, scale))
     return Profiles(
-        history=interests,
+        history=interest_in,
         latest=_latest(history, scale, model.blend.next_weight(settings)),
-        votes=history.matrix.holding(_votes(history, interests, are_new(ratings, model.known_until), model, settings)),
+        votes=history.matrix.holding(
+            _votes(history, interest_in, are_new(ratings, model.known_until), model, settings)
+        ),
         rated=Matrix.empty(0) if settings.fitted else history.matrix.holding(np.ones(history.size, np.float32)),
         ratings=history.matrix.values,
         excluded=_excluded(ratings.older(limit), dismissed),
@@ -60,14 +62,14 @@ def _latest(history: Ratings, scale: Scale, recency: float) -> Matrix:
     return latest.matrix.holding(weights).where(age < LATEST)
 
 
-def _votes(history: Ratings, interests: Matrix, is_new: Bools, model: Model, settings: Settings) -> Floats:
+def _votes(history: Ratings, interest_in: Matrix, is_new: Bools, model: Model, settings: Settings) -> Floats:
     """Return for each rating r what it adds to its movie's score, before it is weighed by the neighbor's similarity.
 
     fitted: interest · the movie's vote factor, and its newcomer weight if the account is new
     votes: 1        weighted: r        predicted: r − the user's mean
     """
     if settings.fitted:
-        votes = interests.scaled(model.figures["vote_factor"]).values.astype(float)
+        votes = interest_in.scaled(model.figures["vote_factor"]).values.astype(float)
         return credited(votes, history, is_new, model.figures["newcomer_weight"])
     if settings.scoring == "votes":
         return np.ones(history.size)

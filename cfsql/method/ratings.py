@@ -8,7 +8,7 @@ import numpy as np
 
 from cfsql.method.arrays import Floats, Ints, Records, distinct, look_up, ranges, ratio, records, runs, slices, steps
 from cfsql.method.kernels.compiling import compilable
-from cfsql.method.kernels.matrix import Matrix
+from cfsql.method.kernels.matrix import INDEX, Matrix
 
 ENTRY = np.dtype([("user", "<i8"), ("movie", "<i8"), ("rating", "<f8"), ("time", "<f8")])
 """One rating. The time is in epoch seconds, and NaN where it is unknown."""
@@ -79,10 +79,11 @@ class Ratings:
     def of(rated: Entries) -> Ratings:
         """Arrange ratings that are sorted by user and movie."""
         users, lengths = runs(rated["user"])
-        rated = latest_first(rated, lengths)
         movies, columns = distinct(rated["movie"])
-        matrix = Matrix.of_rows(lengths, columns, rated["rating"])
-        return Ratings(users, movies, matrix, np.ascontiguousarray(rated["time"]))
+        columns = columns.astype(INDEX)
+        order = _latest_first(rated, lengths)
+        matrix = Matrix.of_rows(lengths, columns[order], rated["rating"][order])
+        return Ratings(users, movies, matrix, rated["time"][order])
 
     @property
     def size(self) -> int:
@@ -129,17 +130,21 @@ class Ratings:
         return Ratings(users, self.movies, matrix, self.times.take(places))
 
 
-def latest_first(rated: Entries, lengths: Ints) -> Entries:
-    """Sort each user's ratings as `Ratings` holds them. `lengths` says how many each user has."""
-    places = [np.empty(0, np.int64)]
+def _latest_first(rated: Entries, lengths: Ints) -> Ints:
+    """Return the order in which `Ratings` holds these ratings. `lengths` says how many each user has."""
+    order = np.empty(len(rated), np.intp)
     start = 0
     for part in slices(lengths, _SORTED_AT_ONCE):
-        some = rated[start : start + lengths[part].sum()]
+        stop = start + lengths[part].sum()
+        times = np.fmax(rated["time"][start:stop], -np.inf)
         later_users = np.arange(len(lengths[part]), 0, -1, dtype=np.uint16).repeat(lengths[part])
-        order = np.lexsort((some["rating"], np.fmax(some["time"], -np.inf), later_users))
-        places.append(start + order[::-1])
-        start += len(some)
-    return rated.take(np.concatenate(places))
+        earliest_first = np.argsort(times)
+        if (times[earliest_first[1:]] == times[earliest_first[:-1]]).any():  # only a tie needs the slower sort
+            earliest_first = np.lexsort((rated["rating"][start:stop], times))
+        by_user = np.argsort(later_users[earliest_first], kind="stable")
+        order[start:stop] = start + earliest_first[by_user[::-1]]
+        start = stop
+    return order
 
 
 def ages(ratings: Ratings) -> Floats:

@@ -14,6 +14,7 @@ from cfsql.method.similarity import shifted_squares
 
 LOWEST_COUNT, MAX_RATING = -1.0, 1e15
 """The limits of counts. No rating may lie further from 0 than the latter."""
+_PIECE = 16_000
 _NUMBER = r"([-+]?\d*\.?\d+)"
 
 
@@ -99,6 +100,12 @@ def interest(ratings: Floats, scale: Scale) -> Floats:
     else:
         strength = (1 - (1 - LOWEST_STAR) * (scale.high - ratings) / scale.width) / USUAL_STAR
     return np.where(ratings < dislike_line(scale), DISLIKE, strength * strength)
+
+
+def interests(ratings: Floats, scale: Scale) -> Floats:
+    """Return `interest` at single precision. It takes many ratings piece by piece, which keeps them in the cache."""
+    pieces = np.array_split(ratings, len(ratings) // _PIECE + 1)
+    return np.concatenate([interest(piece, scale).astype(np.float32) for piece in pieces])
 
 
 def dislike_line(scale: Scale) -> float:

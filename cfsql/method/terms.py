@@ -25,7 +25,7 @@ from cfsql.method.links import LINKS_KEPT, fit_weights, strongest_links
 from cfsql.method.newcomers import Newcomers, are_new, credited, find_newcomers
 from cfsql.method.next_links import find_next_links
 from cfsql.method.ratings import Ratings
-from cfsql.method.scale import Scale, interest
+from cfsql.method.scale import Scale, interests
 from cfsql.method.settings import Settings
 from cfsql.method.trends import Trends, find_trends, has_times, past_times
 
@@ -82,7 +82,7 @@ def fit_terms(
         return credited(np.ones(some.size, np.float32), some, is_new, newcomers.weights)
 
     def liking(some: Ratings) -> Floats:
-        return np.maximum(interest(some.matrix.values, scale), 0, dtype=np.float32) * credit(some)
+        return np.maximum(interests(some.matrix.values, scale), 0) * credit(some)
 
     all_liking = liking(ratings)
     ever = np.bincount(ratings.matrix.columns, all_liking, len(raters))
