@@ -102,3 +102,11 @@ def test_weights_that_gain_nothing_are_not_kept():
     guess = Blend.first_guess(trust=1)
     learned = learn_blend(random_candidates(lambda terms: terms.sum(axis=0).argmax(axis=1)), guess, trend_is_set=False)
     assert (learned.origin, learned.weights) == ("no gain", guess.weights)
+
+
+def test_a_large_database_learns_on_a_part_of_its_users(tmp_path, monkeypatch):
+    monkeypatch.setattr("cfsql.method.holdout.ENOUGH_RATINGS", 3000)
+    monkeypatch.setattr("cfsql.method.holdout.ENOUGH_FOR_A_MOVIE", 1)
+    with Recommender(tmp_path / "large.db") as api:
+        assert loaded(api, users=900).refresh().users == 900
+        assert api.blend().learned and 250 < api.blend().users < 450

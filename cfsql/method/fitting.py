@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+lazy from threadpoolctl import threadpool_limits
 
 from cfsql.method.blend import Blend
 from cfsql.method.candidates import find_candidates
-from cfsql.method.holdout import Cut, hold_out
+from cfsql.method.holdout import Cut, enough_users, hold_out
 from cfsql.method.kernels.matrix import Matrix
 from cfsql.method.kernels.products import Parallel
 from cfsql.method.learning import FEWEST_USERS, learn_blend
@@ -45,7 +46,8 @@ def fit_model(ratings: Ratings, words: Words, fitting: Fitting) -> Model:
 
 def _try_learning(ratings: Ratings, alike: Matrix, cut: Cut, fitting: Fitting) -> Blend:
     scale, settings, now, _, parallel = fitting
-    held = hold_out(ratings, scale, cut, now) if len(ratings.users) >= FEWEST_USERS else None
+    some = enough_users(ratings)
+    held = hold_out(some, scale, cut, now) if len(some.users) >= FEWEST_USERS else None
     if held is None or len(held.users) < FEWEST_USERS:
         return replace(Blend.first_guess(0), origin="too few users")
     settings = Settings(**settings.link_settings())  # the other settings can change without a new fit
@@ -54,4 +56,6 @@ def _try_learning(ratings: Ratings, alike: Matrix, cut: Cut, fitting: Fitting) -
         terms = terms._replace(blend=replace(terms.blend, hot_weight=max(terms.blend.hot_weight, LEAST_HOT_WEIGHT)))
     model = blended_model(held.kept, terms._replace(links={}), alike, parallel)  # the candidates take the links apart
     candidates = find_candidates(held, terms, model, settings, parallel)
-    return learn_blend(candidates, terms.blend, trend_is_set=settings.trend != AUTO)
+    with threadpool_limits(1, "blas"):  # for products this small, more threads only spin
+        blend = learn_blend(candidates, terms.blend, trend_is_set=settings.trend != AUTO)
+    return replace(blend, usual_size=blend.usual_size * ratings.size / some.size)

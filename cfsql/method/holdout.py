@@ -16,6 +16,9 @@ type Cut = Literal["date", "time"]
 MOST_USERS = 2500
 LATEST_SHARE = 0.1
 USERS_SHARE = 0.2
+ENOUGH_FOR_A_MOVIE = 200
+ENOUGH_RATINGS = 500_000
+"""Beyond both of these, more users would only slow the learning down."""
 
 
 class HoldOut(NamedTuple):
@@ -24,6 +27,15 @@ class HoldOut(NamedTuple):
     """The rows of the users who are tried. Each has kept ratings and a hit."""
     hits: Matrix
     """A row for each of `users`, with the held-out movies that they liked."""
+
+
+def enough_users(ratings: Ratings) -> Ratings:
+    """Return the ratings of a random part of the users that is enough to learn on. Often that is all of them."""
+    enough = max(ENOUGH_RATINGS, ENOUGH_FOR_A_MOVIE * np.count_nonzero(ratings.movie_totals.count))
+    if ratings.size <= enough:
+        return ratings
+    is_chosen = np.random.default_rng(0).random(len(ratings.users)) < enough / ratings.size
+    return ratings.of_users(ratings.users[is_chosen])
 
 
 def hold_out(ratings: Ratings, scale: Scale, cut: Cut, now: float) -> HoldOut:
