@@ -213,7 +213,7 @@ class _Answerer(NamedTuple):
 
         For a varied list, it reads the links of the listed movies and tries again, until no other movie comes in.
         """
-        scorer = self.scorer._replace(popular=self._numbers(popular))
+        scorer = self.scorer._replace(fillers=self._numbers(popular))
         if listable is not None:
             rules = scorer.rules._replace(groups=Groups.of(self.movies, listable, self.settings.per_group))
             scorer = scorer._replace(listable=np.isin(self.movies, listable["movie"]), rules=rules)

@@ -98,4 +98,4 @@ def _everyone(snapshot: Snapshot, model: Model, close: Records) -> Everyone:
     scorer = build_scorer(ratings, snapshot.dismissed, model, scale, snapshot.settings)
     community = Community.of(ratings.matrix, len(movies), snapshot.ratings.user_totals, scale, snapshot.settings)
     rules = ListRules.of(movies, snapshot.grouped, snapshot.settings.per_group, close)
-    return Everyone(community, scorer._replace(listable=listable, popular=popular, rules=rules))
+    return Everyone(community, scorer._replace(listable=listable, fillers=popular, rules=rules))

@@ -15,6 +15,6 @@ Read it in this order. Each file states its formulas, and holds their constants.
 | `prediction.py` | The rating that the user would give a listed movie.                                        |
 | `baskets.py`    | The links between movies that are bought together, which complete a cart.                  |
 
-`settings.py` has the defaults. `kernels/` holds array operations and no formula. Within the method, users and movies
-are numbered from 0 in the order of their ids. "Movie" stands for any item, and n(j) for movie j's number of raters.
+`settings.py` has the defaults. `kernels/` holds the array operations. Within the method, users and movies are
+numbered from 0 in the order of their ids. "Movie" stands for any item, and n(j) for movie j's number of raters.
 """

@@ -2,7 +2,8 @@
 
     score(j) = hot weight · hot(j) + Σ over the terms t of  weight(t) · size(j)^power(t) · factor(j)^q · term(t, j)
 
-size(j) is (n(j) + 5) / `usual_size`, and hot and factor are from `trends.py`. q is `trend_power`.
+size(j) is (n(j) + 5) / `usual_size`, which is the geometric mean of n + 5 over the hits that the blend was learned on.
+hot and factor are from `trends.py`, and q is `trend_power`.
 """
 
 from dataclasses import dataclass, replace
@@ -24,7 +25,7 @@ FIRST_WEIGHTS = {
 """The terms, which `terms.py` defines, with the first guess at their weights."""
 TERMS = tuple(FIRST_WEIGHTS)
 LINK_TERMS = TERMS[:4]
-"""These add up to `movie_links`."""
+"""These add up to the table `movie_links`, by which plain SQL scores too."""
 WORD_TERMS = ("words", "borrowed")
 
 

@@ -7,7 +7,7 @@ RATERS_DAMPING = 5
 DISLIKE_BELOW = 0.3
 """The lowest share of a scale of stars, in which a rating is a dislike."""
 LIKED_FROM = 0.6
-"""From this share of a scale of stars on, a rating may be named as the reason for a recommendation."""
+"""From this share of a scale of stars on, a rating is liked: it can be a reason, and a hit for learning."""
 DISLIKE = -0.15
 LOWEST_STAR = 0.2
 """Where the bottom of the scale lies, with its top at 1."""
@@ -17,4 +17,4 @@ COUNT_RANGE = 1 / 3
 """How far the strength of a count can lie from 1."""
 
 AGAIN_DAYS = 180
-"""After this many days, a purchase counts half for buying again."""
+"""After this many days, a purchase counts half in the view `repeat_recommendations`."""

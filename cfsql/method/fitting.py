@@ -58,4 +58,5 @@ def _try_learning(ratings: Ratings, alike: Matrix, cut: Cut, fitting: Fitting) -
     candidates = find_candidates(held, terms, model, settings, parallel)
     with threadpool_limits(1, "blas"):  # for products this small, more threads only spin
         blend = learn_blend(candidates, terms.blend, trend_is_set=settings.trend != AUTO)
-    return replace(blend, usual_size=blend.usual_size * ratings.size / some.size)
+    more_raters = ratings.size / some.size  # than each movie has in the part that was learned on
+    return replace(blend, usual_size=blend.usual_size * more_raters)

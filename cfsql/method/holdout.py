@@ -11,7 +11,10 @@ from cfsql.method.scale import Scale, liked_line
 from cfsql.method.trends import has_times, past_times
 
 type Cut = Literal["date", "time"]
-"""How timed ratings are cut: the latest tenth of them all, as a live site meets them, or each user's latest fifth."""
+"""How timed ratings are cut: the latest tenth of them all, as a live site meets them, or each user's latest fifth.
+
+A refresh cuts by `date`. An evaluation cuts as its test was cut.
+"""
 
 MOST_USERS = 2500
 LATEST_SHARE = 0.1

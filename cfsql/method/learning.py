@@ -4,6 +4,9 @@ The terms are fitted on the kept ratings, and each tried user gets their 60 best
 The weights are then moved to make the user's hits likely, where a candidate's chance is in proportion to score^γ.
 A Gaussian prior holds them near the first guess. The users are split in two halves, and each half is judged by the
 weights that the other half gives. If that raises nDCG@10, the weights of all users are kept.
+
+A user without a hit among their candidates teaches nothing, and is left out. A term below 0 counts as 0. The terms are
+taken before the model cuts them to its strongest entries, and without the 25 further links to unrated movies.
 """
 
 from dataclasses import replace
@@ -28,7 +31,7 @@ LEAST_NEIGHBORS_WEIGHT = 0.1
 HITS_POWER = 0.5
 """A user with h hits counts h^0.5 times."""
 LIVE_SHARE = 0.5
-"""This share of the users also counts with the links alone, which is all that the live view has."""
+"""This share of the users also counts with the links alone, which is all that an SQL reader has."""
 STEPS = 6
 CUTOFF = 10
 

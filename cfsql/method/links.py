@@ -4,7 +4,8 @@
    ratings in their history. Dislikes count 0. The last factor lets a heavy user's pairs say less.
 2. N(j) holds the 100 movies i with the largest G(j, i) / √(n(i) + 20).
 3. The weights w(i → j) ≥ 0 minimize ½ wᵀ (G(N, N) + Λ) w − wᵀ G(N, j), with Λ(i) = λ + 3 · G(i, i)^0.7 and λ the
-   setting `regularization`. The fit keeps movies that repeat each other from counting twice.
+   setting `regularization`. The fit keeps movies that repeat each other from counting twice. It takes eight rounds
+   of coordinate descent.
 4. A weight is evidence for the way back too: u(i → j) = w(i → j) + 0.3 · w(j → i) · ((n(j) + 5) / (n(i) + 5))^0.75.
 5. link(i → j) = 0.04 · (u / 0.04)^1.15 · (n(j) + 5)^−0.05. One strong link says more than many weak ones.
 

@@ -1,7 +1,8 @@
 """From the co-rated sums to a user's neighbors: the k others who are most similar.
 
 Under fitted scoring the sums are bounded, so that an answer costs the same in a database of any size. They run over
-the user's latest `max_movies` movies, and over the raters whom each of those offers (`kernels/co_rated.py`).
+the user's latest `max_movies` movies, and each of those offers the `max_raters` raters whose ids come just before the
+user's. If those are fewer, it also offers its last `max_raters` raters.
 """
 
 from typing import NamedTuple

@@ -10,8 +10,8 @@ number of new accounts that rated j, so a real crowd is believed too. The intere
 
     newcomer weight(j) = allowance(j) / the larger of new(j) and 10, at most 1
 
-wherever it counts for others: in the links, the trend and the neighbors' votes. The 10 covers the accounts that
-appear after the fit.
+wherever it counts for others: in the links, the trends' factor and share, and the neighbors' votes. The 10 covers
+the accounts that appear after the fit.
 """
 
 from typing import NamedTuple

@@ -2,14 +2,14 @@
 
 Under the default scoring, `fitted`, a movie j scores
 
-      blend · Σ over the neighbors v of    sim(v)² / (Σ sim² + 0.3) · v's vote for j
-    + Σ over the user's history i of       interest(i) · links(i → j)
-    + recency · Σ over their latest i of   interest(i) · e^(−age(i) / 3) · next_links(i → j)
-    + base_score(j), unless the user has only dislikes
+      weight(neighbors) · Σ over the neighbors v of  sim(v)² / (Σ sim² + 0.3) · v's vote for j
+    + Σ over the user's history i of                 interest(i) · movie_links(i → j)
+    + weight(next) · Σ over their i of age < 16 of   interest(i) · e^(−age(i) / 3) · next_links(i → j)
+    + base_score(j), if the user likes anything
 
-`blend` and `recency` are the weights of `neighbors` and `next` in `blend.py`, unless the user has set them.
-The similarities are from `neighbors.py`, the interests and votes from `profiles.py`, and the links and base scores
-from `model.py`. The plain scorings have the first line alone, in these forms:
+The similarities are from `neighbors.py`, the weights from `blend.py`, and the links and base scores from `model.py`.
+`profiles.py` has the votes, and has worked out all that stands before the links.
+The plain scorings have the first line alone, in these forms:
 
     votes: Σ sim(v)        weighted: Σ sim(v) · r(v)        predicted: x̄ + Σ sim(v) · (r(v) − v̄) / Σ |sim(v)|
 """
@@ -85,7 +85,7 @@ def vote_weights(neighbors: Vector, scorer: Scorer) -> Vector:
     """Return how much each neighbor's votes count."""
     if not scorer.fitted:
         return neighbors
-    return Vector(neighbors.indexes, scorer.blend * fitted_vote_weights(neighbors.values))
+    return Vector(neighbors.indexes, scorer.neighbors_weight * fitted_vote_weights(neighbors.values))
 
 
 @compilable
@@ -97,7 +97,7 @@ def fitted_vote_weights(similarities: Floats) -> Floats:
 
 @compilable
 def base_weight(history: Vector) -> Vector:
-    """Return the weight of the one row of base scores: 0 for a user with only dislikes, which it would outweigh."""
+    """Return the weight of the one row of base scores: 0 unless the user likes anything, as it outweighs dislikes."""
     likes_any = (history.values > 0).any()
     return Vector(np.zeros(1, INDEX), np.full(1, 1.0 if likes_any else 0.0))
 
@@ -124,7 +124,7 @@ def _best(user: int, offered: Vector, scorer: Scorer, workspace: Workspace) -> I
     assign(allowed, excluded, np.zeros(len(excluded), np.bool_))
     offer_best(workspace.picker, offered, 0.0 if scorer.fitted else -np.inf, allowed)
     if not is_full(workspace.picker):
-        _fill(scorer.popular, offered, workspace)
+        _fill(scorer.fillers, offered, workspace)
     assign(allowed, excluded, was_allowed)
     return finish(workspace.picker)
 

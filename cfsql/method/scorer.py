@@ -21,15 +21,15 @@ class Scorer(NamedTuple):
     base_scores: Matrix
     """One row, which everyone gets."""
     listable: Bools
-    """For each movie, whether it may be listed at all."""
-    popular: Ints
-    """The movies that fill up a short list, the most popular first."""
+    """For each movie, whether it may be listed at all: it is neither hidden, deleted nor filtered out."""
+    fillers: Ints
+    """The movies that fill up a short list, in the order of their `Scale.popularity`."""
     rules: ListRules
     length: int
     fitted: bool
     as_ratings: bool
     """Whether the scoring is `predicted`, whose scores are ratings."""
-    blend: float
+    neighbors_weight: float
     liked_line: float
     lowest_rating: float
     highest_rating: float
@@ -38,7 +38,7 @@ class Scorer(NamedTuple):
 def build_scorer(ratings: Ratings, dismissed: Entries, model: Model, scale: Scale, settings: Settings) -> Scorer:
     """Prepare to score the users of `ratings`, which has a column for each of the model's movies.
 
-    Every movie is listable, none is popular and no rule keeps two apart, until the caller replaces those fields.
+    Every movie is listable, none fills up and no rule keeps two apart, until the caller replaces those fields.
     """
     return Scorer(
         profiles=build_profiles(ratings, dismissed, model, scale, settings),
@@ -46,12 +46,12 @@ def build_scorer(ratings: Ratings, dismissed: Entries, model: Model, scale: Scal
         next_links=model.next_links,
         base_scores=model.base_scores,
         listable=np.ones(len(model.figures), bool),
-        popular=np.empty(0, INDEX),
+        fillers=np.empty(0, INDEX),
         rules=ListRules.none(model.movies),
         length=settings.list_length,
         fitted=settings.fitted,
         as_ratings=settings.scoring == "predicted",
-        blend=model.blend.neighbors_weight(settings),
+        neighbors_weight=model.blend.neighbors_weight(settings),
         liked_line=float(liked_line(scale)),
         lowest_rating=float(scale.low),
         highest_rating=float(scale.high),

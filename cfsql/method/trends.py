@@ -22,7 +22,7 @@ FRESH_SHARE = 0.2
 TREND_DAMPING = 50
 TREND_POWER = 0.65
 HOT_FROM = 0.001
-HOT_WEIGHT = 65
+HOT_SCALE = 65
 HOT_POWER = 1.5
 LASTING_TREND = 0.2
 DEMAND_DAYS = 30
@@ -73,7 +73,7 @@ def find_trends(ratings: Ratings, liking: Floats, ever: Floats, times: Floats, o
     return Trends(
         share=share,
         factor=((recent + TREND_DAMPING) / (ever + TREND_DAMPING)) ** TREND_POWER,
-        hot=HOT_WEIGHT * share**HOT_POWER * (share >= HOT_FROM),
+        hot=HOT_SCALE * share**HOT_POWER * (share >= HOT_FROM),
         demand=(sales + 1) ** DEMAND_POWER,
         trust=_trust(ratings, columns[fresh]),
         present=present,
