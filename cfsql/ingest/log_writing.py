@@ -24,6 +24,7 @@ from cfsql.store.scale import admit_events, scale_in_force
 from cfsql.store.state import advance
 from cfsql.store.summing import add_users, apply_changes, set_scale
 
+_SUMMED_AT_ONCE = 250_000
 _COLUMNS = "user_id, movie_id, kind, basket, quantity, happened_at"
 _IDENTITY = "user_id, movie_id, kind, basket, happened_at"
 _DIRECT = f"({PHRASES['DIRECT']}, {PHRASES['DIRECT_DISLIKE']})"
@@ -211,7 +212,8 @@ def _load_plain_sums(db: Transaction, log: LogSpool) -> None:
     weights = read_weights(db)
     clock = advance(db, stale=True)
     with TemporaryFile(buffering=0) as file:
-        for sums, _ in Spool(file, (lines.as_ratings(weights) for lines in log.blocks())).parts(summed=True):
+        spool = Spool(file, (lines.as_ratings(weights) for lines in log.blocks()), _SUMMED_AT_ONCE)
+        for sums, _ in spool.parts(summed=True):
             sums["rating"] = sums["rating"].round(9)
             db.insert_columns(LoggedPair.__table__, {"user_id": sums["user"], "movie_id": sums["movie"]})
             rated = sums[sums["rating"] > 0]
