@@ -130,6 +130,9 @@ class Postgres(Transaction):
     def prefer_indexes(self) -> None:
         self.sql("SELECT set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)")
 
+    def reuse_plans(self) -> None:
+        self.sql("SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off")
+
     def drop_triggers(self) -> None:
         for statement in self.sql(_DROP_TRIGGERS):
             self.sql(statement)

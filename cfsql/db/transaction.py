@@ -101,6 +101,9 @@ class Transaction(ABC):
     def prefer_indexes(self) -> None:  # noqa: B027
         """From here on, keep joins from reading whole tables."""
 
+    def reuse_plans(self) -> None:  # noqa: B027
+        """From here on, let triggers keep their plans. For one row, planning takes longer than running them."""
+
     @abstractmethod
     def drop_triggers(self) -> None:
         """Drop every trigger named cfsql_*, whichever release made it."""

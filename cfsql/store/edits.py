@@ -63,6 +63,7 @@ def track(db: Transaction, line: Line, loose: bool) -> Tracked:
     movie_id = _find_or_add(db, Movie, line.movie) if known_movie is None else known_movie
     known_user = None if line.user is None else find_id(db, User, line.user)
     user = _find_or_add(db, User, line.user) if line.user and known_user is None else known_user
+    db.reuse_plans()
     add_line(db, line, user, movie_id)
     rating = select(Rating.rating).where(Rating.user_id == user, Rating.movie_id == movie_id).scalar_subquery()
     weight = select(EventKind.weight).where(EventKind.kind == line.kind).scalar_subquery()
