@@ -34,7 +34,7 @@ class HoldOut(NamedTuple):
 
 def enough_users(ratings: Ratings) -> Ratings:
     """Return the ratings of a random part of the users that is enough to learn on. Often that is all of them."""
-    enough = max(ENOUGH_RATINGS, ENOUGH_FOR_A_MOVIE * np.count_nonzero(ratings.movie_totals.count))
+    enough = max(ENOUGH_RATINGS, ENOUGH_FOR_A_MOVIE * int(np.count_nonzero(ratings.movie_totals.count)))
     if ratings.size <= enough:
         return ratings
     is_chosen = np.random.default_rng(0).random(len(ratings.users)) < enough / ratings.size

@@ -135,7 +135,7 @@ def _latest_first(rated: Entries, lengths: Ints) -> Ints:
     order = np.empty(len(rated), np.intp)
     start = 0
     for part in slices(lengths, _SORTED_AT_ONCE):
-        stop = start + lengths[part].sum()
+        stop = start + int(lengths[part].sum())
         times = np.fmax(rated["time"][start:stop], -np.inf)
         later_users = np.arange(len(lengths[part]), 0, -1, dtype=np.uint16).repeat(lengths[part])
         earliest_first = np.argsort(times)
