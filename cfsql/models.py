@@ -273,6 +273,26 @@ class PackedLinks(_ById, Base):
     links: Mapped[bytes]
     next_links: Mapped[bytes]
     alike: Mapped[bytes]
+    rated_links: Mapped[bytes]
+
+
+class MovieWords(_ById, Base):
+    """A movie's weightiest words when it was last linked, the weightiest first, as a JSON list."""
+
+    __tablename__ = "cfsql_words"
+
+    words: Mapped[str]
+
+
+class TextChange(Base):
+    """A movie whose title, description, genres or tags changed, and that has yet to be linked by them."""
+
+    __tablename__ = "cfsql_text_changes"
+    __mapper_args__: ClassVar[dict[str, Any]] = {"primary_key": ["movie_id"]}  # type: ignore[misc]
+
+    movie_id: Mapped[int] = mapped_column()
+    clock: Mapped[int | None]
+    """When a refresh first began to link it."""
 
 
 class Displaced(_ByPair, Base):

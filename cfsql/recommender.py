@@ -195,16 +195,18 @@ class Recommender:
         or_trending: bool = False,
         **options: object,
     ) -> list[results.RankedMovie]:
-        """The movies that are rated most like this one, or like these.
+        """The movies that are rated most like this one, or like these. One with few ratings goes by its words too.
 
         With `or_trending`, unknown movies are left out, and if none is left the answer is the trending movies.
         """
-        if options.get("varied"):
+        with self._database.read() as db:
+            movies = catalog.movie_ids(db, catalog.known_movies(db, movie) if or_trending else movie)
+            by_words = similar.goes_by_words(db, movies, read_settings(db).changed(options))
+        if by_words or options.get("varied"):
             linking.catch_up(self._database, {"varied": True}, self._progress)
         with self._database.read() as db:
             end = _end(n, offset)
             settings = read_settings(db).changed(options).for_similar_movies(end)
-            movies = catalog.movie_ids(db, catalog.known_movies(db, movie) if or_trending else movie)
             wanted = movie_filter(
                 db, genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending
             )

@@ -229,6 +229,8 @@ class Status:
     """What is broken in the database, with its cure."""
     blend: str
     """The `summary` of the blend."""
+    movies_to_link: int
+    """How many movies have new words that the next refresh links them by. Until then, every list counts as due."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from cfsql.cli.options import (
     who,
 )
 from cfsql.cli.output import as_table, counted, note, say, show
+from cfsql.cli.questions import note_if_unrated
 from cfsql.cli.signals import until_signal
 from cfsql.method.settings import LIST_SETTINGS
 from cfsql.recommender import Recommender
@@ -65,6 +66,7 @@ def recommend(recommender: Recommender, words: tuple[str, ...], rated: tuple[str
         note("There is nothing to have again: the user's movies are disliked, hidden, dismissed or filtered out.")
     else:
         note("No movie is left to list: the others are unrated, the user's own, hidden, dismissed or filtered out.")
+    note_if_unrated(recommender, listed)
     if not listed.stored and not options["again"]:
         note(f"This list was not stored: {listed.not_stored_because}.")
 
@@ -77,7 +79,9 @@ def recommend(recommender: Recommender, words: tuple[str, ...], rated: tuple[str
 @format_option
 def popular(recommender: Recommender, **options: Any) -> None:
     """Show the movies with the most ratings, where a high rating counts for more."""
-    show(RankedMovie, recommender.popular(**options))
+    listed = recommender.popular(**options)
+    show(RankedMovie, listed)
+    note_if_unrated(recommender, listed)
 
 
 @command()

@@ -1,5 +1,6 @@
 """`neighbors`, `predict`, `explain`, `similar`, `together` and `search`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -16,10 +17,10 @@ from cfsql.cli.options import (
     setting_options,
     who,
 )
-from cfsql.cli.output import as_table, counted, named, print_table, remark, say, show
+from cfsql.cli.output import as_table, counted, named, note, print_table, remark, say, show
 from cfsql.method.settings import LIST_SETTINGS
 from cfsql.recommender import Recommender
-from cfsql.results import Explanation, FoundMovie, Neighbor, Prediction, RankedMovie, Share
+from cfsql.results import Explanation, FoundMovie, Neighbor, Prediction, RankedMovie, Recommended, Share
 
 
 @command()
@@ -118,7 +119,15 @@ def similar(recommender: Recommender, movies: tuple[str, ...], **options: Any) -
       cfsql similar "Toy Story" -n 5
       cfsql similar Alien "Blade Runner" --genre Horror
     """
-    show(RankedMovie, recommender.similar(movies, **options))
+    listed = recommender.similar(movies, **options)
+    show(RankedMovie, listed)
+    note_if_unrated(recommender, listed)
+
+
+def note_if_unrated(recommender: Recommender, listed: Sequence[RankedMovie | Recommended]) -> None:
+    """Say what a list is based on, if it has no scores because nothing has been rated."""
+    if listed and not any(item.score for item in listed) and not recommender.status().ratings:
+        note("Nothing has been rated yet, so these are the newest movies, by their release dates and years.")
 
 
 @command()

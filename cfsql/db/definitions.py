@@ -131,7 +131,8 @@ def _statements(db: Transaction) -> list[str]:
     for name, check in _ROW_POLICIES.items():
         phrases[name] = check if db.dialect == "postgresql" else "TRUE"
     statements = []
-    for name in (db.dialect, "events", f"events.{db.dialect}", f"groups.{db.dialect}", "views", "keys"):
+    triggers = (f"{topic}.{db.dialect}" for topic in ("events", "groups", "texts"))
+    for name in (db.dialect, "events", *triggers, "views", "keys"):
         script = (MIGRATIONS / "current" / f"{name}.sql").read_text("utf-8")
         script = _PHRASE.sub(lambda found: str(phrases[found[1]]), script)
         for text in script.split("\n\n"):

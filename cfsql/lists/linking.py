@@ -16,7 +16,7 @@ from cfsql.method.kernels.products import Parallel
 from cfsql.method.learning import FEWEST_USERS
 from cfsql.method.model import Model
 from cfsql.results import Progress
-from cfsql.store import charts, links
+from cfsql.store import charts, links, texts
 from cfsql.store.due import links_behind, make_links_due
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings, read_state, set_state
@@ -50,6 +50,8 @@ def store_model(database: Database, snapshot: Snapshot, model: Model, progress: 
     with database.write() as db:
         if _claim_links(db, snapshot.clock):
             links.write_model(db, model)
+            texts.write_words(db, snapshot.words)
+            texts.forget_changed(db, snapshot.clock)
             _mark_linked(db, snapshot, model)
             charts.store_popular(db)
             db.rewritten = ["movie_links", "cfsql_packed_links", "cfsql_trends"] if len(parts) > 1 else []

@@ -16,6 +16,7 @@ from cfsql.errors import UnavailableError
 from cfsql.lists import by_sql, linking
 from cfsql.lists.in_memory import Snapshot, lists_in_memory
 from cfsql.lists.listed import UserLists
+from cfsql.lists.new_titles import link_new_titles
 from cfsql.lists.similar import refresh_similar
 from cfsql.lists.storing import store_many
 from cfsql.lists.together import refresh_basket_links
@@ -25,7 +26,7 @@ from cfsql.method.kernels.products import Parallel
 from cfsql.method.model import Model
 from cfsql.models import User
 from cfsql.results import Progress, RefreshSummary
-from cfsql.store import baskets, charts, due, links, mending, summing
+from cfsql.store import baskets, charts, due, links, mending, summing, texts
 from cfsql.store.state import read_settings, read_state
 from cfsql.store.statistics import read_scale
 lazy from cfsql.lists.cluster import connect
@@ -48,6 +49,8 @@ def refresh(
     """Recompute what is due or, for `everyone`, all. `address` is that of a Dask scheduler."""
     started = time.perf_counter()
     with nullcontext() if address is None else connect(address, engine) as cluster:
+        if not everyone:
+            link_new_titles(database, progress)
         with ThreadPoolExecutor(1) as beside:
             mended = beside.submit(mending.check_and_mend, database) if everyone else None
             job = _plan(database, everyone, similar, "memory" if address else engine)
@@ -127,7 +130,8 @@ def watch(
     while not stop.is_set():
         try:
             with database.read() as db:
-                has_work = first or read_state(db).logged or db.rows(due.due_users(db).limit(1))
+                has_work = first or read_state(db).logged or texts.count_changed(db)
+                has_work = has_work or db.rows(due.due_users(db).limit(1))
                 has_work = has_work or baskets.have_changed_much(db)
             if has_work:
                 yield refresh(first)

@@ -1,9 +1,10 @@
-"""Movies that are rated alike: neighbors, with the axes swapped."""
+"""Movies that are rated alike, which are neighbors with the axes swapped, or described alike."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import delete, exists
+from sqlalchemy import delete, exists, select
 
 from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
@@ -15,15 +16,18 @@ from cfsql.method.everyone import Community
 from cfsql.method.kernels.accumulator import top
 from cfsql.method.kernels.matrix import Matrix, Vector
 from cfsql.method.kernels.products import Parallel
+from cfsql.method.model import Model
 from cfsql.method.neighbors import ZERO, NeighborRules, similarities
 from cfsql.method.picking import ListRules
 from cfsql.method.ratings import totals_at
-from cfsql.method.settings import Settings
+from cfsql.method.settings import AUTO, Settings
+from cfsql.method.similar_by_words import mixed, similar_by_words
 from cfsql.method.similar_movies import AllMovies, similar_movies
+from cfsql.method.terms import thinness
 from cfsql.method.variety import NO_PAIRS
-from cfsql.models import Rating, SimilarMovie
+from cfsql.models import Movie, Rating, SimilarMovie
 from cfsql.results import Progress
-from cfsql.store import barred, charts, state
+from cfsql.store import barred, charts, links, state
 from cfsql.store.list_rules import outside_groups_of, pick_from, read_close_pairs
 from cfsql.store.statistics import MOVIES, read_totals, scale_for_sums
 from cfsql.sums.aggregate import aggregate, read_candidates
@@ -31,27 +35,35 @@ from cfsql.sums.aggregate import aggregate, read_candidates
 _MOVIES_AT_ONCE = 256
 
 
-def similar(db: Transaction, movies: Ints, settings: Settings, wanted: charts.Wanted = None) -> Records:
-    """Return the k movies outside these movies' groups that have the highest mean similarity to them.
+class _Batch(NamedTuple):
+    movies: Ints
+    found: Matrix
+    """A row of similar movies' ids for each of those."""
 
-    If nobody rated these, it goes by their genres.
-    """
+
+def goes_by_words(db: Transaction, movies: Ints, settings: Settings) -> bool:
+    """Return whether any of these movies has so few ratings that its similar movies go by its words too."""
+    return settings.similarity == AUTO and bool(thinness(read_totals(db, MOVIES, movies).count).any())
+
+
+def similar(db: Transaction, movies: Ints, settings: Settings, wanted: charts.Wanted = None) -> Records:
+    """Return the k movies outside these movies' groups that have the highest mean similarity to them."""
     db.prefer_indexes()
     movies = np.unique(movies)
     wanted = outside_groups_of(db, movies, wanted)
     scale = scale_for_sums(db)
     rules = NeighborRules.of(settings, scale)
     totals = read_totals(db, MOVIES, movies)
-    if not totals.count.any():
-        return pick_from(db, lambda depth: charts.same_genres(db, movies, depth, wanted), settings.k, settings)
-    others = []
-    values = []
+    alike = links.read_alike(db, movies[thinness(totals.count) > 0]) if settings.similarity == AUTO else {}
+    rows = []
     for place, movie in enumerate(movies.tolist()):
         candidates = read_candidates(db, aggregate(MOVIES, movie, rules.sums_needed(), scale), MOVIES)
-        others.append(candidates.ids)
-        values.append(similarities(candidates.co_rated, totals_at(totals, place), candidates.totals, rules).clip(0))
-    found, numbers = distinct(np.concatenate(others))
-    means = np.bincount(numbers, np.concatenate(values)) / np.count_nonzero(totals.count)
+        values = similarities(candidates.co_rated, totals_at(totals, place), candidates.totals, rules).clip(0)
+        row = Vector(candidates.ids, values)
+        rows.append(mixed(row, alike[movie], totals.count[place]) if movie in alike else row)
+    found, numbers = distinct(np.concatenate([row.indexes for row in rows]))
+    known_movies = int(np.sum((totals.count > 0) | np.isin(movies, list(alike))))
+    means = np.bincount(numbers, np.concatenate([row.values for row in rows])) / max(known_movies, 1)
     listable = np.isin(found, charts.listable(db, wanted, found)) & ~np.isin(found, movies)
 
     def most_similar(count: int) -> Records:
@@ -63,44 +75,74 @@ def similar(db: Transaction, movies: Ints, settings: Settings, wanted: charts.Wa
 
 def refresh_similar(database: Database, snapshot: Snapshot, engine: str, parallel: Parallel, progress: Progress) -> int:
     """Fill `similar_movies`, and return for how many movies."""
-    movies = snapshot.ratings.movies
     settings = snapshot.settings.for_similar_movies(snapshot.settings.list_length)
+    with database.read() as db:
+        model = links.read_model(db) if settings.similarity == AUTO else None
+        known = db.ids(select(Movie.id))
+    with_words = np.intersect1d(model.movies[model.alike.lengths > 0] if model else known[:0], known)
+    movies = np.union1d(snapshot.ratings.movies, with_words)
     if engine == "memory":
-        computed = _in_memory(database, snapshot, settings, parallel)
+        computed = _in_memory(database, snapshot, model, movies, settings, parallel)
     else:
         computed = _by_sql(database, movies, settings)
     done = 0
-    for found in computed:
+    for some, found in computed:
         with database.write_batch() as db:
-            _store(db, movies[done : done + found.height], found)
-        done += found.height
+            _store(db, some, found)
+        done += len(some)
         progress("Similar movies", done, len(movies))
     with database.write() as db:
-        db.execute(delete(SimilarMovie).where(~exists().where(Rating.movie_id == SimilarMovie.movie_id)))
+        unrated = db.ids(select(Movie.id).where(~exists().where(Rating.movie_id == Movie.id)))
+        db.execute(delete(SimilarMovie).where(among(SimilarMovie.movie_id, np.setdiff1d(unrated, with_words))))
+        db.execute(delete(SimilarMovie).where(~exists().where(Movie.id == SimilarMovie.movie_id)))
         state.set_state(db, similar_clock=snapshot.clock)
     return done
 
 
-def _by_sql(database: Database, movies: Ints, settings: Settings) -> Iterator[Matrix]:
-    """Yield a row of similar movies' ids for each movie, batch by batch."""
+def refresh_similar_of(database: Database, movies: Ints) -> None:
+    """Replace the rows of `similar_movies` for these movies, if the table is in use."""
+    with database.read() as db:
+        if not db.scalar(select(exists(SimilarMovie.rank.label("any")))):
+            return
+        settings = state.read_settings(db)
+        movies = db.ids(select(Movie.id).where(among(Movie.id, movies)))
+    for some, found in _by_sql(database, movies, settings.for_similar_movies(settings.list_length)):
+        with database.write_batch() as db:
+            _store(db, some, found)
+
+
+def _by_sql(database: Database, movies: Ints, settings: Settings) -> Iterator[_Batch]:
     for batch in batches(movies, SQL_BATCH):
         with database.read() as db:
             rows = [similar(db, movie, settings) for movie in batch[:, None]]
         found = np.concatenate(rows)
-        yield Matrix(np.cumsum([0, *map(len, rows)]), found["movie"], found["score"])
+        yield _Batch(batch, Matrix(np.cumsum([0, *map(len, rows)]), found["movie"], found["score"]))
 
 
-def _in_memory(database: Database, snapshot: Snapshot, settings: Settings, parallel: Parallel) -> Iterator[Matrix]:
-    """Yield a row of similar movies' ids for each movie, batch by batch."""
+def _in_memory(
+    database: Database, snapshot: Snapshot, model: Model | None, movies: Ints, settings: Settings, parallel: Parallel
+) -> Iterator[_Batch]:
+    """Without a `model`, no movie goes by its words."""
     ratings = snapshot.ratings
-    by_movie = ratings.matrix.transposed(len(ratings.movies))
-    community = Community.of(by_movie, len(ratings.users), ratings.movie_totals, snapshot.scale, settings)
-    community = community._replace(allowed=np.isin(ratings.movies, snapshot.listable))
+    model = model.including(ratings.movies) if model else None
+    ids = model.movies if model else ratings.movies
+    alike = model.alike if model else Matrix.empty(len(ids))
+    totals = ratings.movie_totals.looked_up(ratings.movies, ids)
+    by_movie = ratings.over(ids).matrix.transposed(len(ids))
+    community = Community.of(by_movie, len(ratings.users), totals, snapshot.scale, settings)
+    community = community._replace(allowed=np.isin(ids, snapshot.listable))
     with database.read() as db:
         close = read_close_pairs(db) if settings.varied else NO_PAIRS
-    all_movies = AllMovies(community, ListRules.of(ratings.movies, snapshot.grouped, settings.per_group, close))
-    for found in parallel(similar_movies, all_movies, batches(np.arange(by_movie.height), _MOVIES_AT_ONCE)):
-        yield found._replace(columns=ratings.movies[found.columns])
+    all_movies = AllMovies(community, ListRules.of(ids, snapshot.grouped, settings.per_group, close))
+
+    numbers = ids.searchsorted(movies)
+    by_words = ((thinness(totals.count) > 0) & (alike.lengths > 0))[numbers]
+    parts = list(batches(numbers[~by_words], _MOVIES_AT_ONCE))
+    for part, found in zip(parts, parallel(similar_movies, all_movies, parts), strict=True):
+        yield _Batch(ids[part], found._replace(columns=ids[found.columns]))
+    for part in batches(numbers[by_words], _MOVIES_AT_ONCE):
+        found = similar_by_words(all_movies, alike, part)
+        yield _Batch(ids[part], found._replace(columns=ids[found.columns]))
 
 
 def _store(db: Transaction, movies: Ints, found: Matrix) -> None:

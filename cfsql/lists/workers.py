@@ -12,6 +12,7 @@ from pathlib import Path
 from cfsql.method.kernels.compiling import compile_for
 from cfsql.method.kernels.products import Parallel
 from cfsql.method.ratings import Ratings
+from cfsql.method.words import Words
 
 LARGE_JOB = 400_000
 """From the work of this many ratings on, loading the compiled code takes less time than it saves."""
@@ -28,6 +29,12 @@ _CPU_QUOTAS = (
 def parallel_for(ratings: Ratings, lists: int = 0, words: int = 0) -> Parallel:
     """Return the way to run a job that fits these ratings and so many words of a catalog, and makes so many lists."""
     work = ratings.size + words + _RATINGS_LIKE_A_MOVIE * len(ratings.movies) + _RATINGS_LIKE_A_LIST * lists
+    return compiled_in_threads if work >= LARGE_JOB else in_turn
+
+
+def parallel_for_words(words: Words) -> Parallel:
+    """Return the way to run a job that links some movies of this catalog, and reads no ratings."""
+    work = len(words.weights.values) + _RATINGS_LIKE_A_MOVIE * len(words.movies)
     return compiled_in_threads if work >= LARGE_JOB else in_turn
 
 

@@ -11,6 +11,7 @@ Read it in this order. Each file states its formulas, and holds their constants.
 | `model.py`      | What is fitted ahead: the terms, under the weights of `blend.py`.                          |
 | `terms.py`      | The terms, from `links.py`, `words.py`, `next_links.py`, `trends.py` and `newcomers.py`.   |
 | `fitting.py`    | The steps of a fit. The blend is learned by `holdout.py`, `candidates.py` and `learning.py`. |
+| `relinking.py`  | The links of a title that is added between two fits.                                       |
 | `picking.py`    | The movies that get a place in a list, by the rules of `groups.py` and `variety.py`.       |
 | `prediction.py` | The rating that the user would give a listed movie.                                        |
 | `baskets.py`    | The links between movies that are bought together, which complete a cart.                  |

@@ -66,7 +66,9 @@ def _products(held: HoldOut, terms: Terms, model: Model, settings: Settings, par
     voters = _voters(held, terms, settings, parallel)
     profiles = build_profiles(held.kept, NO_ENTRIES, model, terms.scale, settings)
     history = profiles.history.picked(held.users)
-    products = {term: Sides(history, links.scaled(terms.multipliers(term))) for term, links in terms.links.items()}
+    products = {
+        term: Sides(history, links.scaled(terms.multipliers(term))) for term, links in terms.links.by_name.items()
+    }
     products["next"] = Sides(profiles.latest.picked(held.users), model.next_links)
     products["neighbors"] = Sides(voters, profiles.votes)
     return products

@@ -54,7 +54,8 @@ def _try_learning(ratings: Ratings, alike: Matrix, cut: Cut, fitting: Fitting) -
     terms = fit_terms(held.kept, alike, scale, settings, None, now, parallel)
     if settings.trend == AUTO and terms.trends:
         terms = terms._replace(blend=replace(terms.blend, hot_weight=max(terms.blend.hot_weight, LEAST_HOT_WEIGHT)))
-    model = blended_model(held.kept, terms._replace(links={}), alike, parallel)  # the candidates take the links apart
+    without_links = terms._replace(links=terms.links._replace(by_name={}))  # the candidates take them apart
+    model = blended_model(held.kept, without_links, alike, parallel)
     candidates = find_candidates(held, terms, model, settings, parallel)
     with threadpool_limits(1, "blas"):  # for products this small, more threads only spin
         blend = learn_blend(candidates, terms.blend, trend_is_set=settings.trend != AUTO)

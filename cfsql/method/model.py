@@ -23,7 +23,7 @@ from cfsql.method.kernels.products import Parallel, Pruning, strongest_sums
 from cfsql.method.links import LINKS_KEPT
 from cfsql.method.newcomers import UNKNOWN_MOVIE_WEIGHT
 from cfsql.method.ratings import Ratings, Totals
-from cfsql.method.terms import NEW_LINKS_KEPT, Terms
+from cfsql.method.terms import NEW_LINKS_KEPT, LinkTerms, Terms
 from cfsql.method.trends import Trends
 
 VOTE_DISCOUNT = 0.2
@@ -38,6 +38,7 @@ FIGURES = np.dtype(
         ("vote_factor", "<f4"),
         ("base_score", "<f4"),
         ("newcomer_weight", "<f4"),
+        ("factor", "<f4"),
     ]
 )
 """What the model holds for one movie: its id, the `Totals` of its ratings at the fit, and its fitted numbers."""
@@ -52,6 +53,8 @@ class Model:
     next_links: Matrix
     alike: Matrix
     """The movies that are most like each by their words."""
+    rated_links: Matrix
+    """L, by which new titles are linked until the next fit. It is empty where no two movies are alike."""
     overall: Totals
     """Sums up all ratings at the fit."""
     blend: Blend = field(default_factory=lambda: Blend.first_guess(trust=0))
@@ -70,8 +73,9 @@ class Model:
         figures["count"], figures["total"], figures["squares"] = totals
         figures["vote_factor"] = (totals.count + RATERS_DAMPING) ** -VOTE_DISCOUNT
         figures["newcomer_weight"] = UNKNOWN_MOVIE_WEIGHT
+        figures["factor"] = 1
         empty = Matrix.empty(len(movies))
-        return Model(figures, empty, empty, empty, overall)
+        return Model(figures, empty, empty, empty, empty, overall)
 
     @property
     def movies(self) -> Ints:
@@ -97,10 +101,15 @@ class Model:
         numbers = together.searchsorted(known)
         figures = Model.unfitted(together, Totals(*np.zeros((3, len(together)))), self.overall).figures
         figures[numbers] = self.figures
-        links = self.links.renumbered(numbers, len(together))
-        next_links = self.next_links.renumbered(numbers, len(together))
-        alike = self.alike.renumbered(numbers, len(together))
-        return replace(self, figures=figures, links=links, next_links=next_links, alike=alike, trends=None)
+        return replace(
+            self,
+            figures=figures,
+            links=self.links.renumbered(numbers, len(together)),
+            next_links=self.next_links.renumbered(numbers, len(together)),
+            alike=self.alike.renumbered(numbers, len(together)),
+            rated_links=self.rated_links.renumbered(numbers, len(together)),
+            trends=None,
+        )
 
 
 def blended_model(ratings: Ratings, terms: Terms, alike: Matrix, parallel: Parallel) -> Model:
@@ -111,17 +120,18 @@ def blended_model(ratings: Ratings, terms: Terms, alike: Matrix, parallel: Paral
     figures = Model.unfitted(ratings.movies, totals, totals.summed()).figures
     figures["vote_factor"] *= terms.preference("neighbors")
     figures["newcomer_weight"] = terms.newcomers.weights
+    figures["factor"] = terms.factors
     base_scores = terms.multipliers("popular") * terms.popular + blend.hot_weight * terms.hot
     highest = np.argsort(-base_scores.astype(np.float32), kind="stable")[:BASE_SCORES_KEPT]
     figures["base_score"][highest] = base_scores[highest]
 
-    weighted = [links.scaled(terms.multipliers(term)) for term, links in terms.links.items()]
-    weighted.append(terms.links_to_new.scaled(terms.multipliers("words")))
+    no_links = Matrix.empty(len(figures))
     return Model(
         figures=figures,
-        links=strongest_of_each_kind(weighted, totals.count, parallel),
+        links=blended_links(terms.links, terms.raters, terms.factors, blend, parallel),
         next_links=terms.next_links.scaled(terms.preference("next")),
         alike=alike,
+        rated_links=terms.links.by_name.get("links", no_links) if len(alike.values) else no_links,
         overall=totals.summed(),
         blend=blend,
         known_until=terms.newcomers.known_until,
@@ -130,8 +140,12 @@ def blended_model(ratings: Ratings, terms: Terms, alike: Matrix, parallel: Paral
     )
 
 
-def strongest_of_each_kind(terms: list[Matrix], raters: Floats, parallel: Parallel) -> Matrix:
+def blended_links(terms: LinkTerms, raters: Floats, factors: Floats, blend: Blend, parallel: Parallel) -> Matrix:
     """Return each movie's strongest summed links to movies with ratings, and then those to movies without."""
-    to_rated = strongest_sums(terms, Pruning(LINKS_KEPT, raters > 0), parallel)
-    to_new = [term.where(raters[term.columns] == 0) for term in terms]
+    weighted = [
+        links.scaled(blend.weights[term] * blend.preference(term, raters, factors))
+        for term, links in [*terms.by_name.items(), ("words", terms.to_new)]
+    ]
+    to_rated = strongest_sums(weighted, Pruning(LINKS_KEPT, raters > 0), parallel)
+    to_new = [term.where(raters[term.columns] == 0) for term in weighted]
     return to_rated.joined(strongest_sums(to_new, Pruning(NEW_LINKS_KEPT, raters == 0), parallel))

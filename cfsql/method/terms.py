@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cfsql.method.arrays import Floats, ratio
+from cfsql.method.arrays import Bools, Floats, ratio
 from cfsql.method.blend import Blend
 from cfsql.method.kernels.matrix import Matrix
 from cfsql.method.kernels.products import Parallel, Pruning, strongest_products
@@ -35,13 +35,17 @@ BORROWED_SELF = 0.3
 NEW_LINKS_KEPT = 25
 
 
+class LinkTerms(NamedTuple):
+    by_name: dict[str, Matrix]
+    """The terms `links`, `two_steps`, `words` and `borrowed`."""
+    to_new: Matrix
+    """The part of `words` that leads to movies without ratings."""
+
+
 class Terms(NamedTuple):
     """The matrices have a row and a column for each movie, and the arrays a number for each."""
 
-    links: dict[str, Matrix]
-    """The terms `links`, `two_steps`, `words` and `borrowed`."""
-    links_to_new: Matrix
-    """The part of `words` that leads to movies without ratings."""
+    links: LinkTerms
     next_links: Matrix
     popular: Floats
     raters: Floats
@@ -103,28 +107,8 @@ def fit_terms(
     if trends:
         next_links = find_next_links(history, credit(history), weights, raters, preference("next"), parallel)
 
-    shares = likeness_shares(alike)
-    leading_to_alike = shares.transposed(len(raters))
-    itself_and_links = links.with_diagonal(1)
-
-    def strongest(left: Matrix, right: Matrix, count: int, preference: Floats) -> Matrix:
-        return strongest_products(left, right, Pruning(count, preference), parallel)
-
-    to_rated = leading_to_alike.where(raters[leading_to_alike.columns] > 0)
-    to_new = leading_to_alike.where(raters[leading_to_alike.columns] == 0)
     return Terms(
-        links={
-            "links": links,
-            "two_steps": strongest(links, links, LINKS_KEPT, preference("two_steps")),
-            "words": strongest(itself_and_links, to_rated, LINKS_KEPT, preference("words")),
-            "borrowed": strongest(
-                shares.scaled_rows(thinness(raters)),
-                links.with_diagonal(BORROWED_SELF),
-                LINKS_KEPT,
-                preference("borrowed"),
-            ),
-        },
-        links_to_new=strongest(itself_and_links, to_new, NEW_LINKS_KEPT, preference("words")),
+        links=link_terms(links, alike, raters, factors, blend, parallel),
         next_links=next_links,
         popular=ratio(ever, ever.sum()),
         raters=raters,
@@ -135,6 +119,39 @@ def fit_terms(
         scale=scale,
         blend=blend,
     )
+
+
+def link_terms(
+    links: Matrix,
+    alike: Matrix,
+    raters: Floats,
+    factors: Floats,
+    blend: Blend,
+    parallel: Parallel,
+    is_source: Bools | None = None,
+) -> LinkTerms:
+    """Return the terms that follow from L and the likeness. With `is_source`, the other movies' rows stay empty."""
+
+    def of_sources(matrix: Matrix) -> Matrix:
+        return matrix if is_source is None else matrix.where(is_source.repeat(matrix.lengths))
+
+    def strongest(left: Matrix, right: Matrix, count: int, term: str) -> Matrix:
+        pruning = Pruning(count, blend.preference(term, raters, factors))
+        return strongest_products(of_sources(left), right, pruning, parallel)
+
+    shares = likeness_shares(alike)
+    leading_to_alike = shares.transposed(len(raters))
+    to_rated = leading_to_alike.where(raters[leading_to_alike.columns] > 0)
+    to_new = leading_to_alike.where(raters[leading_to_alike.columns] == 0)
+    itself_and_links = links.with_diagonal(1)
+    thin_shares = shares.scaled_rows(thinness(raters))
+    by_name = {
+        "links": of_sources(links),
+        "two_steps": strongest(links, links, LINKS_KEPT, "two_steps"),
+        "words": strongest(itself_and_links, to_rated, LINKS_KEPT, "words"),
+        "borrowed": strongest(thin_shares, links.with_diagonal(BORROWED_SELF), LINKS_KEPT, "borrowed"),
+    }
+    return LinkTerms(by_name, strongest(itself_and_links, to_new, NEW_LINKS_KEPT, "words"))
 
 
 def likeness_shares(alike: Matrix) -> Matrix:

@@ -12,19 +12,20 @@ import re
 import unicodedata
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from cfsql.method.arrays import Ints, ratio
-from cfsql.method.kernels.matrix import Matrix
+from cfsql.method.kernels.matrix import Matrix, row_of
 from cfsql.method.kernels.products import Parallel, Pruning, strongest_products
 
 ALIKE_KEPT = 50
 WORDS_OF_A_MOVIE = 60
 MOVIES_OF_A_WORD = 1000
+WORDS_NAMED = 30
 LONGEST_TEXT = 20_000
 """The characters of a description after these are not read."""
 
@@ -114,3 +115,11 @@ def find_alike(words: Words, parallel: Parallel, rows: Ints | None = None) -> Ma
     rows = np.arange(len(words.movies)) if rows is None else rows
     by_movie = words.weights.picked(rows).strongest(WORDS_OF_A_MOVIE)
     return strongest_products(by_movie, by_word, Pruning(ALIKE_KEPT, np.ones(len(words.movies))), parallel, rows)
+
+
+def weightiest_words(words: Words, rows: Ints) -> Iterator[list[str]]:
+    """Yield the weightiest words of each movie in these rows, the weightiest first."""
+    for row in rows.tolist():
+        columns, weights = row_of(words.weights, row)
+        weightiest = columns[np.argsort(-weights, kind="stable")[:WORDS_NAMED]]
+        yield [words.names[column] for column in weightiest.tolist()]

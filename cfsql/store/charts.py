@@ -1,16 +1,29 @@
-"""Rankings of movies that need no neighbors: popular, trending, of the same genres, and to have again."""
+"""Rankings of movies that need no neighbors: popular, trending, and to have again."""
 
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Select, column, delete, exists, func, literal, select, table
+from sqlalchemy import (
+    ColumnElement,
+    Integer,
+    Select,
+    cast,
+    column,
+    delete,
+    exists,
+    extract,
+    func,
+    literal,
+    select,
+    table,
+)
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
 from cfsql.method.arrays import Ints, Records
 from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
-from cfsql.models import Movie, MovieGenre, MovieStats, PopularMovie, Trend, TrendingMovie
+from cfsql.models import Movie, PopularMovie, Trend, TrendingMovie
 from cfsql.store.list_rules import pick_from
 from cfsql.store.state import read_settings
 from cfsql.store.statistics import MOVIES, current, read_scale
@@ -19,6 +32,7 @@ type Wanted = ColumnElement[bool] | None
 """A condition on the movies to list."""
 SCORED = np.dtype([("movie", "i8"), ("score", "f8")])
 STORED_LENGTH = 100
+YEAR = func.coalesce(Movie.year, cast(extract("year", Movie.release_date), Integer))
 _REPEATS = table("repeat_recommendations", column("user_id"), column("movie_id"), column("score"))
 
 
@@ -26,7 +40,11 @@ def popular(db: Transaction, scale: Scale, count: int, wanted: Wanted = None, *,
     """The most popular movies and their popularity. Wanted movies that nobody rated come last.
 
     With `trending`, and where the ratings have times, they go by their share of the recent interest.
+    Until anything is rated, they are the newest movies, with a popularity of 0.
     """
+    if not scale.count:
+        newest_first = YEAR.desc().nulls_last(), Movie.release_date.desc().nulls_last(), Movie.id
+        return db.array(_listable(wanted).add_columns(literal(0)).order_by(*newest_first).limit(count), SCORED)
     now = current(db, MOVIES).c
     scores = [scale.popularity(now)]
     if trending and db.scalar(select(exists(Trend.id.label("any")))):
@@ -56,18 +74,6 @@ def store_popular(db: Transaction) -> None:
         if rows != db.rows(select(chart).order_by(chart.rank)):
             db.execute(delete(chart))
             db.insert_rows(chart.__table__, rows)
-
-
-def same_genres(db: Transaction, movies: Ints, count: int, wanted: Wanted) -> Records:
-    """Other movies by the share of genres that they have in common with these, and then by their raters."""
-    genres = db.execute(select(MovieGenre.genre).where(among(MovieGenre.movie_id, movies)).distinct()).scalars().all()
-    theirs = MovieGenre.__table__.alias()  # `wanted` may name the table too
-    shared = func.count().filter(theirs.c.genre.in_(genres))
-    overlap = shared * 1.0 / (func.count() + len(genres) - shared)
-    raters = func.coalesce(select(MovieStats.count).where(MovieStats.id == Movie.id).scalar_subquery(), 0)
-    query = _listable(wanted).add_columns(overlap).join(theirs, theirs.c.movie_id == Movie.id)
-    query = query.where(~among(Movie.id, movies)).group_by(Movie.id).having(shared > 0)
-    return db.array(query.order_by(overlap.desc(), raters.desc(), Movie.id).limit(count), SCORED)
 
 
 def repeats(db: Transaction, user: int, cart: Ints, count: int, wanted: Wanted) -> Records:

@@ -7,16 +7,29 @@ from sqlalchemy import Select, exists, func, or_, select, union
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import Now, among
-from cfsql.models import Change, Dismissal, MovieLink, Rating, Recommendation, SimilarMovie, State, User, UserStats
+from cfsql.models import (
+    Change,
+    Dismissal,
+    MovieLink,
+    Rating,
+    Recommendation,
+    SimilarMovie,
+    State,
+    TextChange,
+    User,
+    UserStats,
+)
+from cfsql.store import texts
 from cfsql.store.state import OF_A_RATING, advance, read_state, set_state
 from cfsql.store.unhiding import wanting
 
 DRIFT = 0.02
 """The share of all ratings that may change, or of all links that may be lost, before the links and lists are due."""
+WITH_RATINGS = select(User.id).where(exists().where(Rating.user_id == User.id))
 _BEHIND = select(
     State.clock + select(func.count()).select_from(Change).where(OF_A_RATING).scalar_subquery() - State.linked_clock,
     State.linked_ratings,
-    State.has_links & ~exists(MovieLink.weight.label("any")),
+    (State.has_links | exists(TextChange.movie_id.label("any"))) & ~exists(MovieLink.weight.label("any")),
 )
 _ANYONE_ERASED = select(exists().where(OF_A_RATING, ~exists().where(Rating.user_id == Change.user_id)))
 _ANY_REGROUPED = select(exists().where(Change.user_id.is_(None), Change.movie_id.is_(None)))
@@ -32,18 +45,19 @@ def links_behind(db: Transaction) -> float:
 
 
 def links_are_due(db: Transaction) -> bool:
-    """Whether they were made due, or are too far behind, or hold a user who has since been erased, or were deleted."""
+    """Whether they were made due or deleted, lag behind the ratings or the catalog, or hold an erased user."""
     state = read_state(db)
     if state.links_due_clock is not None or state.blend_due or links_behind(db) >= DRIFT or db.scalar(_ANYONE_ERASED):
         return True
     rows = db.execute(select(func.count()).select_from(MovieLink)).scalar_one()
-    return rows < (1 - DRIFT) * state.linked_rows
+    return rows < (1 - DRIFT) * state.linked_rows or texts.need_a_fit(db)
 
 
 def make_links_due(db: Transaction) -> int:
     """Make the links and every list due, until links are stored that were made from here on. Return the clock."""
     clock = advance(db, stale=True)
     set_state(db, links_due_clock=clock)
+    texts.take_changed(db, clock)
     return clock
 
 
@@ -55,9 +69,8 @@ def clock_for_lists(db: Transaction) -> int:
 
 def due_users(db: Transaction) -> Select[Any]:
     """Return the query for the users whose lists are due. A user without ratings has no list, and so is never due."""
-    has_ratings = select(User.id).where(exists().where(Rating.user_id == User.id))
     if links_are_due(db) or db.scalar(_ANY_REGROUPED):
-        return has_ratings
+        return WITH_RATINGS
     rows = select(func.count()).where(Recommendation.user_id == User.id).scalar_subquery()
     reasons = (
         User.listed_clock.is_(None),
@@ -68,7 +81,7 @@ def due_users(db: Transaction) -> Select[Any]:
     outdated = select(User.id).join(UserStats, UserStats.id == User.id).where(or_(*reasons))
     fans = wanting(db, db.ids(select(Change.movie_id).where(Change.user_id.is_(None))))
     due: Any = union(outdated, select(Change.user_id), _EXPIRED, select(User.id).where(among(User.id, fans)))
-    return has_ratings.where(User.id.in_(due))
+    return WITH_RATINGS.where(User.id.in_(due))
 
 
 def take_expired(db: Transaction) -> list[int]:

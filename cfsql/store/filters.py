@@ -3,7 +3,7 @@
 import re
 from numbers import Integral
 
-from sqlalchemy import ColumnElement, Integer, and_, cast, exists, extract, func, select
+from sqlalchemy import ColumnElement, and_, exists, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from cfsql.db.transaction import Transaction
@@ -12,12 +12,11 @@ from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import several
 from cfsql.models import Movie, MovieGenre, MovieTag
 from cfsql.store.catalog import known_movies, movie_ids, simplified
-from cfsql.store.charts import Wanted
+from cfsql.store.charts import YEAR, Wanted
 
 type Years = str | int | range | tuple[int | None, int | None]
 """Such as "2015..2020", "2015..", 2015, range(2015, 2021) or (2015, 2020)."""
 
-YEAR = func.coalesce(Movie.year, cast(extract("year", Movie.release_date), Integer))
 _SPAN = re.compile(r"([0-9]{1,4})?\s*(?:\.\.|-)\s*([0-9]{1,4})?")
 _LAST_YEAR = 9999
 _MOST_CHOICES = 30

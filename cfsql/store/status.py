@@ -10,9 +10,10 @@ from cfsql.db.database import Database
 from cfsql.models import Movie, Rating, Recommendation, User
 from cfsql.results import Status
 from cfsql.store.blend import report_blend
-from cfsql.store.due import due_users
+from cfsql.store.due import WITH_RATINGS, due_users
 from cfsql.store.mending import is_damaged
 from cfsql.store.statistics import read_scale
+from cfsql.store.texts import count_changed
 
 
 def read_status(database: Database) -> Status:
@@ -23,7 +24,9 @@ def read_status(database: Database) -> Status:
     with ThreadPoolExecutor(1) as beside:
         problem = beside.submit(_problem, database)
         with database.read() as db:
-            counted = select(User.id), select(Movie.id), select(Movie.id).where(Movie.hidden), due_users(db)
+            movies_to_link = count_changed(db)
+            outdated = WITH_RATINGS if movies_to_link else due_users(db)  # any list may want a new title
+            counted = select(User.id), select(Movie.id), select(Movie.id).where(Movie.hidden), outdated
             users, movies, hidden, due = (db.execute(_count(query)).scalar_one() for query in counted)
             lists, oldest, newest = db.execute(select(func.count(times), func.min(times), func.max(times))).one()
             lowest, highest = db.execute(select(func.min(Rating.rating), func.max(Rating.rating))).one()
@@ -44,6 +47,7 @@ def read_status(database: Database) -> Status:
         scale=str(scale),
         problem=problem.result(),
         blend=blend.summary,
+        movies_to_link=movies_to_link,
     )
 
 

@@ -19,12 +19,14 @@ revision = "0003"
 down_revision = "0002"
 
 ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
-WIDE_TABLES = ("cfsql_model", "cfsql_packed_links")
+WIDE_TABLES = ("cfsql_model", "cfsql_packed_links", "cfsql_words")
 """SQLite stores long rows better in a table that has a row id."""
-KEYLESS_TABLES = ("events", "cfsql_basket_changes")
+KEYLESS_TABLES = ("events", "cfsql_basket_changes", "cfsql_text_changes")
 GRANTED_LIKE = {
     "cfsql_model": "cfsql_sequels",
     "cfsql_packed_links": "cfsql_sequels",
+    "cfsql_words": "cfsql_sequels",
+    "cfsql_text_changes": "cfsql_changes",
     "events": "cfsql_packed_ratings",
     "event_kinds": "cfsql_packed_ratings",
     "cfsql_logged_pairs": "cfsql_packed_ratings",
@@ -59,7 +61,13 @@ def new_tables() -> dict[str, list[SchemaItem]]:
             sa.Column("links", sa.LargeBinary, nullable=False),
             sa.Column("next_links", sa.LargeBinary, nullable=False),
             sa.Column("alike", sa.LargeBinary, nullable=False),
+            sa.Column("rated_links", sa.LargeBinary, nullable=False),
         ],
+        "cfsql_words": [
+            sa.Column("id", ID, primary_key=True, autoincrement=False),
+            sa.Column("words", sa.Text, nullable=False),
+        ],
+        "cfsql_text_changes": [sa.Column("movie_id", sa.BigInteger, nullable=False), sa.Column("clock", sa.BigInteger)],
     }
 
 
