@@ -30,8 +30,10 @@ class Database:
                 lists[user].append(movie)
         return lists
 
-    def first_ten(self, view: str, users: Iterable[int]) -> dict[int, list[int]]:
-        query = sa.text(f"SELECT movie_id FROM {view} WHERE user_id = :user ORDER BY score DESC, movie_id LIMIT 10")
+    def first_ten(self, view: str, users: Iterable[int], among: str = "TRUE") -> dict[int, list[int]]:
+        """Return each user's best movies of those that meet the condition `among`."""
+        wanted = f"user_id = :user AND {among}"
+        query = sa.text(f"SELECT movie_id FROM {view} WHERE {wanted} ORDER BY score DESC, movie_id LIMIT 10")
         with self.connect() as connection:
             return {user: list(connection.scalars(query, {"user": user})) for user in users}
 
