@@ -16,6 +16,7 @@ from cfsql.method.groups import Groups, is_crowded
 from cfsql.method.kernels.matrix import INDEX, Vector
 from cfsql.method.model import Model
 from cfsql.method.neighbors import NeighborRules, nearest
+from cfsql.method.picks import FIRST_PLACES, Emphasis, emphasized, find_emphasis
 from cfsql.method.ratings import ENTRY, Entries, Ratings, Totals, totals_at
 from cfsql.method.recommend import Listing, make_list, workspace_for
 from cfsql.method.scale import Scale
@@ -56,6 +57,8 @@ class Circle(NamedTuple):
     query: Query
     """The aggregate that found them."""
     scale: Scale
+    emphasis: Emphasis = frozendict()
+    """On what the target has just picked."""
 
     @property
     def neighbor_ids(self) -> Ints:
@@ -156,24 +159,50 @@ def _visitor_place(db: Transaction, movies: Ints) -> int:
 
 def score_movies(db: Transaction, who: Who, movies: Ints, settings: Settings) -> Answer:
     """Return the scores and predictions of these distinct movies, whether or not they could be listed."""
-    answerer = _prepare(db, find_circle(db, who, settings), movies, settings)
+    answerer = _with_picks(db, _prepare(db, find_circle(db, who, settings), movies, settings), who.cart)
     return answerer.answer(answerer.scorer, asked=movies)
 
 
 def recommend(db: Transaction, who: Who, settings: Settings, wanted: charts.Wanted = None) -> Answer:
-    """Return the target's list. `wanted` is a condition on the movies to list.
-
-    Usually the best movies can all be listed together, so the database is asked about the others only where that fails.
-    """
-    answerer = _prepare(db, find_circle(db, who, settings), _NO_MOVIES, settings)
-    answer = answerer.best(db)
-    listable = _read_listable(db, answer.listed, wanted)
-    if len(listable) < len(answer.listed) or is_crowded(listable, settings.per_group):
-        listable = _read_listable(db, answer.movies[answer.listing.offered.indexes], wanted)
-        answer = answerer.best(db, listable)
+    """Return the target's list. `wanted` is a condition on the movies to list."""
+    answerer = _with_picks(db, _prepare(db, find_circle(db, who, settings), _NO_MOVIES, settings), who.cart)
+    answer, listable = _best_listable(db, answerer, wanted)
     if len(answer.listed) < settings.list_length:
         answer = _filled_up(db, answerer, answer, listable["movie"], wanted)
     return answer
+
+
+def _best_listable(db: Transaction, answerer: _Answerer, wanted: charts.Wanted) -> tuple[Answer, Records]:
+    """Return the best movies that can be listed together, and GROUPED records of those that they were chosen from.
+
+    Usually the very best can, so the database is asked about the others only where that fails.
+    """
+    answer = answerer.best(db)
+    listable = _read_listable(db, answer.listed, wanted)
+    if len(listable) < len(answer.listed) or is_crowded(listable, answerer.settings.per_group):
+        listable = _read_listable(db, answer.movies[answer.listing.offered.indexes], wanted)
+        answer = answerer.best(db, listable)
+    return answer, listable
+
+
+def _with_picks(db: Transaction, answerer: _Answerer, cart: Entries) -> _Answerer:
+    """Put emphasis on the cart's liked movies. It goes by the unfiltered list, so that no filter changes a score."""
+    scorer = answerer.scorer
+    movies = answerer.movies
+    user = answerer.circle.user
+    liked = cart["movie"][cart["rating"] >= scorer.liked_line]
+    if not len(liked) or not scorer.fitted:
+        return answerer
+
+    def first_reasons(emphasis: Emphasis) -> Ints:
+        tried = emphasized(scorer, user, movies, emphasis)._replace(length=FIRST_PLACES)
+        answer, _ = _best_listable(db, answerer._replace(scorer=tried), None)
+        return answer.places["because"]
+
+    have_links = scorer.links.lengths[movies.searchsorted(liked)] > 0
+    emphasis = find_emphasis(liked[have_links].tolist(), first_reasons)
+    circle = answerer.circle._replace(emphasis=emphasis)
+    return answerer._replace(circle=circle, scorer=emphasized(scorer, user, movies, emphasis))
 
 
 def _read_listable(db: Transaction, movies: Ints, wanted: charts.Wanted) -> Records:
@@ -245,6 +274,7 @@ def _prepare(db: Transaction, circle: Circle, more_movies: Ints, settings: Setti
     dismissed = barred.read_dismissed(db, target)
     scale = replace(circle.scale, typical=model.typical_count)
     scorer = build_scorer(ratings.over(model.movies), dismissed, model, scale, settings)
+    scorer = emphasized(scorer, circle.user, model.movies, circle.emphasis)
     return _Answerer(circle, scorer, model.movies, dismissed, settings)
 
 

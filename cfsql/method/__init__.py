@@ -8,6 +8,7 @@ Read it in this order. Each file states its formulas, and holds their constants.
 | `scale.py`      | The interest that a rating shows. Its numbers are in `constants.py`, shared with SQL.      |
 | `neighbors.py`  | The users who are most like this one, by a formula of `similarity.py`.                     |
 | `profiles.py`   | What each user's ratings contribute: their history, their latest movies, their votes.      |
+| `picks.py`      | More weight for what the user has just picked.                                             |
 | `model.py`      | What is fitted ahead: the terms, under the weights of `blend.py`.                          |
 | `terms.py`      | The terms, from `links.py`, `words.py`, `next_links.py`, `trends.py` and `newcomers.py`.   |
 | `fitting.py`    | The steps of a fit. The blend is learned by `holdout.py`, `candidates.py` and `learning.py`. |
