@@ -1,7 +1,7 @@
 """What the API returns. `user` and `movie` are keys."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import date, datetime
 from typing import Literal
 
@@ -64,6 +64,8 @@ class Share:
     contribution: float
     movie: str | None = None
     title: str | None = None
+    words: list[str] = field(default_factory=list)
+    """If words made the link from `movie`, the weightiest of them. A genre or a tag starts with `genre:` or `tag:`."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,8 @@ class MovieDetails:
     tags: list[str]
     ratings: int
     mean_rating: float | None
+    words: list[str] = field(default_factory=list)
+    """The weightiest words that it was last linked by, spelled as those of a `Share`."""
 
 
 @dataclass(frozen=True)

@@ -147,3 +147,37 @@ def test_a_first_rating_leaves_the_similar_movies_to_the_words(running):
     assert_same_list(*stored)
     found = movies(running.api.similar(500))
     assert (set(found[:2]), len(found)) == ({"1", "2"}, 20)
+
+
+def test_explain_names_the_words_behind_a_link(place):
+    place.api.import_data(CATALOG)
+    place.sql("INSERT INTO movie_tags VALUES (3, 'Hand Tools'), (4, 'Hand Tools')")
+    (share,) = place.api.explain(None, 4, rated={3: 5}).shares
+    assert (share.movie, share.words) == ("3", ["steel", "a", "tool", "for"])
+    assert "tag:hand tools" in place.api.movie(4).words
+    assert "by these words: steel, a" in place.run("explain", 4, "--rated", "3=5").stdout
+
+
+@on_sqlite
+def test_explain_names_the_words_of_a_link_through_a_third_movie(running):
+    add_zeppelin(running)
+    running.api.refresh()
+    third = max(links(running, "linked_movie_id = 500 AND movie_id > 2").items(), key=lambda link: link[1])[0][0]
+    for pick, movie in ((third, 500), (500, third)):
+        (share,) = [share for share in running.api.explain(None, movie, rated={pick: 5}).shares if share.movie]
+        assert "zeppelin" in share.words
+    assert not any(share.words for share in running.api.explain(None, 2, rated={1: 5}).shares)
+
+
+@on_sqlite
+def test_the_last_picks_are_reasons_among_the_first_six(running):
+    busiest = running.sql("SELECT user_id FROM ratings GROUP BY user_id ORDER BY count(*) DESC, user_id LIMIT 3")
+    for (user,) in busiest:
+        picks = [item.movie for item in running.api.recommend(user, 40)[-3:]]
+        rated = dict.fromkeys(picks, 5)
+        listed = running.api.recommend(user, 6, rated=rated)
+        assert set(picks) <= {item.because for item in listed}
+        for item in listed:
+            explained = running.api.explain(user, item.movie, rated=rated)
+            assert explained.score == pytest.approx(item.score)
+            assert sum(share.contribution for share in explained.shares) == pytest.approx(item.score)

@@ -95,6 +95,9 @@ def _tell(about: Explanation, count: int) -> None:
         say("")
         print_table(["from", "similarity", "rating", "contribution"], [*rows, ["score", None, None, about.score]])
         say("")
+        for share in about.shares[:count]:
+            if share.words:
+                say(f"{_source(share)} leads here by these words: {', '.join(share.words)}.")
         say("A movie is one of their own that leads to this one. A user is a neighbor who rated this one.")
         say("A similarity of 1 is the same taste, and 0 is nothing in common.")
 
@@ -114,6 +117,8 @@ def _source(share: Share) -> str:
 @format_option
 def similar(recommender: Recommender, movies: tuple[str, ...], **options: Any) -> None:
     """Show the movies that are rated most like one movie, or like several.
+
+    A movie with few ratings or none goes by its title, description, genres and tags too.
 
     \b
       cfsql similar "Toy Story" -n 5

@@ -5,6 +5,7 @@ import numpy as np
 from cfsql.db.transaction import Transaction
 from cfsql.keys import Key, key_of
 from cfsql.lists.by_sql import Answer, Who, find_circle, score_movies
+from cfsql.lists.link_words import words_behind
 from cfsql.method.kernels.matrix import row_of
 from cfsql.method.recommend import base_weight
 from cfsql.method.settings import Settings
@@ -89,9 +90,14 @@ def _own_shares(db: Transaction, answer: Answer) -> list[Share]:
     (contributions,) = answer.listing.evidence.own_shares
     positions = np.flatnonzero(contributions)
     places = profiles.history.starts[answer.circle.user] + positions
-    movies = catalog.describe_movies(db, answer.movies[profiles.history.columns[places]])
-    rows = zip(movies, profiles.ratings[places].tolist(), contributions[positions].tolist(), strict=True)
-    return [Share(None, None, rating, contribution, movie.key, movie.title) for movie, rating, contribution in rows]
+    ids = answer.movies[profiles.history.columns[places]]
+    words = words_behind(db, ids, int(answer.listed[0])) if len(ids) else {}
+    movies = catalog.describe_movies(db, ids)
+    rows = zip(ids.tolist(), movies, profiles.ratings[places].tolist(), contributions[positions].tolist(), strict=True)
+    return [
+        Share(None, None, rating, contribution, movie.key, movie.title, words.get(id_, []))
+        for id_, movie, rating, contribution in rows
+    ]
 
 
 def _base_shares(answer: Answer) -> list[Share]:

@@ -60,7 +60,7 @@ def recommend(api: Api, query: Annotated[arguments.Recommend, Query()]) -> Json:
 
 @router.get("/similar", response_model=list[results.RankedMovie])
 def similar(api: Api, query: Annotated[arguments.Similar, Query()]) -> Json:
-    """The movies that are rated most like one movie, or like several."""
+    """The movies that are rated or described most like one movie, or like several."""
     return Json(api.similar(**query.for_api()))
 
 
@@ -134,6 +134,12 @@ def facets(api: Api) -> Json:
 def activity(api: Api) -> Json:
     """The number of ratings on each day. It reads all ratings."""
     return Json(api.activity())
+
+
+@router.get("/blend", response_model=results.BlendReport)
+def blend(api: Api) -> Json:
+    """The weights of the score's terms, and what learning them gained."""
+    return Json(api.blend())
 
 
 @router.get("/scale", response_model=str)

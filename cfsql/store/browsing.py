@@ -8,7 +8,7 @@ from cfsql.db.types import UtcDay
 from cfsql.keys import Key, key_of
 from cfsql.models import Event, LoggedPair, Movie, MovieGenre, MovieTag, Rating, User
 from cfsql.results import DayActivity, Facets, FoundKey, MovieDetails, PastRating
-from cfsql.store import catalog
+from cfsql.store import catalog, texts
 from cfsql.store.charts import YEAR
 
 MAX_LABELS = 500
@@ -29,7 +29,8 @@ def history(db: Transaction, user: Key, end: int, offset: int) -> list[PastRatin
 
 def movie_details(db: Transaction, movie: Key) -> MovieDetails:
     """Return what the catalog says about the movie, and how it is rated."""
-    (movie_id,) = catalog.movie_ids(db, key_of(movie)).tolist()
+    ids = catalog.movie_ids(db, key_of(movie))
+    (movie_id,) = ids.tolist()
     row = db.execute(select(Movie.__table__, YEAR.label("known_year")).where(Movie.id == movie_id)).one()
     genres = db.connection.scalars(select(MovieGenre.genre).where(MovieGenre.movie_id == movie_id)).all()
     tags = db.connection.scalars(select(MovieTag.tag).where(MovieTag.movie_id == movie_id)).all()
@@ -45,6 +46,7 @@ def movie_details(db: Transaction, movie: Key) -> MovieDetails:
         tags=sorted(tags),
         ratings=count,
         mean_rating=mean,
+        words=texts.read_words(db, ids).get(movie_id, []),
     )
 
 

@@ -43,6 +43,7 @@ METHODS = {
     "find_movies?prefix=2": lambda api: api.find_movies("2"),
     "facets": lambda api: api.facets(),
     "activity": lambda api: api.activity(),
+    "blend": lambda api: api.blend(),
     "scale": lambda api: api.scale(),
 }
 PENDING = "INSERT INTO ratings (user_id, movie_id, rating) VALUES (9999, 1, 5), (9999, 2, 4)"

@@ -95,6 +95,7 @@ def test_a_walk_through_every_screen(browser, shop):
         expect_screen(page, "Overview")
         expect(page.locator(".tiles .count")).to_have_text(["201", "106", "5,254", "201", "0"])
         expect(page.get_by_role("img", name="Ratings by")).to_be_visible()
+        expect(card(page, "Blend").get_by_role("listitem")).to_have_count(len(api.blend().terms))
         expect_list(page, "Trending", api.popular(10, trending=True))
         expect_list(page, "Popular", api.popular(10))
         expect_fetched_as_shown(page, "Trending", shop)

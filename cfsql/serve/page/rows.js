@@ -35,7 +35,7 @@ export function measure(share, figure) {
 
 /** Make the row of an item in a ranked list, with its score as a bar. */
 export function rankedRow(entry, entries, note = null) {
-  const end = measure(entry.score / entries[0].score, `Score ${format.score(entry.score)}`);
+  const end = entries[0].score > 0 && measure(entry.score / entries[0].score, `Score ${format.score(entry.score)}`);
   return row({ rank: entry.rank, name: itemLink(entry.movie, entry.title), end, note });
 }
 
@@ -60,6 +60,12 @@ export function reasons(entry, person) {
 function mainReason(entry) {
   if (entry.because) return ["Because of ", itemLink(entry.because, entry.because_title)];
   return entry.from_users.length ? "Liked by users with similar taste" : "Popular with everyone";
+}
+
+/** Spell the words that link movies. Genres and tags lose the mark of their field. */
+export function wordList(words) {
+  const distinct = new Set(words.map((word) => word.replace(/^(genre|tag):/, "")));
+  return withCommas([...distinct].map((word) => element("bdi", {}, word)));
 }
 
 function withCommas(parts) {
@@ -87,7 +93,8 @@ function sumOf(shares) {
 }
 
 function sourceOf(share) {
-  if (share.movie !== null) return itemLink(share.movie, share.title);
+  const words = share.words.length > 0 && element("span", { class: "muted" }, ", by ", wordList(share.words));
+  if (share.movie !== null) return [itemLink(share.movie, share.title), words];
   if (share.user !== null) return [userLink(share.user), ", a neighbor"];
   return "Popular now";
 }

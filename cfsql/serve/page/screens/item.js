@@ -6,8 +6,11 @@ import { emptyBecause, filterBar } from "../filters.js";
 import * as format from "../format.js";
 import { listPanel } from "../panel.js";
 import { addressOf, currentFilters } from "../route.js";
-import { rankedRow } from "../rows.js";
+import { rankedRow, wordList } from "../rows.js";
 import { similarSql, togetherSql } from "../sql.js";
+
+const WORDS_SHOWN = 12;
+const THIN_BELOW = 20;
 
 export async function itemScreen(args, { facets, scale }) {
   const item = await ask("movie", { movie: args.get("movie") });
@@ -17,7 +20,7 @@ export async function itemScreen(args, { facets, scale }) {
     element(
       "div",
       { class: "grid halves" },
-      similarPanel(item.movie),
+      similarPanel(item),
       togetherPanel(item.movie),
       nextPanel(item.movie, scale),
     ),
@@ -38,14 +41,16 @@ function details(item, scale) {
     item.hidden && element("p", { class: "notice" }, "This item is hidden, so it is in no list."),
     item.description && element("p", { class: "description", dir: "auto" }, item.description),
     labels.length > 0 && element("ul", { class: "chips", "aria-label": "Genres and tags" }, labels),
+    item.words.length > 0 &&
+      element("p", { class: "words" }, "Linked by these words: ", wordList(item.words.slice(0, WORDS_SHOWN))),
     element("a", { class: "button", href: addressOf("try", { like: item.movie }) }, "Try it as a visitor’s first pick"),
   ];
 }
 
-function similarPanel(movie) {
+function similarPanel({ movie, ratings, words }) {
   return listPanel({
     title: "Similar",
-    about: "What the same people rate alike",
+    about: words.length > 0 && ratings < THIN_BELOW ? "What is described or rated alike" : "What the same people rate alike",
     endpoint: "similar",
     args: { movie, ...currentFilters() },
     row: rankedRow,

@@ -7,8 +7,19 @@ import { emptyBecause, filterBar } from "../filters.js";
 import * as format from "../format.js";
 import { card, deferred, listPanel } from "../panel.js";
 import { currentFilters } from "../route.js";
-import { rankedRow, row, userLink } from "../rows.js";
+import { measure, rankedRow, row, userLink } from "../rows.js";
 import { chartSql } from "../sql.js";
+
+const TERMS = {
+  links: "Liked by the same people",
+  two_steps: "Linked through a third item",
+  words: "Described like the user’s items",
+  borrowed: "Linked from look-alikes of a new item",
+  next: "Comes next after the latest items",
+  neighbors: "Liked by similar users",
+  popular: "Popular",
+  hot: "Popular lately",
+};
 
 export function overviewScreen(_, { facets }) {
   return [
@@ -17,6 +28,7 @@ export function overviewScreen(_, { facets }) {
     card("Activity", null, deferred(activity)),
     filterBar(facets),
     element("div", { class: "grid three" }, trendingPanel(), popularPanel(), usersPanel()),
+    card("Blend", "How much each kind of evidence counts in a score", deferred(blend)),
   ];
 }
 
@@ -54,13 +66,31 @@ async function activity() {
   return days.length ? activityChart(days) : element("p", { class: "empty" }, "The ratings have no times.");
 }
 
+async function blend() {
+  const { summary, terms } = await ask("blend");
+  const [origin] = summary.split(": ");
+  const heaviest = Math.max(...terms.map(({ weight }) => weight));
+  const termRow = ({ term, weight }) =>
+    row({ name: TERMS[term], end: [format.number(weight), " ", measure(weight / heaviest, `Weight ${weight}`)] });
+  return [
+    element("p", {}, `These weights are ${origin}.`),
+    element("ul", { class: "rows blend" }, terms.map(termRow)),
+  ];
+}
+
+/** Make the row of a popular item. Until anything is rated, the newest items stand in, with no scores. */
+function chartRow(entry, entries) {
+  const isUnrated = entry.rank === 1 && entry.score === 0;
+  return rankedRow(entry, entries, isUnrated ? "None of these is rated yet. Until anything is, the newest come first." : null);
+}
+
 function trendingPanel() {
   return listPanel({
     title: "Trending",
     about: "What draws the most interest lately",
     endpoint: "popular",
     args: { trending: true, ...currentFilters() },
-    row: rankedRow,
+    row: chartRow,
     empty: emptyBecause("Nothing has been rated yet."),
     sql: chartSql("trending_movies"),
   });
@@ -72,7 +102,7 @@ function popularPanel() {
     about: "The favorites of all time",
     endpoint: "popular",
     args: currentFilters(),
-    row: rankedRow,
+    row: chartRow,
     empty: emptyBecause("Nothing has been rated yet."),
     sql: chartSql("popular_movies"),
   });
