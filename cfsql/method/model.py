@@ -7,6 +7,7 @@ With preference(t, j) = size(j)^power(t) · factor(j)^q:
     vote_factor(j)    = preference(neighbors, j) / (n(j) + 5)^0.2       which keeps bestsellers from winning every vote
     base_score(j)     = weight(popular) · preference(popular, j) · popular(j) + hot weight · hot(j)
 
+The powers are learned on rated movies, so all links to a movie without ratings take the preference of `words`.
 Each movie keeps its 100 strongest links, and 25 more to movies without ratings. 200 movies keep a base score.
 The weights of `next` and `neighbors` are applied to each answer, where a setting can overrule them.
 """
@@ -142,10 +143,12 @@ def blended_model(ratings: Ratings, terms: Terms, alike: Matrix, parallel: Paral
 
 def blended_links(terms: LinkTerms, raters: Floats, factors: Floats, blend: Blend, parallel: Parallel) -> Matrix:
     """Return each movie's strongest summed links to movies with ratings, and then those to movies without."""
-    weighted = [
-        links.scaled(blend.weights[term] * blend.preference(term, raters, factors))
-        for term, links in [*terms.by_name.items(), ("words", terms.to_new)]
-    ]
+    preference_of_new = blend.preference("words", raters, factors)
+
+    def multipliers(term: str) -> Floats:
+        return blend.weights[term] * np.where(raters > 0, blend.preference(term, raters, factors), preference_of_new)
+
+    weighted = [links.scaled(multipliers(term)) for term, links in [*terms.by_name.items(), ("words", terms.to_new)]]
     to_rated = strongest_sums(weighted, Pruning(LINKS_KEPT, raters > 0), parallel)
     to_new = [term.where(raters[term.columns] == 0) for term in weighted]
     return to_rated.joined(strongest_sums(to_new, Pruning(NEW_LINKS_KEPT, raters == 0), parallel))
