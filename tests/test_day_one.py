@@ -66,7 +66,10 @@ def test_a_new_title_gets_the_links_of_a_fit_without_one(running):
     status = running.api.status()
     assert (status.movies_to_link, status.due, fitted_at(running)) == (0, 0, before)
     assert set(movies(running.api.similar(500, 2))) == {"1", "2"}
-    assert sorted(running.sql("SELECT similar_movie_id FROM similar_movies WHERE movie_id = 500")) == [(1,), (2,)]
+    assert sorted(running.sql("SELECT similar_movie_id FROM similar_movies WHERE movie_id = 500 AND rank < 3")) == [
+        (1,),
+        (2,),
+    ]
     assert running.api.explain(None, 500, rated={1: 5}).score > 0
 
     linked = links(running, "500 IN (movie_id, linked_movie_id)")

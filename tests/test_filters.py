@@ -44,10 +44,10 @@ def dated(place):
 
 def test_the_ways_to_give_years(dated):
     for years in ("2015..2020", "2015-2020", " 2015 .. 2020 ", (2015, 2020), [2015, 2020], range(2015, 2021)):
-        assert movies(dated.api.popular(years=years)) == ["2", "3"]
+        assert movies(dated.api.popular(years=years)) == ["3", "2"]
     for years in ("2015..", (2015, None)):
-        assert movies(dated.api.popular(years=years)) == ["2", "3", "4"]
-    assert movies(dated.api.popular(years="..2015")) == ["1", "2"]
+        assert movies(dated.api.popular(years=years)) == ["4", "3", "2"]
+    assert movies(dated.api.popular(years="..2015")) == ["2", "1"]
     assert movies(dated.api.popular(years=2020)) == movies(dated.api.popular(years="2020")) == ["3"]
 
 

@@ -126,7 +126,7 @@ def test_hiding_finds_the_lists_by_an_index(listed):
     ],
 )
 def test_writes_that_no_trigger_saw_are_told_and_mended(listed, statement):
-    listed.unseen(statement)
+    listed.unseen(statement, "UPDATE movies SET title = NULL", "DELETE FROM movie_genres")  # the fresh one has no words
     assert "refresh --all" in listed.api.status().problem
     ratings = exported(listed, "ratings")
     assert [(len(ratings),)] == listed.sql("SELECT count(*) FROM ratings")

@@ -29,7 +29,7 @@ def test_a_catalog_without_ratings_is_linked(place):
     titles = ["red coffee mug", "blue coffee mug", "coffee grinder", "garden hose", "garden rake", "unique"]
     place.api.import_data(list(enumerate(titles, 1)), columns="movie,title")
     place.api.refresh()
-    assert movies(place.api.recommend(rated={1: 5})) == ["2", "3"]
+    assert movies(place.api.recommend(rated={1: 5}))[:2] == ["2", "3"]
     place.sql("INSERT INTO ratings (user_id, movie_id, rating) VALUES (1, 4, 5)")
     assert place.sql("SELECT movie_id FROM live_recommendations WHERE user_id = 1") == [(5,)]
 

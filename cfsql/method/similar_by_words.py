@@ -2,7 +2,10 @@
 
 With thin(i) from `terms.py` and the likeness from `words.py`:
 
-    similar(i, j) = (1 − thin(i)) · the similarity of their ratings + thin(i) · likeness(i, j)
+    share(i)      = thin(i) / (n(i) + 1)
+    similar(i, j) = (1 − share(i)) · the similarity of their ratings + share(i) · likeness(i, j)
+
+The share falls fast because a likeness is many times the similarity that a few raters can give.
 """
 
 import numpy as np
@@ -18,14 +21,12 @@ from cfsql.method.ratings import totals_at
 from cfsql.method.similar_movies import AllMovies
 from cfsql.method.terms import thinness
 
-LIKENESS_WEIGHT = 1.0
-
 
 def mixed(by_ratings: Vector, alike: Vector, raters: float) -> Vector:
     """Return the similarities of a movie that has so many raters, in the order of the other movies."""
-    thin = thinness(np.asarray(raters))
+    share = thinness(np.asarray(raters)) / (raters + 1)
     others, places = distinct(np.r_[by_ratings.indexes, alike.indexes].astype(np.int64))
-    parts = np.r_[(1 - thin) * by_ratings.values, thin * LIKENESS_WEIGHT * alike.values]
+    parts = np.r_[(1 - share) * by_ratings.values, share * alike.values]
     return Vector(others, np.bincount(places, parts))
 
 

@@ -40,11 +40,12 @@ def popular(db: Transaction, scale: Scale, count: int, wanted: Wanted = None, *,
     """The most popular movies and their popularity. Wanted movies that nobody rated come last.
 
     With `trending`, and where the ratings have times, they go by their share of the recent interest.
-    Until anything is rated, they are the newest movies, with a popularity of 0.
+    Until anything is rated, they are the newest movies that have a title or are wanted, with a popularity of 0.
     """
     if not scale.count:
         newest_first = YEAR.desc().nulls_last(), Movie.release_date.desc().nulls_last(), Movie.id
-        return db.array(_listable(wanted).add_columns(literal(0)).order_by(*newest_first).limit(count), SCORED)
+        catalog = _listable(Movie.title.is_not(None) if wanted is None else wanted)
+        return db.array(catalog.add_columns(literal(0)).order_by(*newest_first).limit(count), SCORED)
     now = current(db, MOVIES).c
     scores = [scale.popularity(now)]
     if trending and db.scalar(select(exists(Trend.id.label("any")))):
