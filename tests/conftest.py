@@ -90,3 +90,9 @@ def movielens():
     if folder := os.environ.get("CFSQL_TEST_DATA"):
         return Path(folder).resolve()
     pytest.skip("set CFSQL_TEST_DATA to a folder that holds MovieLens's ml-100k and ml-latest-small")
+
+
+@pytest.fixture
+def without_emphasis(monkeypatch):
+    """Let the movies of a cart count just as stored ratings do, so that the two can be compared."""
+    monkeypatch.setattr("cfsql.lists.by_sql.find_emphasis", lambda *_: {})

@@ -35,7 +35,7 @@ def links(place, condition):
 
 
 def fitted_at(place):
-    return place.sql("SELECT linked_clock FROM cfsql_state")
+    return place.sql("SELECT stale_before FROM cfsql_state")
 
 
 def test_a_catalog_answers_without_ratings_or_a_refresh(place):

@@ -13,7 +13,7 @@ def test_the_json_fields(sample):
         ): "rank movie title release_date score predicted_rating source from_users because because_title",
         ("neighbors", 1): "rank user similarity overlap",
         ("predict", 1, 2): "user movie title predicted_rating support",
-        ("explain", 1, 2): "user similarity rating contribution movie title",
+        ("explain", 1, 2): "user similarity rating contribution movie title words",
         ("similar", 1): "rank movie title score",
         ("popular",): "rank movie title score",
         ("search", "the"): "movie title",
@@ -64,6 +64,7 @@ def test_similar_is_the_same_sums_with_the_axes_swapped(sample):
     assert [movie for (movie,) in stored] == list(expected)
 
 
+@pytest.mark.usefixtures("without_emphasis")
 def test_a_visitor_is_served_like_a_user_and_leaves_no_trace(sample):
     sample.api.refresh()
     before = sample.api.status()

@@ -1,15 +1,16 @@
 """Linking the movies whose words have changed since the fit, without a new fit."""
 
-import numpy as np
+from sqlalchemy import update
 
 from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
+from cfsql.db.types import among
 from cfsql.lists.similar import refresh_similar_of
 from cfsql.lists.workers import parallel_for_words
 from cfsql.method.arrays import Ints
 from cfsql.method.relinking import Relinked, relink
 from cfsql.method.words import Words, weigh_words
-from cfsql.models import Change
+from cfsql.models import State, UserStats
 from cfsql.results import Progress
 from cfsql.store import due, links, summing, texts
 from cfsql.store.state import advance, read_state, set_state
@@ -28,7 +29,7 @@ def link_new_titles(database: Database, progress: Progress) -> None:
         summing.apply_changes(db)
         if due.links_are_due(db):
             return
-        clock = advance(db, stale=False)
+        clock = _advance_clock(db)
         changed = texts.take_changed(db, clock)
 
     progress("Linking new titles", 0, None)
@@ -57,4 +58,11 @@ def _store(db: Transaction, relinked: Relinked, words: Words, changed: Ints) -> 
     texts.write_words(db, words, relinked.compared)
     rows = read_state(db).linked_rows + more_rows
     set_state(db, linked_rows=rows, has_links=rows > 0)
-    db.insert_columns(Change.__table__, {"user_id": np.unique(np.array(wanting_relinked(db, changed), np.int64))})
+    may_change = among(UserStats.id, wanting_relinked(db, changed))
+    db.execute(update(UserStats).where(may_change).values(changed_clock=_advance_clock(db)))
+
+
+def _advance_clock(db: Transaction) -> int:
+    """Move the clock on and return it, in such a way that the links do not count as further behind the ratings."""
+    set_state(db, linked_clock=State.linked_clock + 1)
+    return advance(db, stale=False)

@@ -12,7 +12,7 @@ from cfsql.method.arrays import Bools, Ints, find
 from cfsql.method.kernels.matrix import Matrix
 from cfsql.method.kernels.products import Parallel
 from cfsql.method.model import Model, blended_links
-from cfsql.method.terms import link_terms, thinness
+from cfsql.method.terms import link_terms
 from cfsql.method.words import Words, find_alike
 
 
@@ -30,14 +30,14 @@ class Relinked(NamedTuple):
 def relink(model: Model, words: Words, changed: Ints, parallel: Parallel) -> Relinked:
     """Return the model with links for the present words of the movies with the `changed` ids.
 
-    Movies with few ratings go by their words, so those that are or were like a changed one are compared anew too.
+    The movies that are or were like a changed one are compared anew too.
     """
     model = model.including(words.movies)
     raters = model.totals.count
     is_changed = np.isin(model.movies, changed)
     alike = _with_rows(model.alike, is_changed, _alike_rows(model, words, is_changed, parallel))
     is_near = _leads_to(model.alike, is_changed) | _is_led_to(alike, is_changed)
-    is_near &= (thinness(raters) > 0) & ~is_changed
+    is_near &= ~is_changed
     alike = _with_rows(alike, is_near, _alike_rows(model, words, is_near, parallel))
 
     is_compared = is_changed | is_near
