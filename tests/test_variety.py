@@ -188,6 +188,7 @@ def regroup_by_orm(place):
 
 def test_a_change_of_groups_makes_the_lists_and_the_similar_movies_due_but_not_the_links(sample):
     sample.sql(IN_FOURS)
+    sample.sql("UPDATE movies SET title = 'Two' WHERE id = 2")
     sample.api.refresh(similar=True)
     linked = sample.sql("SELECT linked_clock FROM cfsql_state")
     changes = [

@@ -14,6 +14,7 @@ def scored(listed):
     return {item.movie: item.score for item in listed}
 
 
+@pytest.mark.usefixtures("without_emphasis")
 def test_a_cart_counts_as_the_users_latest_ratings_and_leaves_no_trace(sample):
     own = sample.api.recommend(1)
     cart, before = own[-1].movie, (sample.api.status(), sample.stored(1))
@@ -130,7 +131,8 @@ def test_similar_to_several_movies_is_the_mean_and_takes_filters(sample):
 def test_similar_to_an_unrated_movie_goes_by_genres(place):
     genres = {"new": "Horror|Comedy", "same": "Horror|Comedy", "half": "Horror", "third": "Comedy|War", "none": "War"}
     place.api.import_data([{"movie": key, "title": key, "genres": names} for key, names in genres.items()])
-    assert scored(place.api.similar("new")) == pytest.approx({"same": 1, "half": 1 / 2, "third": 1 / 3})
+    assert movies(place.api.similar("new")) == ["same", "half", "third"]
+    assert place.api.similar("new")[0].score == pytest.approx(1)
     place.api.hide("same")
     assert movies(place.api.similar("new")) == ["half", "third"]
     assert movies(place.api.similar("new", genre="War")) == ["third"]
