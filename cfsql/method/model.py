@@ -7,7 +7,8 @@ With preference(t, j) = size(j)^power(t) · factor(j)^q:
     vote_factor(j)    = preference(neighbors, j) / (n(j) + 5)^0.2       which keeps bestsellers from winning every vote
     base_score(j)     = weight(popular) · preference(popular, j) · popular(j) + hot weight · hot(j)
 
-The powers are learned on rated movies, so all links to a movie without ratings take the preference of `words`.
+The blend is learned on rated movies. So all links to a movie without ratings take the preference of `words`, and
+among them no term outweighs `words` by more than in the first guess.
 Each movie keeps its 100 strongest links, and 25 more to movies without ratings. 200 movies keep a base score.
 The weights of `next` and `neighbors` are applied to each answer, where a setting can overrule them.
 """
@@ -17,7 +18,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from cfsql.method.arrays import Floats, Ints, Records
-from cfsql.method.blend import Blend
+from cfsql.method.blend import FIRST_WEIGHTS, Blend
 from cfsql.method.constants import RATERS_DAMPING
 from cfsql.method.kernels.matrix import Matrix
 from cfsql.method.kernels.products import Parallel, Pruning, strongest_sums
@@ -143,10 +144,11 @@ def blended_model(ratings: Ratings, terms: Terms, alike: Matrix, parallel: Paral
 
 def blended_links(terms: LinkTerms, raters: Floats, factors: Floats, blend: Blend, parallel: Parallel) -> Matrix:
     """Return each movie's strongest summed links to movies with ratings, and then those to movies without."""
-    preference_of_new = blend.preference("words", raters, factors)
 
     def multipliers(term: str) -> Floats:
-        return blend.weights[term] * np.where(raters > 0, blend.preference(term, raters, factors), preference_of_new)
+        highest_weight = blend.weights["words"] * FIRST_WEIGHTS[term] / FIRST_WEIGHTS["words"]
+        to_new = min(blend.weights[term], highest_weight) * blend.preference("words", raters, factors)
+        return np.where(raters > 0, blend.weights[term] * blend.preference(term, raters, factors), to_new)
 
     weighted = [links.scaled(multipliers(term)) for term, links in [*terms.by_name.items(), ("words", terms.to_new)]]
     to_rated = strongest_sums(weighted, Pruning(LINKS_KEPT, raters > 0), parallel)
