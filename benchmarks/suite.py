@@ -149,7 +149,7 @@ def fold_rows(args: argparse.Namespace) -> Iterator[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, default=os.getenv("CFSQL_TEST_DATA"), help="default: $CFSQL_TEST_DATA")
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="sets, `folds`, `again` or `together`")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="sets, `folds`, `again`, `together` or `size`")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="how to score the sets (all ways)")
     parser.add_argument("--skip", nargs="+", default=[], metavar="NAME")
     parser.add_argument("--validation", action="store_true", help="score on splits of the training files")

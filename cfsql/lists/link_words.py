@@ -47,7 +47,7 @@ def _alike_pairs(model: Model, sources: Ints, target: int) -> dict[int, tuple[in
     """Return for each source that words link to the target the two movies whose likeness does most for that link.
 
     They are the source and the target if those are alike. Otherwise one is a third, on a path of `terms.py`.
-    A link that ratings made between two well-rated movies has no such pair.
+    A link that ratings made has no such pair, unless the two are alike and one has few ratings.
     """
     shares = likeness_shares(model.alike)
     thin = thinness(model.totals.count)
@@ -65,6 +65,8 @@ def _alike_pairs(model: Model, sources: Ints, target: int) -> dict[int, tuple[in
             pairs[source] = target, source
         elif thin[source] and target in alike.indexes:
             pairs[source] = source, target
+        elif links_to_target[source] or target in row_of(model.next_links, source).indexes:
+            continue
         elif thin[source] and through_alike.any():
             pairs[source] = source, int(alike.indexes[through_alike.argmax()])
         elif thin[target] and through_linked.any():

@@ -73,7 +73,7 @@ async function blend() {
   const termRow = ({ term, weight }) =>
     row({ name: TERMS[term], end: [format.number(weight), " ", measure(weight / heaviest, `Weight ${weight}`)] });
   return [
-    element("p", {}, `These weights are ${origin}.`),
+    element("p", {}, `The blend is ${origin}.`),
     element("ul", { class: "rows blend" }, terms.map(termRow)),
   ];
 }
