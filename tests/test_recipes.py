@@ -125,6 +125,18 @@ def test_the_live_list_can_hold_one_of_each_group(shop):
     assert ask(shop, "One of each group", user=1) == expected != whole[:10]
 
 
+def test_the_home_page_a_product_page_and_a_cart_keep_to_groups(shop):
+    shop.sql("UPDATE movies SET group_key = CASE WHEN id > 80 THEN '' WHEN id <= 60 THEN 'g' || (id % 4) END")
+    groups = dict(shop.sql("SELECT id, group_key FROM movies"))
+    shop.api.refresh()
+    shop.sql("DELETE FROM recommendations WHERE user_id = 1 AND rank > 4")
+    page = ask(shop, "Home page", user=1)
+    assert page == picked(page, 10, groups) and len(page) == 10
+    for movie in 1, 70, 90:
+        assert ask(shop, "Product page", movie=movie) == ids(shop.api.together(movie, 6))
+        assert ask(shop, "Cart", movie=movie, other=2) == ids(shop.api.together([movie, 2], 6))
+
+
 def test_a_product_page_a_cart_and_reasons(shop):
     shining, halloween = ids(shop.api.search("The Shining") + shop.api.search("Halloween"))
     horror = set(ids(shop.api.popular(100, genre="Horror")))
