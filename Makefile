@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint bench speed reference check-venv
+.PHONY: demo test lint bench speed reference examples check-venv
 
 demo: .venv/.core
 	$(BIN)/cfsql --db demo.db import data/u.data
@@ -24,6 +24,9 @@ speed: .venv/.core
 
 reference: .venv/.core
 	$(BIN)/python docs/make_reference.py
+
+examples: .venv/.core
+	$(BIN)/python docs/make_examples.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15))' || \

@@ -58,9 +58,21 @@ def test_links_lead_somewhere():
             assert (path.parent / target).exists()
 
 
-def test_the_readme_shows_real_output(checkout):
-    for command, *output in map(str.splitlines, blocks("README.md", "console")[0].split("$ cfsql ")[1:]):
-        assert run(*shlex.split(command)).stdout.splitlines() == output
+@pytest.mark.parametrize("page", ["README.md", "tutorial.md"])
+def test_the_output_shown_is_real(page):
+    def without_timings(text):
+        return re.sub(r" in [\d.]+ s\b", "", text)
+
+    with_real_output = runpy.run_path(str(ROOT / "docs/make_examples.py"))["with_real_output"]
+    shown = PAGES[page].read_text("utf-8")
+    emptied = re.sub(r"(^\$ cfsql .*\n|^```text\n)(?:(?!\$ |```).*\n)*", r"\1", shown, flags=re.M)
+    assert emptied != shown
+    assert without_timings(with_real_output(emptied)) == without_timings(shown), "run make examples"
+
+
+def test_the_tutorial_shows_no_empty_answer_and_only_the_intended_error():
+    assert all(blocks("tutorial.md", "text"))
+    assert "".join(blocks("tutorial.md", "console")).count("Error:") == 1
 
 
 @pytest.mark.parametrize("page", pages_with("sh"))
