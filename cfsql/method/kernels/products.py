@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 lazy from scipy.sparse import csr_array
 
-from cfsql.method.arrays import Floats, Ints, slices
+from cfsql.method.arrays import Floats, Ints, slices, stable_order, steps
 from cfsql.method.kernels.accumulator import accumulator_over, add_rows, drain, top
 from cfsql.method.kernels.compiling import compilable, loop_for
 from cfsql.method.kernels.lookup import assign, pick
@@ -147,11 +147,23 @@ def multiply(factor: Factor, rows: Rows) -> Product:
     whole = Matrix.of_rows(np.diff(product.indptr), product.indices, product.data)
     preferred = whole.scaled(preference)
     preferred.values[whole.columns == rows.diagonal.repeat(whole.lengths)] = 0
-    allowed = np.ones(len(preference), bool)
-    kept = [whole.starts[row] + top(row_of(preferred, row), count, 0, allowed) for row in range(whole.height)]
-    places = np.concatenate(kept)
-    strongest = Matrix.of_rows(np.array(list(map(len, kept))), whole.columns[places], whole.values[places])
+    places = _top_of_each_row(preferred, count)
+    lengths = np.bincount(whole.starts.searchsorted(places, "right") - 1, minlength=whole.height)
+    strongest = Matrix.of_rows(lengths, whole.columns[places], whole.values[places])
     return Product(strongest, product[: rows.dense_rows].toarray()[:, : factor.dense_columns])
+
+
+def _top_of_each_row(matrix: Matrix, count: int) -> Ints:
+    """Return the places that `top` would choose in each row, end to end. Calling it for each is far slower."""
+    least = np.full(matrix.height, np.finfo(np.float32).smallest_subnormal)
+    for row in np.flatnonzero(matrix.lengths > count).tolist():
+        least[row] = max(least[row], np.partition(row_of(matrix, row).values, -count)[-count])
+    places = np.flatnonzero(matrix.values >= least.repeat(matrix.lengths))
+    rows = matrix.starts.searchsorted(places, "right") - 1
+    value_bits = matrix.values[places].view(np.int32).astype(np.int64)  # above 0, they sort as the values do
+    best_first = np.argsort(matrix.columns[places] - (value_bits << 32))
+    in_order = places[best_first[stable_order(rows[best_first])]]
+    return in_order[steps(np.bincount(rows)) < count]  # ties may have let more through
 
 
 def _in_scipy(matrix: Matrix, width: int) -> Any:
