@@ -7,6 +7,9 @@ import sys
 
 lazy from cfsql.cli import app
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+"""Far above Python's own, as Numba and SciPy may still be imported."""
+
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # cfsql runs threads of its own
@@ -15,8 +18,12 @@ def main() -> None:
     gc.disable()
     command = app  # its first use imports it
     gc.freeze()  # the modules live until the end, so the collector need not walk them
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
-    command(prog_name="cfsql")
+    try:
+        command(prog_name="cfsql")
+    finally:
+        gc.freeze()  # nor need it walk Numba's on the way out
 
 
 if __name__ == "__main__":
