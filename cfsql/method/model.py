@@ -2,10 +2,10 @@
 
 With preference(t, j) = size(j)^power(t) · factor(j)^q:
 
-    links(i → j)      = Σ weight(t) · preference(t, j) · t(i → j), over t = links, two_steps, words and borrowed
-    next_links(i → j) = preference(next, j) · next(i → j)
-    vote_factor(j)    = preference(neighbors, j) / (n(j) + 5)^0.2       which keeps bestsellers from winning every vote
-    base_score(j)     = weight(popular) · preference(popular, j) · popular(j) + hot weight · hot(j)
+    movie_links(i → j) = Σ weight(t) · preference(t, j) · t(i → j), over t = links, two_steps, words and borrowed
+    next_links(i → j)  = preference(next, j) · next(i → j)
+    vote_factor(j)     = preference(neighbors, j) / (n(j) + 5)^0.2    which keeps bestsellers from winning every vote
+    base_score(j)      = weight(popular) · preference(popular, j) · popular(j) + hot weight · hot(j)
 
 The blend is learned on rated movies. So all links to a movie without ratings take the preference of `words`, and
 among them no term outweighs `words` by more than in the first guess.
@@ -52,6 +52,7 @@ class Model:
 
     figures: Records
     links: Matrix
+    """The `movie_links` above."""
     next_links: Matrix
     alike: Matrix
     """The movies that are most like each by their words."""

@@ -1,9 +1,9 @@
 """What is fitted on the ratings and the catalog, before any weight is applied.
 
     links(i → j)     = L(i → j), from `links.py`
-    two_steps(i → j) = Σ over k of L(i → k) · L(k → j). It carries sparse data.
+    two_steps(i → j) = Σ over k of L(i → k) · L(k → j). It joins movies that have no rater in common.
     words(i → j)     = M(j, i) + Σ over k of L(i → k) · M(j, k). So j gets the links that lead to movies like it.
-    borrowed(i → j)  = thin(i) · (0.3 · M(i, j) + Σ over k of M(i, k) · L(k → j)). So i leads where its likes do.
+    borrowed(i → j)  = thin(i) · (0.3 · M(i, j) + Σ over k of M(i, k) · L(k → j)). So i leads where alike movies do.
     next(i → j)      is from `next_links.py`
     popular(j)       = j's share of all interest
 
