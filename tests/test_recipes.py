@@ -149,6 +149,8 @@ def test_a_product_page_a_cart_and_reasons(shop):
     assert rows_of(shop, "Reasons", user=1) == [
         (one.movie, one.title, one.because, one.because_title) for one in listed
     ]
+    shop.api.hide(listed[0].because)
+    assert rows_of(shop, "Reasons", user=1)[0] == (listed[0].movie, listed[0].title, None, None)
 
 
 def test_a_new_visitor_gets_related_movies_at_once_from_plain_sql(shop):
