@@ -15,6 +15,7 @@ from cfsql.evaluation.serving import Catalog, Server
 from cfsql.evaluation.splits import SPLITS, Split, against, best_kind, has_order, with_repeats
 from cfsql.method.arrays import Floats, Records, runs
 from cfsql.method.ratings import Entries
+from cfsql.method.scale import Scale
 from cfsql.method.settings import Settings
 from cfsql.method.words import weigh_words
 from cfsql.models import Movie
@@ -38,9 +39,11 @@ class Study:
         self, database: Database, split: str | None, liked: float | None, seed: int, engine: str, progress: Progress
     ) -> None:
         with database.read() as db:
-            self._scale = scale = scale_in_force(db)
-            self.saved, self._rated = read_settings(db), read_ratings(db, None, scale)
-            self._hidden, self._dismissed = db.ids(select(Movie.id).where(Movie.hidden)), read_dismissed(db)
+            scale = scale_in_force(db)
+            self.saved = read_settings(db)
+            self._rated = read_ratings(db, None, scale)
+            self._hidden = db.ids(select(Movie.id).where(Movie.hidden))
+            self._dismissed = read_dismissed(db)
             catalog = Catalog(
                 db.ids(select(Movie.id)), self._hidden, read_groups(db, HAS_GROUP), weigh_words(read_texts(db))
             )
@@ -51,29 +54,39 @@ class Study:
         if split in ("date", "time") and not has_order(self._rated):
             raise InputError("the ratings have no times to split by: use --split random")
         if liked is None and not scale.counts:
-            liked = round(0.8 * scale.high if scale.low >= 0 else scale.low + 0.75 * (scale.high - scale.low), 9)
-        self.split, self._liked, self.seed, self.progress = split, liked, seed, progress
+            liked = _default_liked(scale)
+        self._scale = scale
+        self._liked = liked
+        self.split = split
+        self.seed = seed
+        self.progress = progress
         self.server = partial(Server, catalog=catalog, dismissed=self._dismissed, scale=scale, engine=engine)
 
     def evaluate(self, settings: Settings, folds: int, test: object) -> Evaluation:
+        """Return the quality of these settings on the `test` source or, without one, on held-out ratings."""
         if not 1 <= folds <= (MAX_FOLDS if test is None else 1):
             raise InputError(f"--folds must be from 1 to {MAX_FOLDS}, and 1 with --test")
-        return self.measure(settings, *self.splits(folds, test), folds)
+        kind, splits = self.splits(folds, test)
+        return self.measure(settings, kind, splits, folds)
 
     def splits(self, folds: int, test: object) -> tuple[str, Iterator[Split]]:
-        """Their kind, and the splits."""
+        """Return the kind of split, and a split for each fold."""
         if test is not None:
-            if not len(given := ingest.read_ratings(test)):
+            given = ingest.read_ratings(test)
+            if not len(given):
                 raise InputError("the test source holds no ratings")
             given["rating"] = self._scale.clip(given["rating"])
             split = against(self._rated, given)
-            return "given" if len(split.train) == len(self._rated) else "copied", iter([split])
-        if np.count_nonzero(runs(self._rated["user"])[1] > 1) < 3:
+            kind = "given" if len(split.train) == len(self._rated) else "copied"
+            return kind, iter([split])
+        _, rating_counts = runs(self._rated["user"])
+        if np.count_nonzero(rating_counts > 1) < 3:
             raise InputError("too few users have two ratings, one to go by and one to hold out: import more")
         kind = self.split or (best_kind(self._rated) if folds == 1 else "random")
         return kind, self.divide(self._rated, kind, folds)
 
     def divide(self, rated: Entries, kind: str, folds: int) -> Iterator[Split]:
+        """Return a split of these ratings for each fold."""
         splits = SPLITS[kind](rated, folds, self.seed)
         return map(with_repeats, splits) if self._scale.counts and kind != "random" else splits
 
@@ -81,9 +94,10 @@ class Study:
         return Judge(split, self._hidden, self._dismissed, self._liked)
 
     def measure(self, settings: Settings, kind: str, splits: Iterable[Split], folds: int = 1) -> Evaluation:
-        ours = _Record("cfsql")
-        popular = _Record("popularity")
-        recent = _Record("recent")
+        """Return the quality of these settings on the splits, beside that of all-time and recent bestsellers."""
+        ours = _FoldResults("cfsql")
+        popular = _FoldResults("popularity")
+        recent = _FoldResults("recent")
         new_users: set[int] = set()
         barred = 0
         for fold, judge in enumerate(map(self.judge, splits)):
@@ -112,7 +126,14 @@ class Study:
         )
 
 
-class _Record:
+def _default_liked(scale: Scale) -> float:
+    """Return the lowest rating that counts as a hit, such as 4 of 5 stars."""
+    if scale.low >= 0:
+        return round(0.8 * scale.high, 9)
+    return round(scale.low + 0.75 * (scale.high - scale.low), 9)
+
+
+class _FoldResults:
     """How one model did in each fold."""
 
     def __init__(self, model: str) -> None:

@@ -40,8 +40,9 @@ class Catalog(NamedTuple):
 
 
 class Server:
-    """It is asked only about users who have training ratings, in ascending order.
+    """Makes lists and predictions from the training ratings of one split.
 
+    It must be asked only about users who have training ratings, in ascending order.
     The blend is learned inside the training ratings, on the same kind of cut as the one that is judged.
     """
 
@@ -57,9 +58,11 @@ class Server:
             weakref.finalize(self, self._database.close)
 
     def lists(self, users: Ints, settings: Settings) -> Records:
+        """Return the places of these users' lists, by user and rank."""
         return self._places(users, settings, asked=None)
 
     def predictions(self, test: Entries, settings: Settings) -> Floats:
+        """Return the predicted rating for each test rating."""
         users, lengths = runs(test["user"])
         asked = Matrix(starts_of(lengths), test["movie"], np.zeros(len(test), np.float32))
         return self._places(users, settings, asked)["predicted"]
@@ -72,6 +75,7 @@ class Server:
         return linking.fit(self._snapshot._replace(settings=link_settings), self._cut, self._parallel)
 
     def _places(self, users: Ints, settings: Settings, asked: Matrix | None) -> Records:
+        """Return the places of each user's best movies or, if any are `asked` for, of just those."""
         model = self._model_for(Settings(**settings.link_settings())) if settings.uses_links else None
         snapshot = self._snapshot._replace(settings=settings)
         if self._database is None:
