@@ -1,4 +1,7 @@
-"""What a list must not show. The triggers see to it for each write, and this for lists that they missed."""
+"""What a list must not show: rated, hidden and dismissed movies.
+
+The triggers take them out at each write. This module does so for the lists that the triggers missed.
+"""
 
 from sqlalchemy import ColumnElement, SQLColumnExpression, delete, exists, select, update
 
@@ -21,16 +24,22 @@ def read_dismissed(db: Transaction, users: Ints | None = None) -> Entries:
 
 
 def is_gone(movie: SQLColumnExpression[int]) -> ColumnElement[bool]:
-    """Whether the movie is hidden or deleted."""
+    """Return the SQL condition that the movie is hidden or deleted."""
     return ~exists().where(Movie.id == movie, ~Movie.hidden)
 
 
 def drop_barred(db: Transaction, users: Ints | None = None) -> None:
     """Take rated, hidden and dismissed movies out of these users' lists, or out of all. Those that lose any are due."""
-    user, movie, reason = Recommendation.user_id, Recommendation.movie_id, Recommendation.because_movie_id
-    unrated = ~exists().where(Rating.user_id == user, Rating.movie_id == reason)
-    db.execute(update(Recommendation).where(among(user, users), reason.is_not(None), unrated).values({reason: None}))
+    user = Recommendation.user_id
+    movie = Recommendation.movie_id
+    reason = Recommendation.because_movie_id
+    reason_unrated = ~exists().where(Rating.user_id == user, Rating.movie_id == reason)
+    db.execute(
+        update(Recommendation).where(among(user, users), reason.is_not(None), reason_unrated).values({reason: None})
+    )
+
     rated = exists().where(Rating.user_id == user, Rating.movie_id == movie)
     dismissed = exists().where(Dismissal.user_id == user, Dismissal.movie_id == movie, _IN_FORCE)
     barred = delete(Recommendation).where(among(user, users), rated | dismissed | is_gone(movie))
-    db.execute(update(User).where(among(User.id, db.ids(barred.returning(user)))).values(listed_clock=None))
+    due_users = db.ids(barred.returning(user))
+    db.execute(update(User).where(among(User.id, due_users)).values(listed_clock=None))

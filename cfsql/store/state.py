@@ -1,4 +1,4 @@
-"""What every step goes by: the settings, the log that the triggers write, and the clock that counts it."""
+"""The state that every step reads: the settings, the change log that the triggers write, and the clock of changes."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ _SETTINGS = select(Setting.name, Setting.value)
 
 
 def read_state(db: Transaction) -> Row[Any]:
-    """The columns of `State`, and whether any change is `logged`."""
+    """Return the columns of `State`, and in `logged` whether the change log holds anything."""
     return db.execute(_STATE).one()
 
 
@@ -31,9 +31,10 @@ def advance(db: Transaction, changes: int = 1, *, stale: bool) -> int:
 
 
 def changed(column: str) -> Select[Any]:
-    """The `user_id` or the `movie_id` of the ratings that the log names."""
+    """Return a query for the `user_id` or the `movie_id` of the ratings that the change log names."""
     return select(getattr(Change, column)).where(OF_A_RATING)
 
 
 def read_settings(db: Transaction) -> Settings:
+    """Return the saved settings, with defaults for the rest."""
     return _DEFAULTS.changed(dict(db.rows(_SETTINGS)))

@@ -1,7 +1,7 @@
 """Each user's and movie's count and sums as they are now: the stored ones, and fresh ones for what the log names."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import SQLColumnExpression, Subquery, case, except_, exists, func, select, union_all
 
@@ -32,26 +32,40 @@ _STORED = {
 _TOTALS = [("id", "i8"), ("count", "f8"), ("total", "f8"), ("squares", "f8")]
 
 
-def clipped(rating: SQLColumnExpression[float], scale: Scale) -> Any:
-    """What a stored rating weighs, in SQL. Clipping slows an aggregate by a quarter, so it is left out if it can be."""
+def clipped(rating: SQLColumnExpression[float], scale: Scale) -> SQLColumnExpression[float]:
+    """Return SQL for a stored rating, clipped to the scale.
+
+    Clipping slows an aggregate by a quarter, so it is left out if no rating needs it.
+    """
     low, high = scale.limits
     return rating if scale.holds_all else case((rating > high, high), (rating < low, low), else_=rating)
 
 
 def current(db: Transaction, axis: Axis, ids: Ints | None = None) -> Subquery:
-    """`id`, `count`, `total` and `squares` of the clipped ratings, for at least these, or for all that have any."""
-    stats, state = axis.stats, read_state(db)
+    """Return a table of the `id`, `count`, `total` and `squares` of the clipped ratings as they are now.
+
+    It covers at least these ids or, without any, all that have ratings.
+    """
+    stats = axis.stats
+    state = read_state(db)
     stored = select(stats.id, stats.count, stats.total, stats.squares).where(among(stats.id, ids))
     if not state.logged:
         return stored.subquery()
-    owner, logged, rating = getattr(Rating, axis.own), changed(axis.own), clipped(Rating.rating, scale_in_force(db))
-    sums = func.count().label("count"), func.sum(rating).label("total"), func.sum(rating * rating).label("squares")
-    fresh = select(owner.label("id"), *sums).group_by(owner)
+
+    owner = getattr(Rating, axis.own)
+    logged = changed(axis.own)
+    rating = clipped(Rating.rating, scale_in_force(db))
+    fresh = select(
+        owner.label("id"),
+        func.count().label("count"),
+        func.sum(rating).label("total"),
+        func.sum(rating * rating).label("squares"),
+    ).group_by(owner)
     if state.scale_origin == "inferred":
         return fresh.subquery()
     # With NOT IN, PostgreSQL would go through a long log once for each row.
-    holding = except_(stored, stored.where(stats.id.in_(logged))).subquery()
-    return union_all(select(holding), fresh.where(owner.in_(logged))).subquery()
+    unchanged = except_(stored, stored.where(stats.id.in_(logged))).subquery()
+    return union_all(select(unchanged), fresh.where(owner.in_(logged))).subquery()
 
 
 def read_totals(db: Transaction, axis: Axis, ids: Ints) -> Totals:
@@ -76,7 +90,7 @@ def scale_for_sums(db: Transaction) -> Scale:
 
 def read_scale(db: Transaction) -> Scale:
     """Return the scale in force, with the sums of all ratings."""
-    now = current(db, MOVIES).c
-    sums = db.execute(select(func.sum(now["count"]), func.sum(now.total), func.sum(now.squares))).one()
+    movies = current(db, MOVIES).c
+    sums = db.execute(select(func.sum(movies["count"]), func.sum(movies.total), func.sum(movies.squares))).one()
     count, total, squares = (float(value or 0) for value in sums)
     return replace(scale_in_force(db), count=count, total=total, squares=squares)

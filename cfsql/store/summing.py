@@ -1,14 +1,14 @@
 """Applying the log to the stored sums. The sums are always those of the packed ratings, clipped to the scale."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import delete, func, select, update
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
-from cfsql.method.arrays import Ints, batches, distinct, owners, runs
+from cfsql.method.arrays import Floats, Ints, batches, distinct, owners, runs
 from cfsql.method.ratings import Entries, Totals
 from cfsql.method.scale import Scale, widened
 from cfsql.models import Change, MovieStats, PackedRatings, Rating, UserStats
@@ -19,14 +19,42 @@ from cfsql.store.state import advance, set_state
 from cfsql.store.unhiding import take_unhidden
 
 CHECKED_BITS = 0xFFFF
+"""The bits of a movie's id that enter the checksum."""
 _PRECISION = 1e12
 """Taking away squares that are this many times the rest leaves mostly rounding errors."""
 
 
+class _LoggedChanges(NamedTuple):
+    """What the change log held."""
+
+    raters: set[int]
+    due_users: set[int]
+    hidden_or_unhidden: set[int]
+    changed_ratings: int
+    regrouped: bool
+
+
 def apply_changes(db: Transaction) -> None:
     """Bring the sums up to date. A change that commits meanwhile stays in the log."""
-    raters: set[int] = set()
     due_users = set(take_expired(db))
+    changes = _take_changes(db)
+    due_users.update(changes.due_users)
+    if not (changes.raters or due_users or changes.hidden_or_unhidden or changes.regrouped):
+        return
+    clock = advance(db, max(changes.changed_ratings, 1), stale=changes.regrouped)
+    if changes.regrouped:
+        set_state(db, similar_due_clock=clock)
+    if changes.raters:
+        _resum_raters(db, np.array(sorted(changes.raters), np.int64), clock)
+    if changes.hidden_or_unhidden:
+        due_users.update(take_unhidden(db, list(changes.hidden_or_unhidden), clock))
+    db.execute(update(UserStats).where(among(UserStats.id, list(due_users))).values(changed_clock=clock))
+
+
+def _take_changes(db: Transaction) -> _LoggedChanges:
+    """Empty the change log and return what it held. Which ids a row has tells what kind of change it is."""
+    raters: set[int] = set()
+    due_users: set[int] = set()
     hidden_or_unhidden: set[int] = set()
     changed_ratings = 0
     regrouped = False
@@ -41,16 +69,7 @@ def apply_changes(db: Transaction) -> None:
                 hidden_or_unhidden.add(movie)
             else:
                 regrouped = True
-    if not (raters or due_users or hidden_or_unhidden or regrouped):
-        return
-    clock = advance(db, max(changed_ratings, 1), stale=regrouped)
-    if regrouped:
-        set_state(db, similar_due_clock=clock)
-    if raters:
-        _resum_raters(db, np.array(sorted(raters), np.int64), clock)
-    if hidden_or_unhidden:
-        due_users.update(take_unhidden(db, list(hidden_or_unhidden), clock))
-    db.execute(update(UserStats).where(among(UserStats.id, list(due_users))).values(changed_clock=clock))
+    return _LoggedChanges(raters, due_users, hidden_or_unhidden, changed_ratings, regrouped)
 
 
 def _resum_raters(db: Transaction, users: Ints, clock: int) -> None:
@@ -63,7 +82,10 @@ def _resum_raters(db: Transaction, users: Ints, clock: int) -> None:
 
 
 def set_scale(db: Transaction, scale: Scale, *, anew: bool = False) -> bool:
-    """If ratings now weigh otherwise, or `anew`, sum up all of them again, and return True. Then all is due."""
+    """Store the scale, and return whether all ratings were summed up again.
+
+    That happens if ratings now weigh otherwise, or with `anew`, and it makes every list due.
+    """
     before = stored_scale(db)
     if replace(scale, typical=before.typical) != before:
         set_state(db, scale_counts=scale.counts, scale_low=scale.low, scale_high=scale.high, scale_origin=scale.origin)
@@ -72,38 +94,55 @@ def set_scale(db: Transaction, scale: Scale, *, anew: bool = False) -> bool:
     set_state(db, linked_clock=None, any_clipped=False)
     for table in (UserStats, MovieStats, PackedRatings):
         db.execute(delete(table))
-    _sum_users(db, db.ids(select(Rating.user_id).distinct().order_by(Rating.user_id)), advance(db, stale=True))
+    users = db.ids(select(Rating.user_id).distinct().order_by(Rating.user_id))
+    clock = advance(db, stale=True)
+    _sum_users(db, users, clock)
     return True
 
 
 def _sum_users(db: Transaction, users: Ints, clock: int) -> None:
-    for some in batches(users, USERS_AT_ONCE):
-        before = unpack(read_packed(db, some))
+    """Replace these users' sums and packed ratings by those of their rows in `ratings`."""
+    for batch in batches(users, USERS_AT_ONCE):
+        before = unpack(read_packed(db, batch))
         for table in (UserStats, PackedRatings):
-            db.execute(delete(table).where(among(table.id, some)))
-        add_users(db, read_rows(db, some), clock, before)
+            db.execute(delete(table).where(among(table.id, batch)))
+        add_users(db, read_rows(db, batch), clock, before)
 
 
 def add_users(db: Transaction, rated: Entries, clock: int, before: Entries) -> None:
-    """Pack and sum all the ratings of users who have no sums, sorted by user and movie.
+    """Pack and sum all the ratings of users who have no sums. `rated` is sorted by user and movie.
 
-    `before` are ratings that leave the movies' sums.
+    `before` holds their earlier ratings, which are taken out of the movies' sums.
     """
-    scale, given, (users, lengths) = stored_scale(db), rated["rating"], runs(rated["user"])
-    totals = Totals.of(owners(lengths), scale.clip(given), len(users))
-    columns = {"id": users, "count": lengths, "total": totals.total, "squares": totals.squares}
-    columns["checksum"] = np.bincount(owners(lengths), checksum(rated["movie"] & CHECKED_BITS, given))
-    db.insert_columns(UserStats.__table__, {**columns, "changed_clock": clock})
+    scale = stored_scale(db)
+    ratings = rated["rating"]
+    users, counts = runs(rated["user"])
+    totals = Totals.of(owners(counts), scale.clip(ratings), len(users))
+    checksums = np.bincount(owners(counts), checksum(rated["movie"] & CHECKED_BITS, ratings))
+    db.insert_columns(
+        UserStats.__table__,
+        {
+            "id": users,
+            "count": counts,
+            "total": totals.total,
+            "squares": totals.squares,
+            "checksum": checksums,
+            "changed_clock": clock,
+        },
+    )
     db.insert_rows(PackedRatings.__table__, pack(rated).items())
-    if (scale.clip(given) != given).any():
+    if (scale.clip(ratings) != ratings).any():
         set_state(db, any_clipped=True)
     if scale.counts:
-        set_scale(db, widened(scale, given))
+        set_scale(db, widened(scale, ratings))
     _shift_movies(db, scale, rated, before)
 
 
 def checksum(movie_bits: Any, rating: Any) -> Any:
-    """A rating's term in a sum that changes when any rating does, or moves to another movie: arrays or SQL."""
+    """Return a rating's term in a sum that changes when any rating does, or moves to another movie.
+
+    The arguments are either arrays or SQL expressions.
+    """
     return (movie_bits + 0.3183) * (rating + 2.7183)
 
 
@@ -111,18 +150,27 @@ def _shift_movies(db: Transaction, scale: Scale, added: Entries, removed: Entrie
     """Move each movie's sums by the difference, so that the cost is not that of all its raters."""
     movies, places = distinct(np.r_[added["movie"], removed["movie"]])
 
-    def sums(rated: Entries, places: Ints) -> Any:
+    def sums(rated: Entries, places: Ints) -> Floats:
+        """Return a row for each movie, with the count, the total and the squares."""
         totals = Totals.of(places, scale.clip(rated["rating"]), len(movies))
         return np.c_[totals.count, totals.total, totals.squares]
 
     shift = sums(added, places[: len(added)]) - sums(removed, places[len(added) :])
-    movies, shift = movies[shift.any(axis=1)], shift[shift.any(axis=1)]
-    stored = delete(MovieStats).where(among(MovieStats.id, movies)).returning(*MovieStats.__table__.c)
+    is_changed = shift.any(axis=1)
+    movies = movies[is_changed]
+    shift = shift[is_changed]
+
     after = shift.copy()
-    if rows := db.rows(stored):
-        after[movies.searchsorted([row[0] for row in rows])] += [row[1:] for row in rows]
-    left = after[:, 0] > 0
-    columns = zip(("id", "count", "total", "squares"), (movies[left], *after[left].T), strict=True)
-    db.insert_columns(MovieStats.__table__, dict(columns))
-    if (-shift[left, 2] > _PRECISION * (after[left, 2] + 1)).any():
+    stored = db.rows(delete(MovieStats).where(among(MovieStats.id, movies)).returning(*MovieStats.__table__.c))
+    if stored:
+        stored_ids = [row[0] for row in stored]
+        stored_sums = [row[1:] for row in stored]
+        after[movies.searchsorted(stored_ids)] += stored_sums
+    has_ratings = after[:, 0] > 0
+    count, total, squares = after[has_ratings].T
+    columns = {"id": movies[has_ratings], "count": count, "total": total, "squares": squares}
+    db.insert_columns(MovieStats.__table__, columns)
+
+    removed_squares = -shift[has_ratings, 2]
+    if (removed_squares > _PRECISION * (squares + 1)).any():
         set_scale(db, scale, anew=True)
