@@ -6,9 +6,8 @@ A movie is named by its key or its exact title. With `loose`, some words of the 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
-from sqlalchemy import ColumnElement, Text, cast, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Insert, Text, cast, delete, exists, insert, select, update
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
@@ -28,8 +27,10 @@ _MOST_DAYS = 100_000
 
 
 def checked_rating(rating: object) -> float:
+    """Return the rating as a float, or raise if it is no number within the limit."""
     try:
-        if abs(value := float(rating)) <= MAX_RATING:  # type: ignore[arg-type]
+        value = float(rating)  # type: ignore[arg-type]
+        if abs(value) <= MAX_RATING:
             return value
     except TypeError, ValueError, OverflowError:
         pass
@@ -37,24 +38,36 @@ def checked_rating(rating: object) -> float:
 
 
 def rate(db: Transaction, user: str, movie: str, rating: float, add: bool, loose: bool) -> Rated:
+    """Store a rating or, with `add`, add it to the stored count. A new user or movie is created."""
     if add:
         scale = admit_adding(db)
         if stored_scale(db).origin == "inferred":
             set_scale(db, scale)
     off_scale = admit_rating(db, rating)
-    known_user, known_movie = find_id(db, User, user), _movie_to_rate(db, movie, loose)
+
+    known_user = find_id(db, User, user)
+    known_movie = _movie_to_rate(db, movie, loose)
     movie_id = _find_or_add(db, Movie, movie) if known_movie is None else known_movie
     pair = {"user_id": _find_or_add(db, User, user), "movie_id": movie_id}
+
     now = datetime.now(UTC)
     upsert = db.insert(Rating).values(**pair, rating=rating, rated_at=now)
     changes = {"rating": Rating.rating + rating if add else rating, "rated_at": now}
     upsert = upsert.on_conflict_do_update(index_elements=list(pair), set_=changes)
     stored = db.execute(upsert.returning(Rating.rating)).scalar_one()
-    if used_up := add and (stored == 0 or rating <= stored < 0):  # a return is no dislike
+    used_up = add and (stored == 0 or rating <= stored < 0)  # a return is no dislike
+    if used_up:
         db.execute(delete(Rating).filter_by(**pair))
 
     key, title = db.execute(select(Movie.key, Movie.title).where(Movie.id == movie_id)).one()
-    return Rated(key, title, known_user is None, known_movie is None, off_scale, None if used_up else float(stored))
+    return Rated(
+        movie=key,
+        title=title,
+        new_user=known_user is None,
+        new_movie=known_movie is None,
+        off_scale=off_scale,
+        rating=None if used_up else float(stored),
+    )
 
 
 def track(db: Transaction, line: Line, loose: bool) -> Tracked:
@@ -72,7 +85,7 @@ def track(db: Transaction, line: Line, loose: bool) -> Tracked:
 
 
 def _movie_to_rate(db: Transaction, movie: str, loose: bool) -> int | None:
-    """The movie's id, or None if the text is a new key."""
+    """Return the movie's id, or None if the text is a new key."""
     found = find_id(db, Movie, movie)
     if found is not None or movie.isdecimal():
         return found
@@ -82,7 +95,7 @@ def _movie_to_rate(db: Transaction, movie: str, loose: bool) -> int | None:
 
 
 def _is_meant_as_title(db: Transaction, text: str) -> bool:
-    """Whether the text is so unlike this database's keys that a mistake in a title is likelier than a new key."""
+    """Return whether the text is so unlike this database's keys that a mistyped title is likelier than a new key."""
 
     def any_movie(condition: ColumnElement[bool]) -> bool:
         return bool(db.scalar(select(exists().where(condition))))
@@ -94,34 +107,41 @@ def _is_meant_as_title(db: Transaction, text: str) -> bool:
 
 
 def _find_or_add(db: Transaction, table: type[User | Movie], key: str) -> int:
-    if (found := find_id(db, table, key)) is not None:
+    """Return the id of the user or movie with this key, which is added if it is new."""
+    found = find_id(db, table, key)
+    if found is not None:
         return found
     # Only a conflict clause that names no index is safe while another writer adds the same key.
-    for added in (db.insert(table).on_conflict_do_nothing(), add_keys(db, table)):
-        db.execute(added.values(id=id_of(key), key=key))
-        if (found := find_id(db, table, key)) is not None:
+    for statement in (db.insert(table).on_conflict_do_nothing(), add_keys(db, table)):
+        db.execute(statement.values(id=id_of(key), key=key))
+        found = find_id(db, table, key)
+        if found is not None:
             return found
     raise collision(table, key)
 
 
-def add_keys(db: Transaction, table: type[User | Movie]) -> Any:
-    """An INSERT of ids and keys. It also names a row that a trigger made for a hashed id."""
+def add_keys(db: Transaction, table: type[User | Movie]) -> Insert:
+    """Return an INSERT of ids and keys. It also gives its key to a row that a trigger made for a hashed id."""
     added = db.insert(table)
     unnamed = (table.id < 0) & (table.key == cast(table.id, Text))
     return added.on_conflict_do_update(index_elements=["id"], set_={"key": added.excluded.key}, where=unnamed)
 
 
 def collision(table: type[User | Movie], key: str) -> InputError:
+    """Return the error for a key whose id belongs to another key."""
     return InputError(f"the key {key} gives an id that another row of {table.__tablename__} has: rename one")
 
 
 def unrate(db: Transaction, user: Key, movie: Key, loose: bool) -> None:
-    pair = Rating.user_id == user_id(db, user, advice=""), among(Rating.movie_id, ids_to_change(db, movie, loose=loose))
-    if not db.execute(delete(Rating).where(*pair)).rowcount:
+    """Delete a rating, or raise if there is none."""
+    by_user = Rating.user_id == user_id(db, user, advice="")
+    of_movie = among(Rating.movie_id, ids_to_change(db, movie, loose=loose))
+    if not db.execute(delete(Rating).where(by_user, of_movie)).rowcount:
         raise NotFoundError(f"user {key_of(user)} has not rated movie {key_of(movie)}")
 
 
 def forget(db: Transaction, user: Key) -> None:
+    """Delete a user, and take their ratings out of the sums at once."""
     db.execute(delete(User).where(User.id == user_id(db, user, advice="")))
     apply_changes(db)
 
@@ -131,10 +151,12 @@ def set_hidden(db: Transaction, movies: Sequence[Key], hidden: bool, loose: bool
 
 
 def dismiss(db: Transaction, user: Key, movies: Sequence[Key], days: float | None, loose: bool) -> None:
+    """Keep these movies out of the user's lists for some days or, with None, for good."""
     if days is not None and not 0 < days <= _MOST_DAYS:
         raise InputError(f"days must be above 0 and at most {_MOST_DAYS:,}, not {days}")
     until = None if days is None else datetime.now(UTC) + timedelta(days)
-    ids, owner = sorted(set(ids_to_change(db, movies, loose=loose).tolist())), _find_or_add(db, User, key_of(user))
+    ids = sorted(set(ids_to_change(db, movies, loose=loose).tolist()))
+    owner = _find_or_add(db, User, key_of(user))
     upsert = db.insert(Dismissal)
     upsert = upsert.on_conflict_do_update(index_elements=["user_id", "movie_id"], set_={"until": upsert.excluded.until})
     for movie in ids:
@@ -142,8 +164,8 @@ def dismiss(db: Transaction, user: Key, movies: Sequence[Key], days: float | Non
 
 
 def undismiss(db: Transaction, user: Key, movies: Sequence[Key], loose: bool) -> None:
-    theirs = Dismissal.user_id == user_id(db, user, advice="")
-    db.execute(delete(Dismissal).where(theirs, among(Dismissal.movie_id, ids_to_change(db, movies, loose=loose))))
+    by_user = Dismissal.user_id == user_id(db, user, advice="")
+    db.execute(delete(Dismissal).where(by_user, among(Dismissal.movie_id, ids_to_change(db, movies, loose=loose))))
 
 
 def save_settings(db: Transaction, changes: Mapping[str, object]) -> Settings:
@@ -153,11 +175,8 @@ def save_settings(db: Transaction, changes: Mapping[str, object]) -> Settings:
         set_scale(db, chosen_scale(db, changes.pop("scale")))
     if "events" in changes:
         save_weights(db, parse_weights(changes.pop("events")))
-    before, values = read_settings(db), asdict(Settings().changed(changes))
-    for name, value in changes.items():
-        db.execute(delete(Setting).where(Setting.name == field_name(name)))
-        if value is not None:
-            db.execute(insert(Setting).values(name=field_name(name), value=str(values[field_name(name)])))
+    before = read_settings(db)
+    _write_settings(db, changes)
     after = read_settings(db)
     if after != before:
         clock = advance(db, stale=True)
@@ -166,3 +185,13 @@ def save_settings(db: Transaction, changes: Mapping[str, object]) -> Settings:
     if after.link_settings() != before.link_settings():
         set_state(db, linked_clock=None)
     return after
+
+
+def _write_settings(db: Transaction, changes: Mapping[str, object]) -> None:
+    """Check the values and store them. A setting that is None loses its row, and so has its default."""
+    checked = asdict(Settings().changed(changes))
+    for name, value in changes.items():
+        field = field_name(name)
+        db.execute(delete(Setting).where(Setting.name == field))
+        if value is not None:
+            db.execute(insert(Setting).values(name=field, value=str(checked[field])))

@@ -1,9 +1,9 @@
 """The scale as a fact of the database: what it is, what new ratings make of it, and which of them are refused."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sqlalchemy import exists, func, select
 
 from cfsql.db.transaction import Transaction
@@ -20,25 +20,25 @@ _CURE = "run cfsql config set scale"
 
 
 def stored_scale(db: Transaction) -> Scale:
-    """As of when the log was last applied."""
+    """Return the scale as it was when the change log was last applied."""
     state = read_state(db)
     return Scale(state.scale_counts, state.scale_low, state.scale_high, state.scale_origin, state.scale_typical)
 
 
 def scale_in_force(db: Transaction) -> Scale:
-    """As applying the log would leave it."""
+    """Return the scale as applying the change log would leave it."""
     scale = stored_scale(db)
     return replace(_suggested_scale(db), typical=scale.typical) if scale.origin == "inferred" else scale
 
 
 def _suggested_scale(db: Transaction) -> Scale:
-    """Sums of events are counts, however much they may look like stars."""
+    """Return the scale that the ratings suggest. Sums of events are counts, however much they look like stars."""
     has_sums = db.scalar(select(exists(LoggedPair.user_id.label("any"))))
     return _inferred(_histogram(db), counts=bool(has_sums))
 
 
 def chosen_scale(db: Transaction, text: object) -> Scale:
-    """None stands for the scale that the ratings suggest."""
+    """Return the scale that a user's text names or, for None, the one that the ratings suggest."""
     if text is None:
         return _suggested_scale(db)
     scale = Scale.parse(text)
@@ -46,7 +46,7 @@ def chosen_scale(db: Transaction, text: object) -> Scale:
 
 
 def counts_pass_for_stars(db: Transaction) -> bool:
-    """Whether the ratings are counts that their numbers alone would not show to be, such as 1, 3 and 5."""
+    """Return whether the ratings are counts that their numbers alone would not show to be, such as 1, 3 and 5."""
     if not scale_in_force(db).counts:
         return False
     guess = _histogram(db).scale()
@@ -54,8 +54,9 @@ def counts_pass_for_stars(db: Transaction) -> bool:
 
 
 def admit_ratings(db: Transaction, incoming: Histogram, *, counts: bool, replacing: bool, force: bool) -> Scale:
-    """The scale after an import, unless that is refused. `counts` is whether the source says that it holds counts.
+    """Return the scale after an import, or raise if its ratings do not fit.
 
+    `counts` is whether the source says that it holds counts.
     Only a source that is `replacing` all ratings by `force` may bring another scale, and not in place of a chosen one.
     """
     scale = stored_scale(db)
@@ -70,7 +71,7 @@ def admit_ratings(db: Transaction, incoming: Histogram, *, counts: bool, replaci
         if _is_misfit(scale, incoming, counts):
             may_rescale = replacing and scale.origin != "chosen"
             if may_rescale and force:
-                return _scale_without_slips(incoming, incoming, counts)
+                return _checked_scale(incoming, incoming, counts)
             raise _misfit_error(scale, incoming.scale(counts), may_rescale)
         _refuse_far(scale, incoming.values)
     if replacing and not force:
@@ -78,11 +79,11 @@ def admit_ratings(db: Transaction, incoming: Histogram, *, counts: bool, replaci
     if not is_open:
         return scale
     whole = incoming if replacing else known.add(incoming.values, incoming.frequencies)
-    return _scale_without_slips(whole, incoming, counts)
+    return _checked_scale(whole, incoming, counts)
 
 
-def _scale_without_slips(whole: Histogram, incoming: Histogram, counts: bool) -> Scale:
-    """The scale of the `whole` of the ratings, unless one of the `incoming` ones lies far outside it."""
+def _checked_scale(whole: Histogram, incoming: Histogram, counts: bool) -> Scale:
+    """Return the scale of the `whole` of the ratings, or raise if an `incoming` one lies far outside it."""
     scale = _inferred(whole, counts)
     if len(whole) >= ENOUGH_TO_JUDGE:
         _refuse_far(scale, incoming.values)
@@ -103,7 +104,10 @@ def admit_rating(db: Transaction, rating: float) -> bool:
 
 
 def admit_adding(db: Transaction) -> Scale:
-    """Only counts add up. Adding to ratings whose scale is still open settles that they are counts."""
+    """Return the scale under which amounts can be added to ratings, or raise, because only counts add up.
+
+    Adding to ratings whose scale is still open settles that they are counts.
+    """
     scale = stored_scale(db)
     if scale.origin == "inferred":
         known = _histogram(db)
@@ -114,7 +118,7 @@ def admit_adding(db: Transaction) -> Scale:
 
 
 def admit_events(db: Transaction, may_rescale: bool = False) -> Scale:
-    """The scale under which events can have weights, which is one of counts. Beside stars they are refused."""
+    """Return the scale of counts under which events can have weights. Raise if the ratings are stars."""
     scale = scale_in_force(db)
     if scale.counts and scale.origin != "inferred":
         return scale
@@ -129,14 +133,17 @@ def admit_events(db: Transaction, may_rescale: bool = False) -> Scale:
 
 
 def _histogram(db: Transaction) -> Histogram:
-    found = Histogram()
+    """Return how often each value occurs among the stored ratings."""
+    histogram = Histogram()
     with db.execute(select(Rating.rating, func.count()).group_by(Rating.rating)) as result:
         for rows in result.partitions(10_000):
-            found.add(*zip(*rows, strict=True))
-    return found
+            values, frequencies = zip(*rows, strict=True)
+            histogram.add(values, frequencies)
+    return histogram
 
 
 def _inferred(ratings: Histogram, counts: bool = False) -> Scale:
+    """Return the scale that these ratings suggest. It is settled if `counts` is given or there are enough of them."""
     scale = ratings.scale(counts)
     if not counts and len(ratings) < ENOUGH_TO_SETTLE:
         return scale
@@ -145,26 +152,28 @@ def _inferred(ratings: Histogram, counts: bool = False) -> Scale:
 
 
 def _is_misfit(scale: Scale, incoming: Histogram, counts: bool) -> bool:
-    """Whether the source as a whole is on another scale. A few ratings outside this one do not make it so."""
-    plenty = len(incoming) >= 5 * ENOUGH_TO_JUDGE
+    """Return whether the source as a whole is on another scale. A few ratings outside this one do not make it so."""
+    has_plenty = len(incoming) >= 5 * ENOUGH_TO_JUDGE
     if scale.counts:
-        theirs = incoming.scale(counts)
-        return plenty and not theirs.counts and theirs.high <= 10 and len(incoming.values) >= 5
+        source_scale = incoming.scale(counts)
+        return has_plenty and not source_scale.counts and source_scale.high <= 10 and len(incoming.values) >= 5
 
     fits = (incoming.values >= min(scale.low, 1)) & (incoming.values <= scale.high)
     if incoming.frequencies[~fits].sum() > max(len(incoming) / 10, ENOUGH_TO_JUDGE):
         return True
     inside = Histogram().add(incoming.values[fits], incoming.frequencies[fits])
-    theirs = incoming.scale(counts) if counts else inside.scale()
-    if theirs.counts and (counts or plenty):
-        return not scale.high == theirs.low == theirs.high  # pairs do fit a scale of likes
-    is_cramped = theirs.high < scale.low + (scale.high - scale.low) / 4
-    return plenty and len(inside.values) > 2 and is_cramped
+    source_scale = incoming.scale(counts) if counts else inside.scale()
+    if source_scale.counts and (counts or has_plenty):
+        return not scale.high == source_scale.low == source_scale.high  # pairs do fit a scale of likes
+    is_cramped = source_scale.high < scale.low + (scale.high - scale.low) / 4
+    return has_plenty and len(inside.values) > 2 and is_cramped
 
 
-def _misfit_error(scale: Scale, theirs: Scale, may_rescale: bool) -> InputError:
-    held = "pairs or counts" if theirs.counts else f"ratings from {theirs}"
-    cure = f"import it into another database, or if the scale is wrong {_CURE} {str(theirs).replace(' to ', '..')}"
+def _misfit_error(scale: Scale, source_scale: Scale, may_rescale: bool) -> InputError:
+    held = "pairs or counts" if source_scale.counts else f"ratings from {source_scale}"
+    cure = (
+        f"import it into another database, or if the scale is wrong {_CURE} {str(source_scale).replace(' to ', '..')}"
+    )
     if may_rescale:
         cure = "check its columns, and pass --force if it is to replace the ratings and their scale"
     return InputError(f"the source holds {held} and the scale is {scale}, so nothing was changed: {cure}")
@@ -183,8 +192,10 @@ def _refuse_flattening(db: Transaction, incoming: Histogram) -> None:
         )
 
 
-def _refuse_far(scale: Scale, ratings: Any) -> None:
-    if len(far := np.extract(scale.is_far(np.asarray(ratings)), ratings)):
+def _refuse_far(scale: Scale, ratings: ArrayLike) -> None:
+    """Raise if any of the ratings lies far outside the scale."""
+    far = np.extract(scale.is_far(np.asarray(ratings)), ratings)
+    if len(far):
         raise InputError(
             f"the rating {far[-1]:.15g} is far outside the scale of {scale}, so nothing was changed: "
             f"correct it, or if the scale is wrong {_CURE} LOW..HIGH (or counts)"
