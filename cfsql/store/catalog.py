@@ -30,38 +30,44 @@ _DESCRIBED = select(Movie.id, Movie.key, Movie.title, Movie.release_date).where(
 
 
 class Match(NamedTuple):
+    """A movie that was found by its title."""
+
     id: int
     key: str
     title: str
 
 
 def find_id(db: Transaction, table: type[User | Movie], key: str) -> int | None:
+    """Return the id of the user or movie with this key, or None."""
     return db.scalar(_ID_OF_KEY[table], {"key": key})
 
 
 def user_id(db: Transaction, user: Key, advice: str = _FOR_VISITORS) -> int:
-    if (found := find_id(db, User, key := key_of(user))) is None:
+    """Return the user's id, or raise an error that ends with the `advice`."""
+    key = key_of(user)
+    found = find_id(db, User, key)
+    if found is None:
         raise NotFoundError(f"there is no user {key}{advice}")
     return found
 
 
 def movie_ids(db: Transaction, movies: object) -> Ints:
-    """The ids of one movie or several, each named by its key or, failing that, by words that match one title."""
+    """Return the ids of one movie or several, each named by its key or else by words that match one title."""
     return _all_ids(db, movies, _by_any_words)
 
 
 def ids_to_change(db: Transaction, movies: object, *, loose: bool) -> Ints:
-    """The ids of movies that are to be written to. A title must be exact, unless `loose` lets its words suffice."""
+    """Return the ids of movies that are to be written to. A title must be exact, unless `loose` lets words do."""
     return _all_ids(db, movies, _by_typed_title if loose else _by_exact_title)
 
 
 def known_movies(db: Transaction, movies: object) -> dict[str, int]:
-    """The id for each of these keys and whole titles that names a movie. The others are left out."""
+    """Return the id for each of these keys and whole titles that names a movie. The others are left out."""
     return _find_movies(db, _keys_of(movies), _by_whole_title)
 
 
 def title_to_rate(db: Transaction, text: str, *, loose: bool) -> int | None:
-    """The movie whose whole title this is, for a text that is otherwise a new key."""
+    """Return the id of the movie whose whole title this is, or None, in which case the text is a new key."""
     if loose and not _is_like_a_key(text):
         return _by_whole_title(db, text)
     return _by_exact_title(db, text)
@@ -78,6 +84,7 @@ def _all_ids(db: Transaction, movies: object, by_title: TitleMatcher) -> Ints:
 
 
 def _find_movies(db: Transaction, keys: list[str], by_title: TitleMatcher, *, required: bool = False) -> dict[str, int]:
+    """Return the id for each text that is a key or matches a title. If they are `required`, any other is an error."""
     found: dict[str, int] = {}
     for batch in batched(keys, _KEYS_AT_ONCE, strict=False):
         found.update(db.rows(select(Movie.key, Movie.id).where(Movie.key.in_(batch))))
@@ -100,33 +107,34 @@ def _no_such_movie(db: Transaction, text: str) -> NotFoundError:
 
 
 def _is_like_a_key(text: str) -> bool:
-    """Such as 42, sku-7 or road-house."""
+    """Return whether the text looks like a key, such as 42, sku-7 or road-house."""
     return " " not in text and not text.isalpha()
 
 
 def _by_exact_title(db: Transaction, text: str) -> int | None:
-    return _the_one(text, [match for match in search(db, text) if _is_exact_title(text, match.title)])
+    return _only_match(text, [match for match in search(db, text) if _is_exact_title(text, match.title)])
 
 
 def _by_whole_title(db: Transaction, text: str) -> int | None:
-    """Case, accents and punctuation may differ."""
+    """Match a whole title, in which case, accents and punctuation may differ."""
     if _is_like_a_key(text):
         return None
-    return _the_one(text, [match for match in search(db, text) if _is_whole_title(text, match.title)])
+    return _only_match(text, [match for match in search(db, text) if _is_whole_title(text, match.title)])
 
 
 def _by_any_words(db: Transaction, text: str) -> int | None:
-    """A part of a title will do if no movie has the text as its whole title, but not for a mistyped number."""
+    """Match a whole title or, if there is none, a part of one. A number may be a mistyped key, so it is no part."""
     matches = search(db, text)
     whole = [match for match in matches if _is_whole_title(text, match.title)]
-    return _the_one(text, whole if whole or text.isdecimal() else matches)
+    return _only_match(text, whole if whole or text.isdecimal() else matches)
 
 
 def _by_typed_title(db: Transaction, text: str) -> int | None:
     return _by_exact_title(db, text) if _is_like_a_key(text) else _by_any_words(db, text)
 
 
-def _the_one(text: str, matches: list[Match]) -> int | None:
+def _only_match(text: str, matches: list[Match]) -> int | None:
+    """Return the id of the only match, or None if there is none. Several are an error."""
     if len(matches) > 1:
         raise InputError(f"{len(matches)} titles match {text!r}: give the movie's key, such as {_examples(matches)}")
     return matches[0].id if matches else None
@@ -137,17 +145,21 @@ def _examples(matches: list[Match]) -> str:
 
 
 def search(db: Transaction, text: str) -> list[Match]:
-    """The movies whose titles hold all these words. Whole titles first, then by raters."""
+    """Return the movies whose titles hold all these words: whole titles first, and then those with most raters."""
     words = _words(text) or [text]
     titles = db.rows(select(Movie.id, Movie.key, Movie.title).where(Movie.title.is_not(None)))
-    found = [Match(*row) for row in titles if all(map(simplified(row[2]).__contains__, words))]
-    raters = read_totals(db, MOVIES, np.array([row.id for row in found], np.int64)).count
-    ranks = [(not _is_whole_title(text, row.title), -count, row.id) for row, count in zip(found, raters, strict=True)]
-    return [row for _, row in sorted(zip(ranks, found, strict=True))]
+    matches = [Match(id_, key, title) for id_, key, title in titles if _holds_all(simplified(title), words)]
+    raters = read_totals(db, MOVIES, np.array([match.id for match in matches], np.int64)).count
+    raters_of = dict(zip(matches, raters, strict=True))
+    return sorted(matches, key=lambda match: (not _is_whole_title(text, match.title), -raters_of[match], match.id))
+
+
+def _holds_all(title: str, words: list[str]) -> bool:
+    return all(map(title.__contains__, words))  # faster than a generator, and this runs for every title
 
 
 def simplified(text: str) -> str:
-    """The text without its case and accents."""
+    """Return the text without its case and accents."""
     if text.isascii():
         return text.lower()
     return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
@@ -162,17 +174,18 @@ def _is_whole_title(text: str, title: str) -> bool:
 
 
 def _is_exact_title(text: str, title: str) -> bool:
-    """Only the year may be missing, and "The Shining" stands for "Shining, The"."""
+    """Return whether the text is the title. The year may be missing, and "The Shining" is "Shining, The"."""
     spellings = (title, _TRAILING_ARTICLE.sub(r"\2 \1", title))
     text = unicodedata.normalize("NFC", text)
     return any(text in (spelling, _TRAILING_YEAR.sub("", spelling)) for spelling in spellings)
 
 
 def describe_movies(db: Transaction, ids: Ints) -> list[Any]:
-    """The `key`, `title` and `release_date` of each."""
+    """Return a row for each id, with the movie's `key`, `title` and `release_date`."""
     described = {row.id: row for row in db.execute(_DESCRIBED, {"ids": ids})}
     return [described[movie] for movie in ids.tolist()]
 
 
 def user_keys(db: Transaction, ids: Ints | list[int]) -> dict[int, str]:
+    """Return these users' keys by their ids."""
     return dict(db.rows(_USER_KEYS, ids=ids))

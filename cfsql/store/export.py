@@ -27,19 +27,23 @@ from cfsql.models import (
 from cfsql.store.scale import counts_pass_for_stars
 from cfsql.text import join_escaped
 
+type _Query = Select[*tuple[Any, ...]]
+
 _UNIT_SEPARATOR = "\x1f"
 _1970 = datetime.fromtimestamp(0, UTC)
 
 
 class Export(NamedTuple):
-    """The rows come from one snapshot, which is held until they are used up or closed."""
+    """A table's column names and rows. The rows come from one snapshot, held until they are used up or closed."""
 
     columns: list[str]
     rows: Generator[Sequence[Any]]
 
 
 def export(database: Database, table: str) -> Export:
-    if table not in (queries := _queries()):
+    """Return the table of this name, with keys in place of ids."""
+    queries = _queries()
+    if table not in queries:
         raise InputError(f"the table must be one of {', '.join(queries)}, not {table!r}")
     query = queries[table]
     with database.read() as db:
@@ -48,7 +52,7 @@ def export(database: Database, table: str) -> Export:
     return Export(query.selected_columns.keys(), _rows(database, query))
 
 
-def _rows(database: Database, query: Select[Any]) -> Generator[Sequence[Any]]:
+def _rows(database: Database, query: _Query) -> Generator[Sequence[Any]]:
     names = query.selected_columns.keys()
     conversions = [(place, _CONVERSIONS[name]) for place, name in enumerate(names) if name in _CONVERSIONS]
     with database.read() as db, db.execute(query.execution_options(yield_per=10_000)) as result:
@@ -59,25 +63,26 @@ def _rows(database: Database, query: Select[Any]) -> Generator[Sequence[Any]]:
             yield tuple(cells)
 
 
-def _in_order(labels: str | None) -> str:
-    """Neither database promises an order for the genres or tags that it joins."""
+def _sorted_labels(labels: str | None) -> str:
+    """Return the genres or tags as one sorted cell, because neither database promises an order when it joins them."""
     return join_escaped(sorted((labels or "").split(_UNIT_SEPARATOR)))
 
 
 def _as_time(seconds: float | None) -> datetime | None:
-    return None if seconds is None else _1970 + timedelta(0, seconds)
+    return None if seconds is None else _1970 + timedelta(seconds=seconds)
 
 
 _CONVERSIONS: dict[str, Callable[[Any], object]] = {
-    "genres": _in_order,
-    "tags": _in_order,
+    "genres": _sorted_labels,
+    "tags": _sorted_labels,
     "rated_at": _as_time,
     "happened_at": _as_time,
     "until": _as_time,
 }
 
 
-def _queries() -> dict[str, Select[Any]]:
+def _queries() -> dict[str, _Query]:
+    """Return the query for each table that can be exported."""
     genres = select(func.aggregate_strings(MovieGenre.genre, _UNIT_SEPARATOR)).where(MovieGenre.movie_id == Movie.id)
     tags = select(func.aggregate_strings(MovieTag.tag, _UNIT_SEPARATOR)).where(MovieTag.movie_id == Movie.id)
     details = (
@@ -91,7 +96,7 @@ def _queries() -> dict[str, Select[Any]]:
         Movie.group_key.label("group"),
     )
     listed = Recommendation
-    scored = Movie.title, listed.score, listed.predicted_rating, listed.source, listed.computed_at
+    scored = (Movie.title, listed.score, listed.predicted_rating, listed.source, listed.computed_at)
     return {
         "ratings": _by_user(Rating, [], Rating.rating, Epoch(Rating.rated_at).label("rated_at")),
         "events": _events(),
@@ -101,8 +106,11 @@ def _queries() -> dict[str, Select[Any]]:
     }
 
 
-def _events() -> Any:
-    """Each line has its kind's weight. A count that has no lines is given as one, so that no rating is left behind."""
+def _events() -> _Query:
+    """Return the query for all events, each with its kind's weight.
+
+    A count that has no events is given as one event, so that no rating is left behind.
+    """
     weight = case({DIRECT: 1.0, DIRECT_DISLIKE: -1.0}, value=Event.kind, else_=EventKind.weight)
     logged = select(Event.__table__, weight.label("weight")).outerjoin(EventKind, EventKind.kind == Event.kind)
     is_liked = Rating.rating > 0
@@ -133,8 +141,11 @@ def _events() -> Any:
     return query.order_by(line.happened_at.nulls_first(), line.user_id.nulls_first(), line.movie_id)
 
 
-def _by_user(table: type[Rating | Recommendation | Dismissal], order: list[Any], *columns: Any) -> Any:
-    """The user's key, `order`, the movie's key, and `columns`. Where a user or a movie has no row, its id stands in."""
+def _by_user(table: type[Rating | Recommendation | Dismissal], order: list[Any], *columns: Any) -> _Query:
+    """Return a query for the user's key, `order`, the movie's key and `columns`.
+
+    Where a user or a movie has no row, its id stands in for the key.
+    """
     user = func.coalesce(User.key, cast(table.user_id, Text)).label("user")
     movie = func.coalesce(Movie.key, cast(table.movie_id, Text)).label("movie")
     query = select(user, *order, movie, *columns).select_from(table).order_by(*table.__table__.primary_key)
