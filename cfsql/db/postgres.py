@@ -8,10 +8,11 @@ from typing import Any, cast
 
 import numpy as np
 import psycopg
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from psycopg import IsolationLevel, errors, sql
 from sqlalchemy import URL, BigInteger, Engine, FromClause, Integer, create_engine
 from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.types import TypeEngine
 
 from cfsql.db.transaction import ANY_RATING, Columns, ConflictError, Transaction
 from cfsql.db.types import UtcTime
@@ -47,7 +48,8 @@ _MISSING_RIGHTS = {
 """Cures by a phrase of the message, since these share their SQLSTATE with every other missing right."""
 _MIGRATION_LOCK = int.from_bytes(b"cfsql")
 _YEAR_2000 = 946_684_800
-_COPY_HEAD, _COPY_TAIL = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
+_COPY_HEAD = b"PGCOPY\n\xff\r\n\0" + bytes(8)
+_COPY_TAIL = b"\xff\xff"
 _ROWS_AT_ONCE = 20_000
 _INSERT_TRIGGERS = "{0} TRIGGER cfsql_ratings_insert, {0} TRIGGER cfsql_logged_ratings_insert"
 _DROP_TRIGGERS = """
@@ -75,13 +77,13 @@ class Postgres(Transaction):
 
     @staticmethod
     def diagnose(error: BaseException) -> tuple[type[DatabaseError], str | None]:
-        """Lost connections, shutdowns and timeouts may pass."""
+        """Return the class of error and the cure. Lost connections, shutdowns and timeouts count as temporary."""
         message = str(error).partition("\n")[0]
         for phrase, cure in _MISSING_RIGHTS.items():
             if isinstance(error, errors.InsufficientPrivilege) and phrase in message:
                 return ReadOnlyError, cure
-        passes = isinstance(error, psycopg.OperationalError) and not _WRONG_ADDRESS.search(message)
-        return _ERRORS.get(type(error), (UnavailableError if passes else DatabaseError, None))
+        is_temporary = isinstance(error, psycopg.OperationalError) and not _WRONG_ADDRESS.search(message)
+        return _ERRORS.get(type(error), (UnavailableError if is_temporary else DatabaseError, None))
 
     def borrow(self) -> Callable[[], None]:
         settings = {name: getattr(self.driver, name) for name in _DRIVER_SETTINGS}
@@ -93,32 +95,44 @@ class Postgres(Transaction):
         return give_back
 
     def begin(self) -> None:
-        """Nothing outlasts the transaction, not even a prepared statement: a pooler may change the session."""
-        driver, reads = self.driver, self.mode == "read"
-        driver.autocommit, driver.prepare_threshold = False, None
-        driver.isolation_level = IsolationLevel.REPEATABLE_READ if reads else IsolationLevel.READ_COMMITTED
-        driver.cursor_factory, driver.server_cursor_factory = psycopg.Cursor, partial(_binary, psycopg.ServerCursor)
-        steps = [
-            "SET LOCAL jit = off",
-            "SET LOCAL plan_cache_mode = force_custom_plan",
-            "SET LOCAL DateStyle = ISO",  # psycopg reads times in no other
-            "SET LOCAL row_security = off",  # an error, where a policy would pass some ratings off as all
-        ]
-        if self.schema:  # alone on the path, so that no table of the app's can be taken for ours
-            steps.append(f"SET LOCAL search_path = {sql.Identifier(self.schema).as_string()}")
-        if not self.wait:
-            steps.append("SET LOCAL lock_timeout = '1s'")
-        self.sql(";".join([*steps, "SET TRANSACTION READ ONLY"] if reads else steps))
-        if reads:
-            driver.cursor_factory = partial(_binary, psycopg.Cursor)
+        """Begin with settings that end with the transaction.
+
+        Nothing outlasts it, not even a prepared statement, because a pooler may change the session.
+        """
+        only_reads = self.mode == "read"
+        driver = self.driver
+        driver.autocommit = False
+        driver.prepare_threshold = None
+        driver.isolation_level = IsolationLevel.REPEATABLE_READ if only_reads else IsolationLevel.READ_COMMITTED
+        driver.cursor_factory = psycopg.Cursor
+        driver.server_cursor_factory = partial(_binary_cursor, psycopg.ServerCursor)
+        self.sql(";".join(self._local_settings()))
+        if only_reads:
+            driver.cursor_factory = partial(_binary_cursor, psycopg.Cursor)
         if self.mode == "migrate":
             self.sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
             # CREATE SCHEMA IF NOT EXISTS would need the right to create one even where it exists.
             if self.schema and self.schema not in self.sql("SELECT nspname FROM pg_namespace"):
                 self.sql(f"CREATE SCHEMA {sql.Identifier(self.schema).as_string()}")
 
+    def _local_settings(self) -> list[str]:
+        """Return the statements with which this transaction begins."""
+        statements = [
+            "SET LOCAL jit = off",
+            "SET LOCAL plan_cache_mode = force_custom_plan",
+            "SET LOCAL DateStyle = ISO",  # psycopg reads times in no other
+            "SET LOCAL row_security = off",  # an error, where a policy would pass some ratings off as all
+        ]
+        if self.schema:  # alone on the path, so that no table of the app's can be taken for ours
+            statements.append(f"SET LOCAL search_path = {sql.Identifier(self.schema).as_string()}")
+        if not self.wait:
+            statements.append("SET LOCAL lock_timeout = '1s'")
+        if self.mode == "read":
+            statements.append("SET TRANSACTION READ ONLY")
+        return statements
+
     def after_commit(self) -> None:
-        """Index-only scans need the visibility map, and the views' plans need the statistics."""
+        """Vacuum the rewritten tables: index-only scans need the visibility map, and views' plans the statistics."""
         if self.rewritten:
             tables = (sql.Identifier(*filter(None, [self.schema, name])).as_string() for name in self.rewritten)
             self.driver.autocommit = True
@@ -143,7 +157,8 @@ class Postgres(Transaction):
                 copy.write_row(row)
 
     def insert_columns(self, table: FromClause, columns: Columns) -> None:
-        arrays = np.broadcast_arrays(*(np.asarray(c.encode() if isinstance(c, str) else c) for c in columns.values()))
+        encoded = [column.encode() if isinstance(column, str) else column for column in columns.values()]
+        arrays = np.broadcast_arrays(*map(np.asarray, encoded))
         statement = f"COPY {table} ({','.join(columns)}) FROM STDIN (FORMAT binary)"
         types = [table.c[name].type for name in columns]
         with self.driver.cursor() as cursor, cursor.copy(statement) as copy:
@@ -154,24 +169,23 @@ class Postgres(Transaction):
 
     @contextmanager
     def bulk_load(self) -> Iterator[bool]:
-        driver, filled, restoring = self.driver, ANY_RATING, []
-        refusals = errors.LockNotAvailable, errors.InsufficientPrivilege, errors.DependentObjectsStillExist
-        if not self.sql(filled):
-            with suppress(*refusals), driver.transaction():
-                driver.execute("LOCK TABLE ratings NOWAIT")
-                if not self.sql(filled):
-                    ((key_name, key, index),) = driver.execute(_RATINGS_INDEXES)
-                    driver.execute("DROP INDEX cfsql_ratings_by_movie")
-                    driver.execute(
-                        f"ALTER TABLE ratings DROP CONSTRAINT {key_name}, {_INSERT_TRIGGERS.format('DISABLE')}"
-                    )
-                    restoring = [
-                        f"ALTER TABLE ratings ADD CONSTRAINT {key_name} {key}, {_INSERT_TRIGGERS.format('ENABLE')}",
-                        index,
-                    ]
+        restoring: list[str] = []
+        refusals = (errors.LockNotAvailable, errors.InsufficientPrivilege, errors.DependentObjectsStillExist)
+        if not self.sql(ANY_RATING):
+            with suppress(*refusals), self.driver.transaction():
+                self.driver.execute("LOCK TABLE ratings NOWAIT")
+                if not self.sql(ANY_RATING):
+                    restoring = self._strip_ratings()
         yield bool(restoring)
         for statement in restoring:
             self.sql(statement)
+
+    def _strip_ratings(self) -> list[str]:
+        """Take the key, the index and the insert triggers off `ratings`. Return the statements that restore them."""
+        ((key_name, key, index),) = self.driver.execute(_RATINGS_INDEXES)
+        self.driver.execute("DROP INDEX cfsql_ratings_by_movie")
+        self.driver.execute(f"ALTER TABLE ratings DROP CONSTRAINT {key_name}, {_INSERT_TRIGGERS.format('DISABLE')}")
+        return [f"ALTER TABLE ratings ADD CONSTRAINT {key_name} {key}, {_INSERT_TRIGGERS.format('ENABLE')}", index]
 
     @contextmanager
     def without_event_triggers(self) -> Iterator[None]:
@@ -195,31 +209,46 @@ class Postgres(Transaction):
         self.sql(f"SELECT cfsql_sum_pairs(array_agg(user_id), array_agg(movie_id)) FROM ({pairs}) pairs")
 
 
-def _binary(kind: type[psycopg.Cursor[Any]], *arguments: Any, **options: Any) -> psycopg.Cursor[Any]:
-    """As text, packed ratings would travel in hexadecimal."""
+def _binary_cursor(kind: type[psycopg.Cursor[Any]], *arguments: Any, **options: Any) -> psycopg.Cursor[Any]:
+    """Return a cursor that gets its results in binary. As text, packed ratings would travel in hexadecimal."""
     cursor = kind(*arguments, **options)
     cursor.format = psycopg.pq.Format.BINARY
     return cursor
 
 
-def _binary_rows(types: Sequence[Any], arrays: Sequence[NDArray[Any]]) -> bytes:
-    """COPY's binary form: for each row the number of fields, then each field's length (-1 for NULL) and bytes."""
+def _binary_rows(types: Sequence[TypeEngine[Any]], arrays: Sequence[NDArray[Any]]) -> bytes:
+    """Return these columns as rows in COPY's binary form.
+
+    A row is its number of fields, and then each field's length and bytes. NULL has the length -1 and no bytes.
+    """
     fields = [_binary_field(kind, array) for kind, array in zip(types, arrays, strict=True)]
-    layout = [(f"{part}{n}", kind) for n, f in enumerate(fields) for part, kind in (("size", ">i4"), ("v", f.dtype))]
-    rows = np.empty(len(arrays[0]), [("fields", ">i2"), *layout])
-    rows["fields"] = len(fields)
-    sent = np.ones((len(rows), rows.itemsize), bool)
-    for n, (kind, array, field) in enumerate(zip(types, arrays, fields, strict=True)):
-        rows[f"size{n}"], rows[f"v{n}"] = field.itemsize, field
-        if isinstance(kind, UtcTime) and (null := np.isnan(array)).any():
-            offset = cast(Any, rows.dtype.fields)[f"v{n}"][1]
-            rows[f"size{n}"][null], sent[null, offset : offset + field.itemsize] = -1, False
-    return (rows if sent.all() else rows.view(np.uint8)[sent.ravel()]).tobytes()
+    layout: list[tuple[str, DTypeLike]] = [("field_count", ">i2")]
+    for place, field in enumerate(fields):
+        layout += [(f"size{place}", ">i4"), (f"value{place}", field.dtype)]
+    rows = np.empty(len(arrays[0]), layout)
+    rows["field_count"] = len(fields)
+
+    is_sent = np.ones((len(rows), rows.itemsize), bool)  # a flag for each byte
+    for place, (kind, array, field) in enumerate(zip(types, arrays, fields, strict=True)):
+        rows[f"size{place}"] = field.itemsize
+        rows[f"value{place}"] = field
+        if not isinstance(kind, UtcTime):  # only times can be NULL
+            continue
+        is_null = np.isnan(array)
+        if is_null.any():
+            _, offset = cast(Any, rows.dtype.fields)[f"value{place}"]
+            rows[f"size{place}"][is_null] = -1
+            is_sent[is_null, offset : offset + field.itemsize] = False
+    if is_sent.all():
+        return rows.tobytes()
+    return rows.view(np.uint8)[is_sent.ravel()].tobytes()
 
 
-def _binary_field(kind: Any, array: NDArray[Any]) -> NDArray[Any]:
+def _binary_field(kind: TypeEngine[Any], array: NDArray[Any]) -> NDArray[Any]:
+    """Return a column in PostgreSQL's binary form: big-endian, with times as microseconds since 2000."""
     if isinstance(kind, UtcTime):
-        return (np.round(np.nan_to_num(array - _YEAR_2000) * 1000).astype(np.int64) * 1000).astype(">i8")
+        milliseconds = np.round(np.nan_to_num(array - _YEAR_2000) * 1000).astype(np.int64)
+        return (milliseconds * 1000).astype(">i8")
     if isinstance(kind, Integer):
         return array.astype(">i8" if isinstance(kind, BigInteger) else ">i4")
     return array if array.dtype.kind == "S" else array.astype(">f8")

@@ -8,6 +8,7 @@ from itertools import batched, chain
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sqlalchemy import URL, Engine, FromClause, QueuePool, create_engine
 from sqlalchemy.dialects.sqlite import insert
 
@@ -20,6 +21,8 @@ _ROWS_AT_ONCE = 250
 _CACHE_KIB = 24_000
 _WAL = "PRAGMA journal_mode = WAL"
 """With a write-ahead log, readers and the writer do not block each other."""
+_SECURE_DELETE_NAMES = {0: "OFF", 1: "ON", 2: "FAST"}
+"""The pragma is read as a number, but FAST can be set only by name."""
 _SPACE = "check that its disk and the temporary folder have free space, and run this again"
 _ERRORS: dict[int, tuple[type[DatabaseError], str | None]] = {
     sqlite3.SQLITE_BUSY: (UnavailableError, None),
@@ -49,12 +52,14 @@ class SQLite(Transaction):
 
     @staticmethod
     def diagnose(error: BaseException) -> tuple[type[DatabaseError], str | None]:
-        return _ERRORS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, (DatabaseError, None))
+        primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        return _ERRORS.get(primary_code, (DatabaseError, None))
 
     def borrow(self) -> Callable[[], None]:
-        driver, names = self.driver, ("busy_timeout", "cache_size", "secure_delete")
+        driver = self.driver
+        names = ("busy_timeout", "cache_size", "secure_delete")
         pragmas = {name: self._patiently(f"PRAGMA {name}")[0][0] for name in names}
-        pragmas["secure_delete"] = ("OFF", "ON", "FAST")[pragmas["secure_delete"]]
+        pragmas["secure_delete"] = _SECURE_DELETE_NAMES[pragmas["secure_delete"]]
         # Under autocommit=True commit() does nothing, and under False a transaction is always open.
         autocommit = driver.autocommit
         driver.autocommit = sqlite3.LEGACY_TRANSACTION_CONTROL
@@ -87,12 +92,14 @@ class SQLite(Transaction):
             self._patiently(_WAL)
 
     def _patiently(self, sql: str) -> list[Any]:
+        """Run a statement and return its rows. While the database is locked, try again until the time is up."""
         deadline = time.monotonic() + (WAIT_SECONDS if self.wait else 0.5)
         while True:
             try:
                 return self.driver.execute(sql).fetchall()
             except sqlite3.OperationalError as error:
-                if self.diagnose(error)[0] is not UnavailableError or time.monotonic() > deadline:
+                kind, _ = self.diagnose(error)
+                if kind is not UnavailableError or time.monotonic() > deadline:
                     raise
                 time.sleep(0.002)
 
@@ -101,24 +108,24 @@ class SQLite(Transaction):
             self.sql(f'DROP TRIGGER "{name}"')
 
     def insert_rows(self, table: FromClause, rows: Iterable[Sequence[Any]]) -> None:
-        """One statement for many rows takes half the time of one for each."""
+        """Insert many rows with each statement, which takes half the time of a statement for each row."""
         row = f"({','.join('?' * len(table.c))})"
         for batch in batched(rows, _ROWS_AT_ONCE, strict=False):
             values = list(chain.from_iterable(batch))
             self.driver.execute(f"INSERT INTO {table} VALUES {','.join([row] * len(batch))}", values)
 
     def insert_columns(self, table: FromClause, columns: Columns) -> None:
+        """Insert many rows with each statement. A value that all rows share is bound only once in it."""
         arrays = {name: column for name, column in columns.items() if isinstance(column, np.ndarray)}
         shared = {name: column for name, column in columns.items() if name not in arrays}
         sources = [f"column{place + 1}" for place in range(len(arrays))] + ["?"] * len(shared)
         for place, (name, column) in enumerate([*arrays.items(), *shared.items()]):
             if isinstance(table.c[name].type, UtcTime):
-                whole = not np.any(np.asarray(column) % 1 > 0)
-                spelling = "datetime(" if whole else "strftime('%Y-%m-%d %H:%M:%f', "
-                sources[place] = f"{spelling}{sources[place]}, 'unixepoch')"
+                sources[place] = _as_time_text(sources[place], column)
         head = f"INSERT INTO {table} ({','.join([*arrays, *shared])}) SELECT {','.join(sources)} FROM (VALUES "
 
-        width, length = len(arrays), len(next(iter(arrays.values())))
+        width = len(arrays)
+        length = len(next(iter(arrays.values())))
         for start in range(0, length, _ROWS_AT_ONCE):
             count = min(_ROWS_AT_ONCE, length - start)
             values: list[Any] = [None] * (width * count)
@@ -156,3 +163,10 @@ class SQLite(Transaction):
         yield
         for statement in ["PRAGMA threads = 2", *restoring, "PRAGMA threads = 0"]:  # for the index's sort
             self.sql(statement)
+
+
+def _as_time_text(source: str, seconds: ArrayLike) -> str:
+    """Return SQL that spells the epoch seconds in `source` as text, with fractions only if any of `seconds` has one."""
+    if np.any(np.asarray(seconds) % 1 > 0):
+        return f"strftime('%Y-%m-%d %H:%M:%f', {source}, 'unixepoch')"
+    return f"datetime({source}, 'unixepoch')"

@@ -40,8 +40,12 @@ class Transaction(ABC):
     """Before a query, this gives its plan in the last column."""
 
     def __init__(self, connection: Connection, mode: Mode, schema: str | None, wait: bool) -> None:
-        self.connection, self.mode, self.schema, self.wait = connection, mode, schema, wait
-        self.execute, self.scalar = connection.execute, connection.scalar
+        self.connection = connection
+        self.mode = mode
+        self.schema = schema
+        self.wait = wait
+        self.execute = connection.execute
+        self.scalar = connection.scalar
         self.dialect = connection.dialect.name
         self.driver: Any = connection.connection.driver_connection
         self.rewritten: list[str] = []
@@ -58,17 +62,25 @@ class Transaction(ABC):
             return list(result.cursor.fetchall())
 
     def array(self, query: Executable, kind: DTypeLike, **parameters: object) -> NDArray[Any]:
+        """Return the rows as an array of this kind, without holding them all as tuples."""
         with self.execute(query, parameters) as result:
             batches = iter(partial(result.cursor.fetchmany, _FETCHED_AT_ONCE), [])
             return np.fromiter(chain.from_iterable(batches), kind)
 
     def ids(self, query: Executable, **parameters: object) -> NDArray[np.int64]:
+        """Return the first column as an array of ids."""
         return np.array([row[0] for row in self.rows(query, **parameters)], np.int64)
 
     @contextmanager
     def temporary_copy(self, table: FromClause, names: list[str]) -> Iterator[Table]:
-        """An empty temporary table with these of the table's columns. After a failure, the rollback removes it."""
-        columns = (Column(n, table.c[n].type, primary_key=table.c[n].primary_key, autoincrement=False) for n in names)
+        """Yield an empty temporary table with these of the table's columns.
+
+        After a failure, the rollback removes it.
+        """
+        columns = (
+            Column(name, table.c[name].type, primary_key=table.c[name].primary_key, autoincrement=False)
+            for name in names
+        )
         copy = Table("cfsql_incoming", MetaData(), *columns, prefixes=["TEMPORARY"], sqlite_with_rowid=False)
         copy.create(self.connection)
         yield copy
@@ -81,7 +93,7 @@ class Transaction(ABC):
     @staticmethod
     @abstractmethod
     def diagnose(error: BaseException) -> tuple[type[DatabaseError], str | None]:
-        """What a driver's error is to cfsql, and the cure where its message gives none."""
+        """Return cfsql's class of error for a driver's error, and the cure if the driver's message gives none."""
 
     @abstractmethod
     def borrow(self) -> Callable[[], None]:
@@ -89,11 +101,11 @@ class Transaction(ABC):
 
     @abstractmethod
     def begin(self) -> None:
-        """A reading transaction sees one snapshot. Migrating ones run one at a time."""
+        """Begin the transaction. One that reads sees one snapshot, and those that migrate run one at a time."""
 
     @abstractmethod
     def after_commit(self) -> None:
-        """Upkeep. The work is stored by now, so a failure here is ignored."""
+        """Do any upkeep. The work is stored by now, so a failure here is ignored."""
 
     def give_way(self) -> None:  # noqa: B027
         """From here on, raise `ConflictError` rather than wait for rows long enough to count as a deadlock."""
@@ -117,7 +129,7 @@ class Transaction(ABC):
 
     @abstractmethod
     def bulk_load(self) -> AbstractContextManager[bool]:
-        """If `ratings` is empty and can be had alone, give True and set its triggers and index aside."""
+        """If `ratings` is empty and can be locked, set its triggers and index aside. Yield whether that was done."""
 
     @abstractmethod
     def without_event_triggers(self) -> AbstractContextManager[None]:
@@ -131,5 +143,5 @@ class Transaction(ABC):
     def sum_events(self, pairs: str) -> None:
         """Make these ratings the sums of their events. `pairs` is a SELECT of `user_id` and `movie_id`.
 
-        Call this `without_event_triggers`.
+        Call this inside `without_event_triggers`.
         """
