@@ -26,6 +26,8 @@ for _name in ("sqlalchemy.pool", "psycopg"):
 
 
 class Connections:
+    """The way to one database, through an engine of cfsql's own or one that is borrowed from an app."""
+
     _may_write = True
 
     def __init__(self, target: Address, schema: str | None = None) -> None:
@@ -41,12 +43,14 @@ class Connections:
             raise InputError(f"the database is a path, a URL or a synchronous engine, not {type(target).__name__}")
         self.url = target.url if isinstance(target, Engine) else parse_url(target)
         self.name = display(self.url) + (f" (schema {schema})" if schema else "")
-        self._backend, self._schema = _backend_for(self.url, schema), schema
+        self._backend = _backend_for(self.url, schema)
+        self._schema = schema
         self._borrowed = isinstance(target, Engine)
         self._engine = target if isinstance(target, Engine) else self._backend.create_engine(self.url)
         forks.register(self._engine)
 
     def close(self) -> None:
+        """Close cfsql's own connections. An app's engine is left as it is."""
         if not self._borrowed:
             self._engine.dispose()
 
@@ -57,6 +61,7 @@ class Connections:
         return twin
 
     def transaction(self, mode: Mode, wait: bool = True) -> AbstractContextManager[Transaction]:
+        """Return a transaction that commits if its block ends without an error, and rolls back otherwise."""
         if mode != "read" and not self._may_write:
             raise ReadOnlyError(f"cannot write to {self.name}: this recommender was made by read_only()")
         return forks.guarded(self._engine, self._transaction(mode, wait))
@@ -79,6 +84,7 @@ class Connections:
 
     @contextmanager
     def _connected(self, mode: Mode, wait: bool) -> Iterator[Transaction]:
+        """Yield the backend on a connection, which afterwards goes back to the pool as it came."""
         with self._engine.connect() as connection:
             connection.execution_options(schema_translate_map=None)  # an app's would reach temporary tables too
             db = self._backend(connection, mode, self._schema, wait)
@@ -95,6 +101,7 @@ class Connections:
 
     @contextmanager
     def _translated(self, mode: Mode) -> Iterator[None]:
+        """Turn the block's database errors into cfsql's, which name the cure and show no password."""
         try:
             yield
         except PoolTimeoutError:
@@ -103,13 +110,12 @@ class Connections:
             kind, cure = self._backend.diagnose(getattr(error, "orig", error))
             if kind is ReadOnlyError and mode == "read":
                 kind = DatabaseError
-            raise kind(
-                ": ".join(filter(None, [f"cannot use {self.name}", first_line(error, self.url), cure]))
-            ) from None
+            parts = [f"cannot use {self.name}", first_line(error, self.url), cure]
+            raise kind(": ".join(part for part in parts if part)) from None
 
 
 def _backend_for(url: URL, schema: str | None) -> type[Transaction]:
-    """Only the backend in use is imported."""
+    """Return the backend for the URL, or raise if the URL or the schema will not do. Only that one is imported."""
     if url.get_backend_name() == "sqlite":
         if schema is not None:
             raise InputError("--schema is for PostgreSQL: on SQLite, give cfsql a file of its own with --db")

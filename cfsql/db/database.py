@@ -18,20 +18,21 @@ _LOCK = "UPDATE cfsql_state SET clock = clock"
 
 
 class Database(Connections):
-    """Nothing is opened or created until it is used."""
+    """A database with cfsql's tables. Nothing is opened or created until it is used."""
 
     _checked = False
     _rest_until = 0.0
 
     def read(self) -> AbstractContextManager[Transaction]:
-        """One snapshot, which blocks nobody."""
+        """Return a transaction that sees one snapshot and blocks nobody."""
         self.check()
         return self.transaction("read")
 
     @contextmanager
     def write(self, *, lock: bool = True, wait: bool = True, create: bool = False) -> Iterator[Transaction]:
-        """With `lock`, no other writer of cfsql's that has it runs, and no movie is being hidden.
+        """Yield a transaction that may write.
 
+        With `lock`, no other writer of cfsql's that asks for the lock runs meanwhile, and no movie is being hidden.
         Without `wait`, a lock that cannot be had within about a second is an `UnavailableError`.
         With `create`, missing tables are made first, in the same transaction.
         """
@@ -63,7 +64,10 @@ class Database(Connections):
 
     @contextmanager
     def write_batch(self) -> Iterator[Transaction]:
-        """One of many writes in a row. It leaves gaps for other writers, and wider ones after it had to wait."""
+        """Yield a transaction for one of many writes in a row.
+
+        It leaves gaps for other writers, and wider ones after it had to wait.
+        """
         time.sleep(max(0, self._rest_until - time.monotonic()))
         asked = time.monotonic()
         with self.write() as db:
@@ -71,11 +75,13 @@ class Database(Connections):
             yield db
         if not db.queues_writers:
             ended = time.monotonic()
-            self._rest_until = ended + (ended - began) / 3 + min(4 * (began - asked), 1)
+            worked = ended - began
+            waited = began - asked
+            self._rest_until = ended + worked / 3 + min(4 * waited, 1)
 
     @contextmanager
     def migrating(self) -> Iterator[Transaction]:
-        """A transaction that begins by creating the tables, or upgrading them to this release."""
+        """Yield a transaction that begins by creating the tables, or upgrading them to this release."""
         if (self._revision() or "") > REVISION:
             self.check()
         with self.transaction("migrate") as db:
@@ -83,7 +89,7 @@ class Database(Connections):
             yield db
 
     def exists(self) -> bool:
-        """Whether cfsql's tables are there, of whichever release."""
+        """Return whether cfsql's tables are there, of whichever release."""
         return self._checked or self._revision() is not None
 
     def check(self) -> None:
@@ -98,7 +104,7 @@ class Database(Connections):
         self._checked = True
 
     def _revision(self) -> str | None:
-        """None where cfsql's tables are missing."""
+        """Return the revision of cfsql's tables, or None if they are missing."""
         if is_missing_file(self.url):
             return None
         with self.transaction("read") as db:
@@ -107,5 +113,5 @@ class Database(Connections):
 
 
 def backend_of(connection: Connection) -> Transaction:
-    """For the migrations, which get only the connection."""
+    """Return the transaction of a connection, for the migrations, which get only the connection."""
     return connection.get_execution_options()["cfsql_transaction"]

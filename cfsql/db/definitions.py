@@ -25,7 +25,8 @@ _BAR = re.compile(r"(?<!\|)\|(?!\|)")
 """It separates choices. A double bar is SQL."""
 _PHRASE = re.compile(r"\$([A-Za-z_]+)")
 _CREATED = re.compile(
-    r"^CREATE (?:OR REPLACE |UNIQUE )?(TRIGGER|VIEW|INDEX|FUNCTION) (?:IF NOT EXISTS )?(\w+)", re.MULTILINE
+    r"^CREATE (?:OR REPLACE |UNIQUE )?(?P<kind>TRIGGER|VIEW|INDEX|FUNCTION) (?:IF NOT EXISTS )?(?P<name>\w+)",
+    re.MULTILINE,
 )
 _LATEST = f"""ORDER BY rated_at DESC NULLS LAST, rating DESC, movie_id DESC LIMIT coalesce(
     (SELECT CAST(value AS integer) FROM cfsql_settings WHERE name = 'max_history'), {Settings.max_history})"""
@@ -63,32 +64,33 @@ _PRESENT = {
 
 
 def names(db: Transaction, *kinds: str) -> list[str]:
+    """Return the names of this release's objects of these kinds, such as "VIEW", in the order of their creation."""
     created = (_CREATED.search(statement) for statement in _statements(db))
-    return [found[2] for found in created if found and found[1] in kinds]
+    return [found["name"] for found in created if found and found["kind"] in kinds]
 
 
 def missing(db: Transaction) -> list[str]:
-    """The names of those that are gone or switched off."""
+    """Return the names of the triggers, views, indexes and functions that are gone or switched off."""
     present = {*db.sql(_PRESENT[db.dialect]), LISTS_INDEX}
     return [name for name in names(db, "TRIGGER", "VIEW", "INDEX", "FUNCTION") if name not in present]
 
 
 def exposed(db: Transaction) -> list[str]:
-    """The functions that run with their owner's rights and that anyone may use, as after `pg_restore --no-acl`."""
+    """Return the functions that run with their owner's rights and are open to all, as after `pg_restore --no-acl`."""
     if db.dialect != "postgresql":
         return []
     return sorted(set(db.sql(_OPEN_TO_ALL)) & set(names(db, "FUNCTION")))
 
 
 def install(db: Transaction) -> None:
-    """Create them all, in place of any that exist. On PostgreSQL a view keeps its grants and its options."""
+    """Create all the definitions, in place of any that exist. On PostgreSQL a view keeps its grants and options."""
     if db.dialect == "sqlite":
         times.refuse_unreadable_times(db)
     db.drop_triggers()
     for statement in _statements(db):
         created = _CREATED.search(statement)
-        if created and created[1] == "VIEW":
-            _replace_view(db, created[2], statement)
+        if created and created["kind"] == "VIEW":
+            _replace_view(db, created["name"], statement)
         else:
             db.sql(statement)
 
@@ -105,7 +107,7 @@ def _replace_view(db: Transaction, name: str, statement: str) -> None:
 
 
 def uninstall(db: Transaction) -> None:
-    """Drop them all, for a downgrade. The index on `ratings` stays, because it is as old as the table."""
+    """Drop all the definitions, for a downgrade. The index on `ratings` stays, as it is as old as the table."""
     db.drop_triggers()
     for kind in ("VIEW", "FUNCTION", "INDEX"):
         for name in reversed(names(db, kind)):
@@ -113,8 +115,8 @@ def uninstall(db: Transaction) -> None:
                 db.sql(f"DROP {kind} IF EXISTS {name}")
 
 
-def _statements(db: Transaction) -> list[str]:
-    """In the order in which they can run: the views use the functions, and the key views have triggers."""
+def _phrases(db: Transaction) -> dict[str, object]:
+    """Return what each $name in the SQL files stands for on this database."""
     phrases = (
         vars(constants)
         | events.PHRASES
@@ -130,6 +132,12 @@ def _statements(db: Transaction) -> list[str]:
     )
     for name, check in _ROW_POLICIES.items():
         phrases[name] = check if db.dialect == "postgresql" else "TRUE"
+    return phrases
+
+
+def _statements(db: Transaction) -> list[str]:
+    """Return the statements in an order that can run: the views use the functions, and the key views have triggers."""
+    phrases = _phrases(db)
     statements = []
     triggers = (f"{topic}.{db.dialect}" for topic in ("events", "groups", "texts"))
     for name in (db.dialect, "events", *triggers, "views", "keys"):
@@ -142,7 +150,7 @@ def _statements(db: Transaction) -> list[str]:
 
 
 def _spelled_out(text: str) -> list[str]:
-    """The statement once for each position in its choices, or as it is if it has none."""
+    """Return the statement once for each position in its choices, or as it is if it has none."""
     first = _CHOICES.search(text)
     if first is None:
         return [text]

@@ -27,6 +27,8 @@ _PATIENCE = 10.0
 
 @dataclass(eq=False)
 class _Use:
+    """A transaction in progress. `file` is None on a server, and `driver` is None until it has connected."""
+
     file: str | None
     thread: int = field(default_factory=get_ident)
     endings: ExitStack = field(default_factory=ExitStack)
@@ -40,8 +42,9 @@ _open_at_fork: set[str | None] = set()
 
 
 def register(engine: Engine) -> None:
-    """An engine has the real path of its SQLite file, or None for a server. One in memory needs no care."""
-    if (file := sqlite_file(engine.url)) or engine.name != "sqlite":
+    """Remember an engine with the real path of its SQLite file, or None for a server. One in memory needs no care."""
+    file = sqlite_file(engine.url)
+    if file or engine.name != "sqlite":
         with _gate:
             _files[engine] = file and os.path.realpath(file)
 
@@ -52,7 +55,8 @@ def guarded(engine: Engine, opening: AbstractContextManager[Transaction]) -> Ite
     use = _Use(_files.get(engine))
     if use.file and use.file in _open_at_fork:
         raise DatabaseError(f"cannot use {use.file}: this process was forked during a transaction on it: fork earlier")
-    with nullcontext() if any(other.thread == use.thread for other in list(_uses)) else _gate:
+    is_nested = any(other.thread == use.thread for other in list(_uses))
+    with nullcontext() if is_nested else _gate:
         _uses.add(use)
     try:
         with use.endings:
@@ -63,7 +67,8 @@ def guarded(engine: Engine, opening: AbstractContextManager[Transaction]) -> Ite
         _uses.discard(use)
 
 
-def _before() -> None:
+def _before_fork() -> None:
+    """Hold back new transactions, wait for other threads' to end, and close the connections to idle files."""
     _gate.acquire()
     deadline = time.monotonic() + _PATIENCE
     others = [use for use in list(_uses) if use.thread != get_ident()]
@@ -81,6 +86,7 @@ def _is_lent(engine: Engine) -> bool:
 
 
 def _in_child() -> None:
+    """Let go of the parent's connections without closing them, and note the files that had any open."""
     inherited: list[object] = [engine.pool for engine in _files]
     for use in _uses:
         _open_at_fork.add(use.file)
@@ -99,4 +105,4 @@ def _in_child() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before, after_in_parent=_gate.release, after_in_child=_in_child)
+    os.register_at_fork(before=_before_fork, after_in_parent=_gate.release, after_in_child=_in_child)

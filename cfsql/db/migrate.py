@@ -18,6 +18,7 @@ _ONE_AT_A_TIME = Lock()
 
 
 def upgrade(db: Transaction) -> None:
+    """Run the migrations that the database lacks, within this transaction."""
     configuration = config.Config(attributes={"db": db})
     configuration.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     with _ONE_AT_A_TIME:

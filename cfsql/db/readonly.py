@@ -15,7 +15,7 @@ from cfsql.errors import InputError, require
 
 @contextmanager
 def connect_read_only(url: URL) -> Iterator[Connection]:
-    """Never commits, and never creates a database."""
+    """Yield a connection that cannot write. It never commits, and never creates a database."""
     backend = url.get_backend_name()
     if backend == "sqlite":
         path = Path(url.database or "")
@@ -35,11 +35,14 @@ def connect_read_only(url: URL) -> Iterator[Connection]:
 
 
 def is_sqlite_file(path: Path) -> bool:
-    """SQLite is asked, because closing a plain handle would drop this process's locks on the database."""
+    """Return whether the file is an SQLite database.
+
+    SQLite is asked, because closing a plain handle would drop this process's locks on the database.
+    """
     if not os.path.isfile(path) or path.stat().st_size < 512 or not os.access(path, os.R_OK):  # noqa: PTH113
         return False
     try:
-        with closing(_open_sqlite(path, 0)) as connection:
+        with closing(_open_sqlite(path, wait=0)) as connection:
             connection.execute("PRAGMA schema_version")
     except sqlite3.Error as error:
         return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)

@@ -16,7 +16,7 @@ _SCHEDULE = [f"w{n}" for n in range(16)]
 
 
 def hashed_id(key: str) -> str:
-    """SQL for the first eight bytes of the SHA-256 of the text expression `key`, with the sign bit set.
+    """Return SQL for the first eight bytes of the SHA-256 of the text expression `key`, with the sign bit set.
 
     Each row of the query is one step. For each block of the message, steps -16 to -1 read its words, steps 0 to 63
     are the rounds, and step 64 adds their result to the hash. `unread` is the rest of the message, in hexadecimal.
@@ -59,7 +59,7 @@ def _finish_block() -> list[str]:
 
 
 def _word(value: str) -> str:
-    """The low 32 bits."""
+    """Return SQL for the low 32 bits of the value."""
     return f"(({value}) & 4294967295)"
 
 
@@ -72,5 +72,5 @@ def _majority(x: str, y: str, z: str) -> str:
 
 
 def _xor(x: str, y: str, z: str) -> str:
-    """SQLite has no such operator. It is the sum without the carries."""
+    """Return SQL for the exclusive or, which SQLite lacks, as the sum without the carries."""
     return f"({x} + {y} + {z} - 2 * {_majority(x, y, z)})"

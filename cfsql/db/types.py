@@ -33,18 +33,22 @@ Id = BigInteger().with_variant(Integer, "sqlite")
 
 
 class UtcTime(TypeDecorator[datetime]):
-    """SQLite keeps no time zone, so its times are in UTC."""
+    """A time that is stored and read in UTC, because SQLite keeps no time zone."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+        if value is None:
+            return None
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
 
     process_result_value = process_bind_param
 
 
 class _IdList(TypeDecorator[Any]):
+    """Any number of ids as one parameter: a JSON array for SQLite, and an array's text for PostgreSQL."""
+
     impl = NullType  # sent with no type, PostgreSQL reads it as a constant array that it can plan with
     cache_ok = True
 
@@ -57,7 +61,7 @@ class _IdList(TypeDecorator[Any]):
 
 
 class _Spelled(FunctionElement[Any]):
-    """A subclass has a template for each database, with {} for each of its arguments."""
+    """An SQL expression whose subclass has a template for each database, with {} for each of its arguments."""
 
     inherit_cache = True
 
@@ -71,7 +75,8 @@ def _spell(element: _Spelled, compiler: SQLCompiler, **options: Any) -> str:
 class Epoch(_Spelled):
     """A time as seconds since 1970. On SQLite, one that was written without the triggers may be such a number."""
 
-    inherit_cache, type = True, Double()
+    inherit_cache = True
+    type = Double()
     sqlite = "iif(typeof({0}) = 'text', round((julianday({0}) - 2440587.5) * 86400000) / 1000, {0})"
     postgresql = "date_part('epoch', {})"
 
@@ -88,7 +93,8 @@ class UtcDay(_Spelled):
 class Now(_Spelled):
     """The database's time, which is the one that its triggers and views go by."""
 
-    inherit_cache, type = True, UtcTime()
+    inherit_cache = True
+    type = UtcTime()
     sqlite = "strftime('%Y-%m-%d %H:%M:%f', 'now')"
     postgresql = "statement_timestamp()"
 
@@ -118,12 +124,15 @@ def _spell_cross_join(join: JoinInOrder, compiler: SQLCompiler, **options: Any) 
 
 
 def among(column: SQLColumnExpression[Any], ids: Any) -> ColumnElement[bool]:
-    """`column IN ids`, with the ids as one parameter, so that there may be any number of them. None stands for all."""
+    """Return the condition `column IN ids`, where None stands for all ids.
+
+    The ids are one parameter, so that there may be any number of them.
+    """
     return true() if ids is None else _Among(column, bindparam(None, ids, _IdList())).as_comparison(1, 2)
 
 
 def among_ids(column: SQLColumnExpression[Any]) -> ColumnElement[bool]:
-    """`among` for a statement that is built once, and gets the parameter `ids` each time that it runs.
+    """Return `among` for a statement that is built once, and gets the parameter `ids` each time that it runs.
 
     Building a statement takes longer than running most of those behind one answer.
     """
@@ -133,5 +142,6 @@ def among_ids(column: SQLColumnExpression[Any]) -> ColumnElement[bool]:
 def given_ratings() -> FromClause:
     """Return a table `mine` of `movie_id` and `rating`, from a JSON object in the parameter `given`."""
     pairs = _Pairs(bindparam("given", type_=Text)).table_valued("key", "value", name="given")
-    columns = cast(pairs.c.key, BigInteger).label("movie_id"), cast(pairs.c.value, Double).label("rating")
-    return select(*columns).cte("mine").prefix_with("MATERIALIZED")
+    movie_id = cast(pairs.c.key, BigInteger).label("movie_id")
+    rating = cast(pairs.c.value, Double).label("rating")
+    return select(movie_id, rating).cte("mine").prefix_with("MATERIALIZED")

@@ -17,22 +17,19 @@ _LIBPQ_HOSTS = rf"(postgres[\w+]*://(?:[^@/]*@)?)({_HOST}(?:,{_HOST})*)(?=[/?]|$
 
 
 def is_url(target: str) -> bool:
-    """Whether this is meant as a connection string, even a mistyped one, and so is never shown as a path."""
+    """Return whether this is meant as a connection string, even a mistyped one, and so is never shown as a path."""
     return bool(re.search(rf"://|^postgres(ql)?(\+\w+)?:|{_PASSWORD}|:[^/\\]*@", target))
 
 
 def parse_url(target: str | os.PathLike[str] | URL) -> URL:
-    """A SQLAlchemy URL from a URL or from the path of an SQLite file."""
+    """Return a SQLAlchemy URL for a URL or for the path of an SQLite file."""
     if not isinstance(target, URL) and not (isinstance(target, str) and is_url(target)):
         return URL.create("sqlite", database=os.path.expanduser(target))  # noqa: PTH111
     try:
         url = _with_hosts(target) if isinstance(target, str) else target
     except ArgumentError, ValueError:
         raise InputError(f"the database URL is malformed: {_FORM}") from None
-    # After an unescaped @, or a ; or & in place of the ?, a password is parsed as some other part, which may be shown.
-    cut_short = url.password and "@" in f"{url.host}{url.database}{list(url.query)}"
-    others = [values for name, values in url.query.items() if not _is_secret(name)]
-    if cut_short or re.search(_PASSWORD, f"{url.username} {url.host} {url.database} {others}"):
+    if _has_stray_password(url):
         raise InputError(f"the database URL is malformed: {_FORM}")
     if url.get_backend_name() == "sqlite" and url.database:
         return url.set(database=os.path.expanduser(url.database))  # noqa: PTH111
@@ -41,8 +38,21 @@ def parse_url(target: str | os.PathLike[str] | URL) -> URL:
     return url
 
 
+def _has_stray_password(url: URL) -> bool:
+    """Return whether a password was parsed as some other part of the URL, which may be shown.
+
+    That happens after an unescaped @, or with a ; or & in place of the ?.
+    """
+    is_cut_short = url.password and "@" in f"{url.host}{url.database}{list(url.query)}"
+    other_values = [values for name, values in url.query.items() if not _is_secret(name)]
+    return bool(is_cut_short or re.search(_PASSWORD, f"{url.username} {url.host} {url.database} {other_values}"))
+
+
 def _with_hosts(text: str) -> URL:
-    """libpq takes several hosts, or a socket's folder, before the path. SQLAlchemy takes those only in the query."""
+    """Parse a URL that may have several hosts, or a socket's folder, before the path.
+
+    libpq takes those there, but SQLAlchemy takes them only in the query.
+    """
     found = re.match(_LIBPQ_HOSTS, text)
     if not found or not re.search("[,%]", found[2]):
         return make_url(text)
@@ -50,7 +60,10 @@ def _with_hosts(text: str) -> URL:
     hosts = ",".join(unquote(host.strip("[]")) for host, _, _ in places)
     ports = ",".join(port for _, _, port in places)
     url = make_url(found[1] + text[found.end() :])
-    return url.update_query_dict({"host": hosts, **({"port": ports} if ports.strip(",") else {})})
+    query = {"host": hosts}
+    if ports.strip(","):
+        query["port"] = ports
+    return url.update_query_dict(query)
 
 
 def _is_secret(name: str) -> bool:
@@ -58,7 +71,7 @@ def _is_secret(name: str) -> bool:
 
 
 def sqlite_file(url: URL) -> str | None:
-    """None for a server, and for a database in memory."""
+    """Return the path of the SQLite file, or None for a server or a database in memory."""
     path = (url.database or "") if url.get_backend_name() == "sqlite" else ""
     if "uri" in url.query and path.startswith("file:"):
         path = unquote(urlsplit(path).path)
@@ -66,19 +79,22 @@ def sqlite_file(url: URL) -> str | None:
 
 
 def is_missing_file(url: URL) -> bool:
-    """Whether connecting would create the database."""
-    return "uri" not in url.query and (file := sqlite_file(url)) is not None and not Path(file).exists()
+    """Return whether connecting would create the database."""
+    if "uri" in url.query:
+        return False
+    file = sqlite_file(url)
+    return file is not None and not Path(file).exists()
 
 
 def display(url: URL) -> str:
-    """The address for messages: no password and no query string."""
+    """Return the address as messages show it, with no password and no query string."""
     if url.get_backend_name() == "sqlite":
         return url.database or ":memory:"
     return URL.create(url.get_backend_name(), url.username, None, url.host, url.port, url.database).__str__()
 
 
 def first_line(error: BaseException, url: URL) -> str:
-    """What a driver said, on one line and without the URL's passwords."""
+    """Return the first line of a driver's message, without the URL's passwords."""
     message = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
     secrets = [url.password or ""]
     secrets += [value for name, values in url.normalized_query.items() if _is_secret(name) for value in values]
@@ -89,6 +105,6 @@ def first_line(error: BaseException, url: URL) -> str:
 
 
 def without_passwords(message: str) -> str:
-    """For messages that repeat what was typed, which may be a URL in the wrong place."""
+    """Mask the passwords in a message that repeats what was typed, which may be a URL in the wrong place."""
     message = re.sub(r"(://?[^\s:/@\[]*:)(\S+(?=@)|(?!\d+\b)[^\s/]+)", r"\1***", message)
     return re.sub(rf"({_PASSWORD}).*", r"\1***", message)
