@@ -31,10 +31,13 @@ def config() -> None:
 @with_recommender
 def _show_settings(recommender: Recommender) -> None:
     saved = recommender.settings()
-    rows = [[option_name(s.name), getattr(saved, s.name), s.default, s.metadata["help"]] for s in fields(saved)]
+    rows = [
+        [option_name(setting.name), getattr(saved, setting.name), setting.default, setting.metadata["help"]]
+        for setting in fields(saved)
+    ]
     rows.append(["scale", recommender.scale(), "inferred", "The range of the ratings, such as 1-5, or counts."])
     if as_table():
-        rows = [[name, _typed(value), _typed(default), summary] for name, value, default, summary in rows]
+        rows = [[name, _as_typed(value), _as_typed(default), summary] for name, value, default, summary in rows]
     show_rows(["name", "value", "default", "meaning"], rows)
     if as_table():
         say("")
@@ -73,10 +76,11 @@ def _value(recommender: Recommender, name: str) -> str:
         return recommender.scale()
     if name == "events":
         return ",".join(f"{kind}={weight:.12g}" for kind, weight in recommender.event_kinds().items())
-    return _typed(getattr(recommender.settings(), field_name(name)))
+    return _as_typed(getattr(recommender.settings(), field_name(name)))
 
 
-def _typed(value: object) -> str:
+def _as_typed(value: object) -> str:
+    """Return a setting's value as a user would type it, such as true or 5."""
     return str(value).lower().removesuffix(".0")
 
 

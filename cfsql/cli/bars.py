@@ -13,7 +13,9 @@ _FORMATS = (".png", ".svg", ".pdf")
 
 
 def draw_bars(title: str, bars: Bars) -> None:
-    indent, largest = max(len(label) for label, _ in bars), max(value for _, value in bars) or 1
+    """Print a bar for each label and value, scaled to fit the terminal."""
+    indent = max(len(label) for label, _ in bars)
+    largest = max(value for _, value in bars) or 1
     room = min(40, max(8, shutil.get_terminal_size().columns - indent - 10))
     say("")
     say(title)
@@ -23,7 +25,7 @@ def draw_bars(title: str, bars: Bars) -> None:
 
 
 def check_chart(path: Path | None) -> None:
-    """Fail before the work, not after it."""
+    """Raise if no chart could be written to this path, so that a command fails before its work and not after it."""
     if path is not None:
         require("matplotlib", "plot")
         if path.suffix.lower() not in _FORMATS or not path.parent.is_dir():
@@ -31,8 +33,10 @@ def check_chart(path: Path | None) -> None:
 
 
 def write_chart(path: Path, panels: Mapping[str, Bars]) -> None:
+    """Write a chart with a panel for each title. The first bar of each stands out."""
     heights = [len(bars) + 1 for bars in panels.values()]
-    figure = require("matplotlib.figure", "plot").Figure((8, 0.4 + 0.36 * sum(heights)), 150, layout="constrained")
+    inches = (8, 0.4 + 0.36 * sum(heights))
+    figure = require("matplotlib.figure", "plot").Figure(figsize=inches, dpi=150, layout="constrained")
     for axes, (title, bars) in zip(figure.subplots(len(panels), height_ratios=heights), panels.items(), strict=True):
         labels, values = zip(*bars, strict=True)
         drawn = axes.barh(labels, values, color=["#2a6fb0"] + ["#aab4be"] * (len(bars) - 1))

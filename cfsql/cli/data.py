@@ -53,6 +53,7 @@ def import_(recommender: Recommender, sources: tuple[str, ...], **options: Any) 
 
 
 def _sentence(summary: ImportSummary) -> str:
+    """Return what an import did, as one sentence and, if it logged events, a second."""
     repeats = "added up {}" if summary.summed else "kept the latest of {}"
     asides = [
         ("read {}", summary.tags, "tag"),
@@ -110,11 +111,13 @@ def export(recommender: Recommender, table: Any, form: str | None, output: Path 
         _check_output(output)
     form = form or ("json" if output and output.suffix.lower() == ".json" else "csv")
     columns, rows = recommender.export(table)
-    with closing(rows), nullcontext() if output is None or str(output) == "-" else _replacing(output) as file:
+    destination = nullcontext() if output is None or str(output) == "-" else _replacing(output)
+    with closing(rows), destination as file:
         write_rows(file, columns, rows, form)
 
 
 def _check_output(path: Path) -> None:
+    """Raise if the name promises another format, or belongs to an SQLite database."""
     if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz", ".zip"):
         raise click.ClickException(f"export writes CSV or JSON, so name the file .csv or .json, not {path.suffix}")
     if is_sqlite_file(Path(re.sub("-(wal|shm|journal)$", "", str(path)))):
@@ -123,7 +126,7 @@ def _check_output(path: Path) -> None:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[str]]:
-    """The file keeps its old contents until the new ones are whole."""
+    """Yield a file that takes the place of `path`, which keeps its old contents until the new ones are whole."""
     if path.exists() and not path.is_file():  # a pipe or a device
         with path.open("w", encoding="utf-8", newline="") as file:
             yield file

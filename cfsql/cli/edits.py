@@ -24,7 +24,8 @@ def rate(recommender: Recommender, user: str, movie: str, rating: float, add: bo
       cfsql rate ada sku-7 2 --add
     """
     rated = recommender.rate(user, movie, rating, add=add)
-    who, what = "New user" if rated.new_user else "User", "new " * rated.new_movie + named(rated.movie, rated.title)
+    who = "New user" if rated.new_user else "User"
+    what = _marked_if_new(named(rated.movie, rated.title), rated.new_movie)
     left = "no count" if rated.rating is None else f"{rated.rating:.15g}"
     say(f"{who} {user} has {left} for {what}." if add else f"{who} {user} gave {what} a {rating:g}.")
     if rated.off_scale:
@@ -48,9 +49,13 @@ def track(recommender: Recommender, user: str, movie: str, kind: str, **line: An
       cfsql track ada sku-7 purchase --basket order-1042 --quantity 2
     """
     tracked = recommender.track(None if user == "-" else user, movie, kind, **line)
-    who = "a guest" if user == "-" else "new " * tracked.new_user + f"user {user}"
-    what = "new " * tracked.new_movie + named(tracked.movie, tracked.title)
+    who = "a guest" if user == "-" else _marked_if_new(f"user {user}", tracked.new_user)
+    what = _marked_if_new(named(tracked.movie, tracked.title), tracked.new_movie)
     say(f"Logged {kind} of {what} by {who}, with a weight of {tracked.weight:g}.")
+
+
+def _marked_if_new(name: str, is_new: bool) -> str:
+    return f"new {name}" if is_new else name
 
 
 @command()

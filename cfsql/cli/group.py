@@ -21,6 +21,7 @@ type Decorator = Callable[[Any], Any]
 
 @contextmanager
 def _reported() -> Iterator[None]:
+    """Turn the block's errors into messages that show no password and no control character."""
     try:
         yield
     except click.exceptions.NoArgsIsHelpError:
@@ -61,7 +62,14 @@ remembered = functools.partial(click.option, expose_value=False, callback=_remem
 
 
 def stacked(*decorators: Decorator) -> Decorator:
-    return lambda function: functools.reduce(lambda made, decorator: decorator(made), reversed(decorators), function)
+    """Return one decorator that does what these would do if they were written one above the other."""
+
+    def decorate(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
 
 
 database_options = stacked(  # these work before and after a command's name
@@ -89,10 +97,13 @@ def command(name: str | None = None, group: click.Group = app, **settings: Any) 
 
 
 def with_recommender(function: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a function so that it gets an open `Recommender` for the chosen database as its first argument."""
+
     @functools.wraps(function)
     def run(**arguments: Any) -> None:
         context = click.get_current_context()
-        db, schema = (context.meta.get(f"cfsql.{key}") or os.getenv(f"CFSQL_{key.upper()}") for key in ("db", "schema"))
+        db = context.meta.get("cfsql.db") or os.getenv("CFSQL_DB")
+        schema = context.meta.get("cfsql.schema") or os.getenv("CFSQL_SCHEMA")
         context.call_on_close(clear_progress)
         progress = show_progress if sys.stderr.isatty() else None
         with Recommender(db or "cfsql.db", schema=schema or None, progress=progress, loose_titles=True) as recommender:

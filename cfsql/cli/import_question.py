@@ -61,4 +61,9 @@ def _table(preview: Preview) -> list[str]:
         if not parts or len(parts[-1][0]) + width + 2 > _WIDTH:
             parts.append([""] * len(texts))
         parts[-1] = [f"{line}  {text:{width}}" for line, text in zip(parts[-1], texts, strict=True)]
-    return [line.rstrip() for part in parts for line in [*part, ""]][:-1]
+    lines: list[str] = []
+    for part in parts:
+        if lines:
+            lines.append("")
+        lines += [line.rstrip() for line in part]
+    return lines

@@ -14,7 +14,7 @@ from cfsql.method.settings import AUTO, LINK_SETTINGS, MAX_COUNT, EngineName, Se
 NEIGHBOR_SETTINGS = ("similarity", "k", "min_overlap", "shrinkage", "negative_neighbors")
 METHOD_SETTINGS = tuple(setting.name for setting in fields(Settings) if setting.name != "list_length")
 ANSWER_SETTINGS = tuple(name for name in METHOD_SETTINGS if name not in LINK_SETTINGS)
-"""Those that one answer can change, since it goes by the stored links."""
+"""The settings that one answer can change. The others shape the stored links, which every answer uses."""
 
 
 def count_option(default: int | None, shown: str | bool = True) -> Decorator:
@@ -56,12 +56,13 @@ filter_options = stacked(
 
 
 def who(words: Sequence[str], rated: Sequence[str]) -> dict[str, Any]:
-    """The `user` and `rated` of a question. After --rated, a word such as MOVIE=5 is one more rating."""
-    more = [word for word in words if rated and is_rating(word)]
-    users, ratings = [word for word in words if word not in more], {}
+    """Return the `user` and `rated` arguments of a question. After --rated, a word like MOVIE=5 is one more rating."""
+    more_ratings = [word for word in words if rated and is_rating(word)]
+    users = [word for word in words if word not in more_ratings]
     if len(users) > 1 or not (users or rated):
         raise click.UsageError("Give one USER, ratings with --rated, or both.")
-    for pair in _split([*rated, *more]):
+    ratings = {}
+    for pair in _split([*rated, *more_ratings]):
         movie, _, rating = pair.rpartition("=")
         if not movie:
             raise click.UsageError(f"--rated takes MOVIE=RATING, not {pair!r}.")
@@ -74,32 +75,36 @@ def is_rating(word: str) -> bool:
 
 
 def _split(given: Sequence[str]) -> list[str]:
-    """A comma separates, unless a space follows it as in a title."""
+    """Split each text at its commas, except where a space follows, as in a title."""
     return [part for text in given for part in re.split(r",(?! )", text) if part.strip()]
 
 
 def setting_options(*names: str) -> Decorator:
-    """An option for each of these settings. One that is not given is None."""
+    """Return a decorator that adds an option for each of these settings. One that is not given is None."""
     chosen = [setting for setting in fields(Settings) if setting.name in names]
     return stacked(*map(_setting_option, chosen))
 
 
 def _setting_option(setting: Field[Any]) -> Decorator:
-    name, rules = option_name(setting.name), setting.metadata
-    summary, flags = rules["help"], [f"-{name}" if len(name) == 1 else f"--{name}"]
+    name = option_name(setting.name)
+    flag = f"-{name}" if len(name) == 1 else f"--{name}"
+    rules = setting.metadata
+    summary = rules["help"]
     if rules["switch"]:
         summary += " Sets it to {} or {}.".format(*rules["switch"])
     if rules["switch"] or isinstance(setting.default, bool):
         return click.option(f"--{name}/--no-{name}", default=None, help=summary)
-    if choices := list(rules["choices"]):
+    choices = list(rules["choices"])
+    if choices:
         summary += f" One of {', '.join(choices)}."
-        return click.option(*flags, type=click.Choice(choices), metavar="NAME", help=summary)
+        return click.option(flag, type=click.Choice(choices), metavar="NAME", help=summary)
     if setting.default == AUTO:
-        return click.option(*flags, metavar="FLOAT|auto", callback=_check, help=summary)
-    return click.option(*flags, type=type(setting.default), callback=_check, help=summary)
+        return click.option(flag, metavar="FLOAT|auto", callback=_check, help=summary)
+    return click.option(flag, type=type(setting.default), callback=_check, help=summary)
 
 
 def _check(_: click.Context, parameter: click.Parameter, value: object) -> object:
+    """Return an option's value, after checking it as the setting of the same name."""
     try:
         Settings().changed({str(parameter.name): value})
     except InputError as error:

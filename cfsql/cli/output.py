@@ -19,10 +19,12 @@ lazy from rich.text import Text
 from cfsql.text import guard_cell, printable
 
 _UNLIMITED = 100_000
-_KEYS, _UUID = ("user", "movie"), 36  # keys up to a UUID's length stay on one line, to be copied
+_KEY_HEADINGS = ("user", "movie")
+_UUID_LENGTH = 36
+"""Keys of up to this length stay on one line, so that they can be copied."""
 
 _HEADINGS = {"rank": "#", "release_date": "released", "predicted_rating": "predicted"}
-_shown: dict[str, Any] = {}
+_progress_bars: dict[str, Bar] = {}
 """The bar that is on the screen, under the name of its step."""
 
 
@@ -35,7 +37,9 @@ note = partial(say, err=True)
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """Return a count with its noun, such as "1 user" or "2,000 users"."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def named(key: str, title: str | None) -> str:
@@ -51,7 +55,7 @@ def _format() -> str:
 
 
 def remark(message: str) -> None:
-    """Below a table, or else on stderr, where it does not spoil the rows."""
+    """Print a message below a table or, with another format, on stderr, where it does not spoil the rows."""
     say(message, err=not as_table())
 
 
@@ -68,39 +72,53 @@ def show_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], **headings:
 
 
 def write_rows(file: IO[str] | None, columns: Sequence[str], rows: Iterable[Sequence[Any]], form: str) -> None:
-    """None is stdout."""
+    """Write rows as JSON or CSV to the file or, if that is None, to stdout."""
     if file is None:
         clear_progress()
         file = cast(TextIOWrapper, sys.stdout)
         file.reconfigure(encoding="utf-8", newline="")
     if form == "json":
-        encode, start = json.JSONEncoder(default=lambda time: time.isoformat()).encode, "\n"
-        file.write("[")
-        for row in rows:
-            file.write(start + encode(dict(zip(columns, row, strict=True))))
-            start = ",\n"
-        file.write("\n]\n")
+        _write_json(file, columns, rows)
     else:
-        guard = (lambda text: printable(guard_cell(text))) if file.isatty() else guard_cell
-        spell: dict[type, Any] = {str: guard, list: lambda keys: guard(" ".join(keys)), datetime: datetime.isoformat}
-        writer = csv.writer(file)
-        writer.writerow(columns)
-        writer.writerows([spell[type(cell)](cell) if type(cell) in spell else cell for cell in row] for row in rows)
+        _write_csv(file, columns, rows)
     file.flush()
 
 
+def _write_json(file: IO[str], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write an array of objects, one to a line, without holding them all in memory."""
+    encode = json.JSONEncoder(default=lambda time: time.isoformat()).encode
+    separator = "\n"
+    file.write("[")
+    for row in rows:
+        file.write(separator + encode(dict(zip(columns, row, strict=True))))
+        separator = ",\n"
+    file.write("\n]\n")
+
+
+def _write_csv(file: IO[str], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write CSV whose text a spreadsheet or a terminal takes as text."""
+    guard = (lambda text: printable(guard_cell(text))) if file.isatty() else guard_cell
+    spell: dict[type, Any] = {str: guard, list: lambda keys: guard(" ".join(keys)), datetime: datetime.isoformat}
+    writer = csv.writer(file)
+    writer.writerow(columns)
+    writer.writerows([spell[type(cell)](cell) if type(cell) in spell else cell for cell in row] for row in rows)
+
+
 def print_table(headings: Sequence[str | None], rows: Sequence[Sequence[Any]]) -> None:
-    """Columns with no heading or no value are left out. On a terminal the widest ones fold to fit."""
+    """Print a table without the columns that have no heading or no value. On a terminal the widest fold to fit."""
     if not rows:
         note("Nothing to show.")
         return
-    table, cells = Table(box=None, pad_edge=False, show_header=any(headings)), []
+    table = Table(box=None, pad_edge=False, show_header=any(headings))
+    cells = []
     for heading, values in zip(headings, zip(*rows, strict=True), strict=True):
         texts = [_spelled(value) for value in values]
         if heading is not None and any(texts):
-            numbers = all(isinstance(value, int | float | None) for value in values)
-            short = all(len(text) <= 10 or (len(text) <= _UUID and heading in _KEYS) for text in texts)
-            table.add_column(heading, justify="right" if numbers else "left", no_wrap=short, overflow="fold")
+            is_numeric = all(isinstance(value, int | float | None) for value in values)
+            is_short = all(
+                len(text) <= 10 or (len(text) <= _UUID_LENGTH and heading in _KEY_HEADINGS) for text in texts
+            )
+            table.add_column(heading, justify="right" if is_numeric else "left", no_wrap=is_short, overflow="fold")
             cells.append(map(Text, texts))
     for row in zip(*cells, strict=True):
         table.add_row(*row)
@@ -112,6 +130,7 @@ def print_table(headings: Sequence[str | None], rows: Sequence[Sequence[Any]]) -
 
 
 def _spelled(value: object) -> str:
+    """Return a value as a table shows it."""
     match value:
         case None:
             return ""
@@ -125,15 +144,19 @@ def _spelled(value: object) -> str:
 
 
 def show_progress(step: str, done: int, total: int | None) -> None:
-    if step not in _shown:
+    """Show how far a step has come. A new step's bar takes the place of the last one."""
+    if step not in _progress_bars:
         clear_progress()
-        _shown[step] = bar = Bar(console=Console(stderr=True), transient=True, redirect_stdout=False)
+        bar = Bar(console=Console(stderr=True), transient=True, redirect_stdout=False)
+        _progress_bars[step] = bar
         bar.add_task(step, total=total)
         bar.start()
-    _shown[step].update(_shown[step].task_ids[0], completed=done, total=total)
+    bar = _progress_bars[step]
+    bar.update(bar.task_ids[0], completed=done, total=total)
 
 
 def clear_progress() -> None:
-    """Call this before printing."""
-    while _shown:
-        _shown.popitem()[1].stop()
+    """Take any progress bar off the screen, which must be done before anything is printed."""
+    while _progress_bars:
+        _, bar = _progress_bars.popitem()
+        bar.stop()

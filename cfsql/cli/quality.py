@@ -79,13 +79,24 @@ def _evaluate_together(recommender: Recommender, seed: int, **others: Any) -> No
     rows = recommender.evaluate_together(seed=seed)
     show(CartQuality, rows, gain_low=None, gain_high=None)
     for row in rows:
-        verdict = "better than" if row.gain_low > 0 else "worse than" if row.gain_high < 0 else "too close to"
+        verdict = _comparison(row.gain_low, row.gain_high)
         interval = f"95% interval {row.gain_low:+.3f} to {row.gain_high:+.3f}"
         remark(f"From {counted(row.cart_size, 'item')}, {verdict} plain co-counts ({interval}).")
 
 
+def _comparison(low: float, high: float) -> str:
+    """Return the words for a gain whose interval runs from `low` to `high`."""
+    if low > 0:
+        return "better than"
+    if high < 0:
+        return "worse than"
+    return "too close to"
+
+
 def _verdict(result: Evaluation) -> list[str]:
-    ours, hit = result.cfsql, "any rating above 0" if result.liked is None else f"a rating of {result.liked:g} or more"
+    """Return the lines that say what was held out, and how cfsql compares with the baselines."""
+    ours = result.cfsql
+    hit = "any rating above 0" if result.liked is None else f"a rating of {result.liked:g} or more"
     folds = f" in {result.folds} folds" if result.folds > 1 else ""
     lines = [f"Held out {_HELD_OUT[result.split]}{folds}: {counted(result.users, 'user')}. A hit is {hit}."]
     if result.new_users:
@@ -97,7 +108,7 @@ def _verdict(result: Evaluation) -> list[str]:
         ("recent bestsellers", ours.recent_gain, ours.recent_gain_low, ours.recent_gain_high),
     ]:
         if low is not None and high is not None:
-            verdict = "Better than" if low > 0 else "Worse than" if high < 0 else "Too close to"
+            verdict = _comparison(low, high).capitalize()
             lines.append(f"{verdict} {name}: {gain:+.3f} nDCG (95% interval {low:+.3f} to {high:+.3f}).")
     return lines
 
@@ -125,7 +136,8 @@ def tune(recommender: Recommender, plot: Path | None, **options: Any) -> None:
         for title, bars in panels.items():
             draw_bars(title, bars)
     else:
-        settings = astuple(result.settings), astuple(before), [None] * len(fields(Settings))
+        no_settings = [None] * len(fields(Settings))
+        settings = (astuple(result.settings), astuple(before), no_settings)
         rows = [
             [name, *astuple(quality)[1:], *used] for (name, quality), used in zip(tested.items(), settings, strict=True)
         ]
@@ -136,6 +148,7 @@ def tune(recommender: Recommender, plot: Path | None, **options: Any) -> None:
 
 
 def _label(settings: Settings, before: Settings) -> str:
+    """Return how these settings differ from those before, such as "k=100 trend=0"."""
     changes = settings.differences(before).items()
     return " ".join(f"{option_name(name)}={str(value).removesuffix('.0')}" for name, value in changes) or "current"
 
@@ -144,5 +157,7 @@ def _advice(result: Tuning, before: Settings) -> str:
     if result.settings == before:
         return "Nothing beat the current settings by more than noise."
     label = _label(result.settings, before)
-    said = f"Saved {label}. Run cfsql refresh." if result.saved else f"Winner: {label}. --save keeps it."
-    return said + " It did no better on the test ratings." * (result.tuned.cfsql.ndcg <= result.current.cfsql.ndcg)
+    advice = f"Saved {label}. Run cfsql refresh." if result.saved else f"Winner: {label}. --save keeps it."
+    if result.tuned.cfsql.ndcg <= result.current.cfsql.ndcg:
+        return f"{advice} It did no better on the test ratings."
+    return advice

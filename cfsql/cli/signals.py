@@ -10,7 +10,10 @@ from typing import Any
 
 @contextmanager
 def until_signal(numbers: Iterable[int] = (signal.SIGINT, signal.SIGTERM)) -> Iterator[list[int]]:
-    """One of these ends the block, and is listed, since a library may turn the interrupt into another error."""
+    """Run the block until one of these signals arrives, and yield the list of those that did.
+
+    They are listed because a library may turn the interrupt into another error.
+    """
     received: list[int] = []
 
     def interrupt(number: int, _: object) -> None:
@@ -18,14 +21,15 @@ def until_signal(numbers: Iterable[int] = (signal.SIGINT, signal.SIGTERM)) -> It
         raise KeyboardInterrupt
 
     def repeat(lost: Any) -> None:
-        """Python drops an interrupt that lands in a finalizer or a callback of the garbage collector."""
+        """Send the signal again if Python dropped the interrupt, as in a finalizer or a garbage collector's hook."""
         if lost.exc_type is KeyboardInterrupt and received:
             Timer(0.01, _send, [received[-1]]).start()
         else:
-            hook(lost)
+            previous_hook(lost)
 
     handlers = {number: signal.getsignal(number) for number in numbers}
-    hook, sys.unraisablehook = sys.unraisablehook, repeat
+    previous_hook = sys.unraisablehook
+    sys.unraisablehook = repeat
     try:
         for number in handlers:
             signal.signal(number, interrupt)
@@ -34,14 +38,14 @@ def until_signal(numbers: Iterable[int] = (signal.SIGINT, signal.SIGTERM)) -> It
         if not received:
             raise
     finally:
-        sys.unraisablehook = hook
+        sys.unraisablehook = previous_hook
         for number, handler in handlers.items():
             signal.signal(number, handler)
 
 
 @contextmanager
 def cleaning_up() -> Iterator[None]:
-    """SIGTERM and SIGHUP still end the process, but only once the block's `finally` clauses have run."""
+    """Let SIGTERM and SIGHUP end the process only once the block's `finally` clauses have run."""
     known = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
     fatal = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
     with until_signal(fatal if current_thread() is main_thread() else []) as received:
