@@ -15,42 +15,42 @@ type Records = NDArray[np.void]
 
 
 def records(kind: np.dtype[np.void], *columns: Any) -> Records:
-    """From an array, or one value, for each field."""
+    """Return records of this kind, made from an array or one value for each field."""
     return np.asarray(np.rec.fromarrays(np.broadcast_arrays(*columns), dtype=kind)).view(kind)
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
-    """The ranges from each start, joined."""
+    """Return the ranges of these starts and lengths, joined into one array."""
     joined = (starts - (lengths.cumsum() - lengths)).repeat(lengths)
     joined += np.arange(len(joined))
     return joined
 
 
 def steps(lengths: Ints) -> Ints:
-    """For groups of these lengths laid end to end, each element's position in its group."""
+    """Return each element's position in its group, for groups of these lengths laid end to end."""
     return ranges(np.zeros_like(lengths), lengths)
 
 
 def owners(lengths: Ints) -> Ints:
-    """For groups of these lengths laid end to end, the group of each element."""
+    """Return the group of each element, for groups of these lengths laid end to end."""
     return np.arange(len(lengths)).repeat(lengths)
 
 
 def starts_of(lengths: Ints) -> Ints:
-    """For groups of these lengths laid end to end, where each starts and the last one ends."""
+    """Return where each group starts and the last one ends, for groups of these lengths laid end to end."""
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=starts[1:])
     return starts
 
 
 def runs(ordered: Ints) -> tuple[Ints, Ints]:
-    """The distinct values of a sorted array, and how often each occurs."""
+    """Return the distinct values of a sorted array, and how often each occurs."""
     ends = np.flatnonzero(np.r_[ordered[1:] != ordered[:-1], True][: len(ordered)])
     return ordered[ends], np.diff(ends, prepend=-1)
 
 
 def find(ordered: Ints, wanted: Ints) -> Ints:
-    """The position of each wanted value in a sorted array, or -1."""
+    """Return the position of each wanted value in a sorted array, or -1."""
     if not len(ordered):
         return np.full(wanted.shape, -1)
     places = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
@@ -58,8 +58,14 @@ def find(ordered: Ints, wanted: Ints) -> Ints:
 
 
 def distinct(values: Ints) -> tuple[Ints, Ints]:
-    """The distinct values in order, and where each value is among them: `np.unique`, faster for small values."""
-    if not len(values) or values.min() < 0 or (largest := values.max()) >= 2**31:
+    """Return the distinct values in order, and where each value is among them.
+
+    This is `np.unique` with its inverse, but faster for small values.
+    """
+    if not len(values) or values.min() < 0:
+        return np.unique(values, return_inverse=True)
+    largest = values.max()
+    if largest >= 2**31:
         return np.unique(values, return_inverse=True)
     if largest < 2 * len(values):
         present = np.zeros(largest + 1, bool)
@@ -85,15 +91,18 @@ def stable_order(numbers: Ints) -> Ints:
 
 
 def pair_codes(first: Ints, second: Ints) -> Ints:
-    """A number for each pair, which sorts as the pairs do."""
-    rows, columns = (distinct(part)[1] for part in (first, second))
+    """Return a number for each pair, which sorts as the pairs do."""
+    _, rows = distinct(first)
+    _, columns = distinct(second)
     return rows * (columns.max(initial=0) + 1) + columns
 
 
 def look_up(ordered: Ints, values: NDArray[Any], wanted: Ints) -> NDArray[Any]:
-    """The value of each wanted id, where `values` are those of the `ordered` ones, or else 0."""
-    places, found = find(ordered, wanted), np.zeros(len(wanted), values.dtype)
-    found[places >= 0] = values[places[places >= 0]]
+    """Return the value of each wanted id, or 0 for an unknown one. `values` are those of the `ordered` ids."""
+    places = find(ordered, wanted)
+    is_known = places >= 0
+    found = np.zeros(len(wanted), values.dtype)
+    found[is_known] = values[places[is_known]]
     return found
 
 
@@ -105,7 +114,8 @@ def ratio(above: Any, below: Any) -> Any:
 
 def slices(sizes: Ints, budget: int) -> Iterator[slice]:
     """Cut a sequence into runs whose sizes add up to about the budget. A run has at least one element."""
-    ends, start = np.cumsum(sizes), 0
+    ends = np.cumsum(sizes)
+    start = 0
     while start < len(ends):
         stop = max(start + 1, int(np.searchsorted(ends, ends[start] - sizes[start] + budget, "right")))
         yield slice(start, stop)

@@ -28,40 +28,53 @@ class Histogram:
         if len(values) > _MOST_VALUES:
             fractions, exponents = np.frexp(values)
             rounded = np.ldexp(np.round(fractions * 256) / 256, exponents)
-            low, high = values.min(), values.max()
+            low = values.min()
+            high = values.max()
             values = np.where((values == low) | (values == high), values, np.clip(rounded, low, high))
         self.values, places = np.unique(values, return_inverse=True)
         self.frequencies = np.bincount(places, np.r_[self.frequencies, frequencies]).astype(np.int64)
         return self
 
     def scale(self, counts: bool = False) -> Scale:
-        """The scale that these seem to be on, unless they are known to be `counts`. Slips have no say in it."""
+        """Return the scale that these ratings seem to be on, unless they are known to be `counts`.
+
+        Outliers, which are likely to be slips, have no say in it.
+        """
         if not len(self):
             return Scale(counts, 1, 1)
-        kept = self._without_slips()
+        kept = self._is_no_outlier()
         if counts or _look_like_counts(self.values[kept], self.frequencies[kept]):
             return widened(Scale(True, MAX_RATING, LOWEST_COUNT), self.values)
         return Scale(False, float(self.values[kept][0]), float(self.values[kept][-1]))
 
-    def _without_slips(self) -> NDArray[np.bool_]:
-        """A slip lies well outside the middle 98% of the ratings. The fewer they are, the further it must lie."""
+    def _is_no_outlier(self) -> NDArray[np.bool_]:
+        """Return for each value whether it is no outlier.
+
+        An outlier lies well outside the middle 98% of the ratings. The fewer they are, the further it must lie.
+        """
         size = len(self)
         outer = min(max(size // 100, 1), size - 1)
         low, high = self.values[np.searchsorted(np.cumsum(self.frequencies), [outer + 1, size - outer])]
-        low, high = min(low, 1), max(high, 1)
+        low = min(low, 1)
+        high = max(high, 1)
         reach = max(high - low, 1) * max(100 / size, 0.2)
         kept = (self.values >= low - reach) & (self.values <= high + reach)
         return kept if kept.any() else ~kept
 
 
 def _look_like_counts(values: NDArray[Any], frequencies: NDArray[Any]) -> bool:
-    """Plays and visits are seldom negative. They run 1, 2, 3 and get ever rarer, or have a long tail above."""
+    """Return whether the values look like counts, such as plays or visits.
+
+    Those are seldom negative. They run 1, 2, 3 and get ever rarer, or have a long tail above.
+    """
     if frequencies[values < 0].sum() > frequencies.sum() / 10:
         return False
-    values, frequencies = values[values >= 0], frequencies[values >= 0]
+    frequencies = frequencies[values >= 0]
+    values = values[values >= 0]
     if np.array_equal(values, np.arange(len(values)) + 1) and (np.diff(frequencies) < 0).all():
         return True
-    above, mean = values - values[0], np.average(values - values[0], weights=frequencies)
+    above = values - values[0]
+    mean = np.average(above, weights=frequencies)
     median = above[np.searchsorted(np.cumsum(frequencies), frequencies.sum() / 2)]
     deviation = sqrt(np.average((above - mean) ** 2, weights=frequencies))
     middle = mean if values[-1] <= 10 else median
