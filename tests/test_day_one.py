@@ -57,6 +57,15 @@ def test_without_ratings_the_newest_are_popular(place):
     assert "newest" not in place.run("popular").stderr
 
 
+def test_the_first_rating_does_not_empty_a_visitors_home_page(place):
+    place.api.import_data(CATALOG)
+    place.api.rate("ann", 4, 5)
+    place.api.hide(3)
+    place.api.refresh()
+    assert movies(place.api.recommend("stranger", or_trending=True)) == ["4", "2", "1"]
+    assert place.sql("SELECT movie_id FROM trending_movies ORDER BY rank") == [(4,), (2,), (1,)]
+
+
 def test_a_new_title_gets_the_links_of_a_fit_without_one(running):
     before = fitted_at(running)
     add_zeppelin(running)

@@ -41,11 +41,10 @@ def popular(db: Transaction, scale: Scale, count: int, wanted: Wanted = None, *,
 
     With `trending`, and where the ratings have times, they go by their share of the recent interest.
     Until anything is rated, they are the newest movies that have a title or are wanted, with a popularity of 0.
+    Those also fill up a short trending list, which is what a young site shows its visitors.
     """
     if not scale.count:
-        newest_first = YEAR.desc().nulls_last(), Movie.release_date.desc().nulls_last(), Movie.id
-        catalog = _listable(Movie.title.is_not(None) if wanted is None else wanted)
-        return db.array(catalog.add_columns(literal(0)).order_by(*newest_first).limit(count), SCORED)
+        return _newest(db, count, Movie.title.is_not(None) if wanted is None else wanted)
     now = current(db, MOVIES).c
     scores = [scale.popularity(now)]
     if trending and db.scalar(select(exists(Trend.id.label("any")))):
@@ -54,10 +53,19 @@ def popular(db: Transaction, scale: Scale, count: int, wanted: Wanted = None, *,
     if scale.counts:  # a movie whose dislikes outweigh the rest is not popular, however many it has
         query = query.where(now.total > 0)
     found = db.array(query.where(_listable(wanted).where(Movie.id == now.id).exists()), SCORED)
+    if trending and wanted is None and len(found) < count:
+        is_unrated = Movie.id.not_in(select(now.id))
+        return np.r_[found, _newest(db, count - len(found), Movie.title.is_not(None) & is_unrated)]
     if wanted is None or len(found) == count:
         return found
     unrated = _listable(wanted).add_columns(literal(0)).where(~among(Movie.id, found["movie"]))
     return np.r_[found, db.array(unrated.order_by(Movie.id).limit(count - len(found)), SCORED)]
+
+
+def _newest(db: Transaction, count: int, wanted: Wanted) -> Records:
+    """Return the newest of the wanted movies, each with a score of 0."""
+    newest_first = YEAR.desc().nulls_last(), Movie.release_date.desc().nulls_last(), Movie.id
+    return db.array(_listable(wanted).add_columns(literal(0)).order_by(*newest_first).limit(count), SCORED)
 
 
 def popular_list(db: Transaction, count: int, settings: Settings, wanted: Wanted, *, trending: bool) -> Records:
