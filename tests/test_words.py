@@ -44,3 +44,10 @@ def test_an_unrated_movie_gets_the_links_of_those_like_it(sample):
     ]
     assert set(leading[:2]) == {5, 11} and 4 in leading
     assert sample.api.recommend(1, only=900)[0].score > 0
+
+
+def test_a_new_sites_first_ratings_do_not_outrank_the_words(place):
+    titles = ["red coffee mug", "blue coffee mug", "garden hose", "garden rake"]
+    place.api.import_data(list(enumerate(titles, 1)), columns="movie,title")
+    place.load({"stranger": {3: 5}}).refresh()
+    assert movies(place.api.recommend(rated={1: 5}, n=1)) == ["2"]

@@ -5,7 +5,7 @@
     words(i → j)     = M(j, i) + Σ over k of L(i → k) · M(j, k). So j gets the links that lead to movies like it.
     borrowed(i → j)  = thin(i) · (0.3 · M(i, j) + Σ over k of M(i, k) · L(k → j)). So i leads where alike movies do.
     next(i → j)      is from `next_links.py`
-    popular(j)       = j's share of all interest
+    popular(j)       = j's interest / (all interest + 500). The 500 holds back a new site's first few ratings.
 
 With the likeness from `words.py`, M(j, k) = likeness(j, k)² / (Σ over k of likeness(j, k)² + 0.5).
 thin(i) = 1 − n(i) / 20, or 0 from 20 raters on. Each of the four kinds of links keeps 100 for each movie i, and `words`
@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cfsql.method.arrays import Bools, Floats, ratio
+from cfsql.method.arrays import Bools, Floats
 from cfsql.method.blend import Blend
 from cfsql.method.kernels.matrix import Matrix
 from cfsql.method.kernels.products import Parallel, Pruning, strongest_products
@@ -29,6 +29,7 @@ from cfsql.method.scale import Scale, interests
 from cfsql.method.settings import Settings
 from cfsql.method.trends import Trends, find_trends, has_times, past_times
 
+POPULAR_DAMPING = 500
 LIKENESS_DAMPING = 0.5
 THIN_BELOW = 20
 BORROWED_SELF = 0.3
@@ -110,7 +111,7 @@ def fit_terms(
     return Terms(
         links=link_terms(links, alike, raters, factors, blend, parallel),
         next_links=next_links,
-        popular=ratio(ever, ever.sum()),
+        popular=ever / (ever.sum() + POPULAR_DAMPING),
         raters=raters,
         factors=factors,
         hot=trends.hot if trends else np.zeros(len(raters)),
