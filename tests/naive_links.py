@@ -219,8 +219,7 @@ class Fitted:
         for user, own in self.data.items():
             ever.update({movie: self.liking(user, movie) for movie in own})
         scores = {
-            j: 0.5 * self.factor[j] * ever[j] / (ever.total() + 500)
-            + self.trend * 65 * share**1.5 * (share >= 0.001)
+            j: 0.5 * self.factor[j] * ever[j] / (ever.total() + 500) + self.trend * 65 * share**1.5 * (share >= 0.001)
             for j, share in self.share.items()
         }
         return self._strongest("base scores", scores, 200, lambda _: 1)

@@ -15,21 +15,34 @@ USERS_AT_ONCE = 1000
 _PACKED = np.dtype(f"V{ENTRY.itemsize - ENTRY['user'].itemsize}")
 """The bytes of an entry without its user."""
 _HALVES = np.dtype([("user", ENTRY["user"]), ("packed", _PACKED)])
-_PACKED_RATINGS = select(PackedRatings.id, PackedRatings.packed)
-_SOME_PACKED_RATINGS = _PACKED_RATINGS.where(among_ids(PackedRatings.id))
+_PACKED_RATINGS = select(PackedRatings.id, PackedRatings.packed).where(among_ids(PackedRatings.id))
 _OUTDATED = changed("user_id").distinct()
 _SOME_OUTDATED = _OUTDATED.where(among_ids(Change.user_id))
 
 
 def read_ratings(db: Transaction, users: Ints | None, scale: Scale) -> Entries:
     """Return these users' ratings, or everyone's, as they are now: clipped to the scale, sorted by user and movie."""
+    if users is None:
+        return _read_all_ratings(db, scale)
     packed = read_packed(db, users)
-    outdated = db.ids(_OUTDATED) if users is None else db.ids(_SOME_OUTDATED, ids=users)
+    outdated = db.ids(_SOME_OUTDATED, ids=users)
     for some in batches(outdated, USERS_AT_ONCE):
         packed |= dict.fromkeys(some.tolist(), b"")
         packed |= pack(read_rows(db, some))
     rated = unpack(packed)
     rated["rating"] = scale.clip(rated["rating"])
+    return rated
+
+
+def _read_all_ratings(db: Transaction, scale: Scale) -> Entries:
+    """Read them batch by batch. The memory of all packed values at once would not be given back to the system."""
+    everyone = np.union1d(db.ids(select(PackedRatings.id)), db.ids(_OUTDATED))
+    rated = np.empty(0, ENTRY)
+    for users in batches(everyone, USERS_AT_ONCE):
+        part = read_ratings(db, users, scale)
+        start = len(rated)
+        rated.resize(start + len(part), refcheck=False)
+        rated[start:] = part
     return rated
 
 
@@ -39,8 +52,8 @@ def read_rows(db: Transaction, users: Ints) -> Entries:
     return db.array(query.where(among(Rating.user_id, users)).order_by(Rating.user_id, Rating.movie_id), ENTRY)
 
 
-def read_packed(db: Transaction, users: Ints | None) -> dict[int, bytes]:
-    return dict(db.rows(_PACKED_RATINGS) if users is None else db.rows(_SOME_PACKED_RATINGS, ids=users))
+def read_packed(db: Transaction, users: Ints) -> dict[int, bytes]:
+    return dict(db.rows(_PACKED_RATINGS, ids=users))
 
 
 def pack(rated: Entries) -> dict[int, bytes]:
