@@ -15,7 +15,6 @@ from cfsql.ingest.catalog import write_keys
 from cfsql.ingest.writing import Rules, write_ratings
 from cfsql.lists import by_sql, linking
 from cfsql.lists.in_memory import Snapshot, lists_in_memory
-from cfsql.lists.workers import parallel_for
 from cfsql.method.arrays import Floats, Ints, Records, runs, starts_of
 from cfsql.method.histogram import Histogram
 from cfsql.method.holdout import Cut
@@ -51,7 +50,7 @@ class Server:
         listable = np.setdiff1d(catalog.movies, catalog.hidden)
         self._snapshot = Snapshot(0, Settings(), scale, ratings, dismissed, listable, catalog.grouped, catalog.words)
         self._cut: Cut = "time" if kind_of(split) == "time" else "date"
-        self._parallel = parallel_for(ratings, len(ratings.users), len(catalog.words.weights.values))
+        self._parallel = self._snapshot.parallel(len(ratings.users))
         self._model_for = lru_cache(2)(self._fit)
         self._database = _scratch_database(split.train, self._snapshot, catalog) if engine == "sql" else None
         if self._database:

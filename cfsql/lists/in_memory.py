@@ -8,6 +8,7 @@ import numpy as np
 
 from cfsql.db.transaction import Transaction
 from cfsql.lists.listed import UserLists, with_ids
+from cfsql.lists.workers import parallel_for
 from cfsql.method.arrays import Ints, Records, slices
 from cfsql.method.everyone import Batch, Community, Everyone, make_lists
 from cfsql.method.kernels.matrix import INDEX, Matrix
@@ -55,6 +56,10 @@ class Snapshot(NamedTuple):
         grouped = read_groups(db, HAS_GROUP)
         listable = charts.listable(db)
         return cls(read_state(db).clock, read_settings(db), scale, ratings, dismissed, listable, grouped, words)
+
+    def parallel(self, lists: int = 0) -> Parallel:
+        """Return the way to run a job that fits these ratings and words, and makes so many lists."""
+        return parallel_for(self.ratings, lists, len(self.words.weights.values))
 
 
 def lists_in_memory(

@@ -8,7 +8,6 @@ from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
 from cfsql.errors import CfsqlError, ReadOnlyError, UnavailableError
 from cfsql.lists.in_memory import Snapshot
-from cfsql.lists.workers import parallel_for
 from cfsql.method.arrays import slices
 from cfsql.method.fitting import Fitting, fit_model
 from cfsql.method.holdout import Cut
@@ -110,12 +109,8 @@ def _link(database: Database, progress: Progress) -> None:
         progress("Linking", 0, None)
         with database.read() as db:
             snapshot = Snapshot.read(db, with_words=True)
-        store_model(
-            database,
-            snapshot,
-            fit(snapshot, None, parallel_for(snapshot.ratings, words=len(snapshot.words.weights.values))),
-            progress,
-        )
+        model = fit(snapshot, None, snapshot.parallel())
+        store_model(database, snapshot, model, progress)
     except BaseException:
         with suppress(CfsqlError), database.write(wait=False) as db:
             set_state(db, linked_clock=None, links_due_clock=None)  # so that the next answer tries again

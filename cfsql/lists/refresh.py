@@ -20,7 +20,7 @@ from cfsql.lists.new_titles import link_new_titles
 from cfsql.lists.similar import refresh_similar
 from cfsql.lists.storing import store_many
 from cfsql.lists.together import refresh_basket_links
-from cfsql.lists.workers import in_turn, parallel_for
+from cfsql.lists.workers import in_turn
 from cfsql.method.arrays import Ints, batches
 from cfsql.method.kernels.products import Parallel
 from cfsql.method.model import Model
@@ -57,11 +57,7 @@ def refresh(
         if mended and mended.result():
             job = _plan(database, everyone, similar, job.engine)
 
-        parallel = cluster or (
-            parallel_for(job.snapshot.ratings, len(job.users), len(job.snapshot.words.weights.values))
-            if job.snapshot
-            else in_turn
-        )
+        parallel = cluster or (job.snapshot.parallel(len(job.users)) if job.snapshot else in_turn)
         stored = _refresh_lists(database, job, parallel, progress)
         movies = 0
         if job.snapshot and job.similar:
