@@ -8,7 +8,7 @@ from clients import wait_for
 from support import SAMPLE, assert_fails
 
 from cfsql.db.database import Database
-from cfsql.store.barred import read_dismissed
+from cfsql.store.exclusions import read_dismissed
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ import pathlib, sys, time, cfsql.store.mending
 def stall(connection):
     pathlib.Path(sys.argv[3]).touch()
     time.sleep(600)
-cfsql.store.mending.drop_barred = stall  # after the tables, the triggers and the sums
+cfsql.store.mending.drop_excluded = stall  # after the tables, the triggers and the sums
 cfsql.Recommender(sys.argv[1], schema=sys.argv[2] or None).migrate()
 """
 KEPT = [

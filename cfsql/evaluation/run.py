@@ -20,7 +20,7 @@ from cfsql.method.settings import Settings
 from cfsql.method.words import weigh_words
 from cfsql.models import Movie
 from cfsql.results import Evaluation, Progress, Quality
-from cfsql.store.barred import read_dismissed
+from cfsql.store.exclusions import read_dismissed
 from cfsql.store.list_rules import HAS_GROUP, read_groups
 from cfsql.store.packed import read_ratings
 from cfsql.store.scale import scale_in_force

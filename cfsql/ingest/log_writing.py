@@ -18,8 +18,8 @@ from cfsql.ingest.spool import Spool
 from cfsql.ingest.writing import Rules, Written, insert_ratings, refuse_large_removal
 from cfsql.models import EventKind, LoggedPair, Rating
 from cfsql.results import Progress
-from cfsql.store.barred import drop_barred
 from cfsql.store.events import read_weights, save_weights
+from cfsql.store.exclusions import drop_excluded
 from cfsql.store.scale import admit_events, scale_in_force
 from cfsql.store.state import advance
 from cfsql.store.summing import add_users, apply_changes, set_scale
@@ -135,7 +135,7 @@ def write_log(db: Transaction, log: LogSpool, weights: Weights, rules: Rules, pr
         if loaded:
             if not _is_plain(db, log):
                 set_scale(db, scale_in_force(db), anew=True)
-            drop_barred(db)
+            drop_excluded(db)
             return loaded
     with _temporary(db, "cfsql_lines", _NO_LINES), db.without_event_triggers():
         _insert_lines(db, log, "cfsql_lines", progress)

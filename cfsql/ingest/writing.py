@@ -12,7 +12,7 @@ from cfsql.errors import InputError
 from cfsql.method.histogram import Histogram
 from cfsql.method.ratings import Entries
 from cfsql.models import Event, EventKind, Rating
-from cfsql.store.barred import drop_barred
+from cfsql.store.exclusions import drop_excluded
 from cfsql.store.scale import admit_ratings
 from cfsql.store.state import advance
 from cfsql.store.summing import add_users, apply_changes, set_scale
@@ -72,7 +72,7 @@ def write_ratings(db: Transaction, parts: Iterable[Entries], values: Histogram, 
         for rated in map(rules.standing, parts):
             added += insert_ratings(db, Rating.__table__, rated)
             add_users(db, rated, clock, before=rated[:0])
-    drop_barred(db)
+    drop_excluded(db)
     return Written(added)
 
 

@@ -24,7 +24,7 @@ from cfsql.method.scorer import Scorer, build_scorer
 from cfsql.method.settings import Settings
 from cfsql.method.variety import close_matrix
 from cfsql.models import Movie, User
-from cfsql.store import barred, charts, links, packed
+from cfsql.store import charts, exclusions, links, packed
 from cfsql.store.list_rules import DEEPER, GROUP_KEYS, read_close_pairs, read_grouped
 from cfsql.store.statistics import MOVIES, USERS, read_scale, read_totals, scale_for_sums
 from cfsql.sums.aggregate import Query, Window, aggregate, read_candidates
@@ -271,7 +271,7 @@ def _prepare(db: Transaction, circle: Circle, more_movies: Ints, settings: Setti
     movies = np.union1d(ratings.movies, more_movies) if len(more_movies) else ratings.movies
     stored = links.read_model(db, ratings.movies[history.matrix.columns]) if settings.fitted else None
     model = stored.including(movies) if stored else _unfitted_model(db, movies)
-    dismissed = barred.read_dismissed(db, target)
+    dismissed = exclusions.read_dismissed(db, target)
     scale = replace(circle.scale, typical=model.typical_count)
     scorer = build_scorer(ratings.over(model.movies), dismissed, model, scale, settings)
     scorer = emphasized(scorer, circle.user, model.movies, circle.emphasis)

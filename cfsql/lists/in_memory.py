@@ -21,7 +21,7 @@ from cfsql.method.scorer import build_scorer
 from cfsql.method.settings import Settings
 from cfsql.method.variety import NO_PAIRS, close_pairs
 from cfsql.method.words import NO_WORDS, Words, weigh_words
-from cfsql.store import barred, charts, packed
+from cfsql.store import charts, exclusions, packed
 from cfsql.store.list_rules import HAS_GROUP, read_groups
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings, read_state
@@ -51,7 +51,7 @@ class Snapshot(NamedTuple):
     def read(cls, db: Transaction, *, with_words: bool = False) -> Self:
         scale = scale_in_force(db)
         ratings = Ratings.of(packed.read_ratings(db, None, scale))
-        dismissed = barred.read_dismissed(db)
+        dismissed = exclusions.read_dismissed(db)
         words = weigh_words(read_texts(db)) if with_words else NO_WORDS
         grouped = read_groups(db, HAS_GROUP)
         listable = charts.listable(db)

@@ -10,7 +10,7 @@ from cfsql.method.kernels.matrix import row_of
 from cfsql.method.recommend import base_weight
 from cfsql.method.settings import Settings
 from cfsql.results import Explanation, Neighbor, Prediction, Share
-from cfsql.store import barred, catalog, charts
+from cfsql.store import catalog, charts, exclusions
 
 
 def neighbors(db: Transaction, user: Key, settings: Settings) -> list[Neighbor]:
@@ -60,7 +60,7 @@ def explain(db: Transaction, who: Who, movie: Key, settings: Settings) -> Explan
 def _why_not_listed(db: Transaction, who: Who, movie: int, answer: Answer, has_shares: bool) -> str | None:
     ratings = answer.circle.ratings
     score = answer.listing.scores[0]
-    if movie in barred.read_dismissed(db, np.array([who.id]))["movie"]:
+    if movie in exclusions.read_dismissed(db, np.array([who.id]))["movie"]:
         return "The user has dismissed it, so it is not listed."
     if movie in ratings.movies[row_of(ratings.matrix, answer.circle.user).indexes]:
         return "The user has rated it, so it is not listed."

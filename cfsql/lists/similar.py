@@ -27,7 +27,7 @@ from cfsql.method.terms import thinness
 from cfsql.method.variety import NO_PAIRS
 from cfsql.models import Movie, Rating, SimilarMovie
 from cfsql.results import Progress
-from cfsql.store import barred, charts, links, state
+from cfsql.store import charts, exclusions, links, state
 from cfsql.store.list_rules import outside_groups_of, pick_from, read_close_pairs
 from cfsql.store.statistics import MOVIES, read_totals, scale_for_sums
 from cfsql.sums.aggregate import aggregate, read_candidates
@@ -156,4 +156,4 @@ def _store(db: Transaction, movies: Ints, found: Matrix) -> None:
         "score": found.values,
     }
     db.insert_columns(SimilarMovie.__table__, columns)
-    db.execute(delete(SimilarMovie).where(theirs, barred.is_gone(SimilarMovie.similar_movie_id)))
+    db.execute(delete(SimilarMovie).where(theirs, exclusions.is_gone(SimilarMovie.similar_movie_id)))

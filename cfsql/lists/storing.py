@@ -15,7 +15,7 @@ from cfsql.lists.listed import UserLists
 from cfsql.method.arrays import Ints, Records
 from cfsql.models import Rating, Recommendation, User
 from cfsql.results import Progress
-from cfsql.store.barred import drop_barred
+from cfsql.store.exclusions import drop_excluded
 from cfsql.store.state import read_state
 
 _COLUMNS = {"user_id": "user", "rank": "rank", "movie_id": "movie", "score": "score", "predicted_rating": "predicted"}
@@ -43,7 +43,7 @@ def store_lists(db: Transaction, users: Ints, places: Records, clock: int) -> in
     db.execute(_MARK_LISTED, {"ids": users, "clock": clock})
     state = read_state(db)
     if state.clock != clock or state.logged:
-        drop_barred(db, users)
+        drop_excluded(db, users)
     return len(users)
 
 

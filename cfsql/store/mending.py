@@ -12,7 +12,7 @@ from cfsql.method.arrays import Floats
 from cfsql.method.ratings import ENTRY
 from cfsql.models import Movie, MovieStats, PackedRatings, Rating, Recommendation, User, UserStats
 from cfsql.store import events
-from cfsql.store.barred import drop_barred
+from cfsql.store.exclusions import drop_excluded
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import advance, changed
 from cfsql.store.statistics import MOVIES, USERS, Axis
@@ -34,7 +34,7 @@ def check_and_mend(database: Database) -> bool:
 
 def _apply_and_drop(db: Transaction) -> None:
     """Apply the change log, and first clear the lists of the users in it of what they must not show."""
-    drop_barred(db, db.ids(changed("user_id").distinct()))
+    drop_excluded(db, db.ids(changed("user_id").distinct()))
     apply_changes(db)
 
 
@@ -59,7 +59,7 @@ def mend(db: Transaction) -> None:
         ids_and_keys = _orphans(table, axis).add_columns(cast(axis.stats.id, Text))
         db.execute(db.insert(table).from_select(["id", "key"], ids_and_keys))
     db.execute(delete(Recommendation).where(~exists().where(UserStats.id == Recommendation.user_id)))
-    drop_barred(db)
+    drop_excluded(db)
 
 
 def is_damaged(db: Transaction) -> bool:

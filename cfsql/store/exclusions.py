@@ -28,7 +28,7 @@ def is_gone(movie: SQLColumnExpression[int]) -> ColumnElement[bool]:
     return ~exists().where(Movie.id == movie, ~Movie.hidden)
 
 
-def drop_barred(db: Transaction, users: Ints | None = None) -> None:
+def drop_excluded(db: Transaction, users: Ints | None = None) -> None:
     """Take rated, hidden and dismissed movies out of these users' lists, or out of all. Those that lose any are due."""
     user = Recommendation.user_id
     movie = Recommendation.movie_id
@@ -40,6 +40,6 @@ def drop_barred(db: Transaction, users: Ints | None = None) -> None:
 
     rated = exists().where(Rating.user_id == user, Rating.movie_id == movie)
     dismissed = exists().where(Dismissal.user_id == user, Dismissal.movie_id == movie, _IN_FORCE)
-    barred = delete(Recommendation).where(among(user, users), rated | dismissed | is_gone(movie))
-    due_users = db.ids(barred.returning(user))
+    excluded = delete(Recommendation).where(among(user, users), rated | dismissed | is_gone(movie))
+    due_users = db.ids(excluded.returning(user))
     db.execute(update(User).where(among(User.id, due_users)).values(listed_clock=None))
