@@ -20,7 +20,7 @@ from cfsql.lists import answers, by_sql, linking, questions, similar, storing
 from cfsql.lists.together import link_if_missing
 from cfsql.method.settings import MAX_COUNT, EngineName, Settings
 from cfsql.models import Movie, User
-from cfsql.store import baskets, browsing, catalog, charts, due, edits, erasing, events, export, mending, status
+from cfsql.store import baskets, browsing, catalog, due, edits, erasing, events, export, mending, rankings, status
 from cfsql.store.blend import report_blend
 from cfsql.store.filters import Years, movie_filter
 from cfsql.store.scale import scale_in_force
@@ -211,7 +211,7 @@ class Recommender:
                 db, genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending
             )
             if or_trending and not len(movies):
-                found = charts.popular_list(db, end, settings, wanted, trending=True)
+                found = rankings.popular_list(db, end, settings, wanted, trending=True)
             else:
                 found = similar.similar(db, movies, settings, wanted)
             return answers.ranked(db, found)[offset:]
@@ -250,7 +250,7 @@ class Recommender:
             settings = read_settings(db).changed({"per_group": per_group, "varied": varied})
             found = baskets.together(db, cart, end, settings, wanted)
             if or_trending and not len(found):
-                found = charts.popular_list(db, end, settings, wanted, trending=True)
+                found = rankings.popular_list(db, end, settings, wanted, trending=True)
             return answers.ranked(db, found)[offset:]
 
     def popular(
@@ -270,7 +270,7 @@ class Recommender:
         with self._database.read() as db:
             settings = read_settings(db).changed({"per_group": per_group, "varied": varied})
             wanted = movie_filter(db, genre=genre, tag=tag, years=years)
-            return answers.ranked(db, charts.popular_list(db, _end(n), settings, wanted, trending=trending))
+            return answers.ranked(db, rankings.popular_list(db, _end(n), settings, wanted, trending=trending))
 
     def search(self, text: str, n: int | None = _DEFAULT_COUNT) -> list[results.FoundMovie]:
         """The movies whose titles hold all these words, whatever their case and accents."""

@@ -10,7 +10,7 @@ from cfsql.method.arrays import Floats
 from cfsql.method.baskets import CART_SIZES, CartJudge, carts_from, co_counts, fit_basket_links
 from cfsql.results import CartQuality, Progress
 from cfsql.store.baskets import read_baskets
-from cfsql.store.charts import listable
+from cfsql.store.rankings import listable
 
 
 def evaluate_together(database: Database, seed: int, progress: Progress) -> list[CartQuality]:

@@ -25,8 +25,8 @@ from cfsql.method.histogram import Histogram
 from cfsql.method.ratings import Entries
 from cfsql.models import Movie, User
 from cfsql.results import ImportSummary, Progress
-from cfsql.store.charts import store_popular
 from cfsql.store.events import read_weights
+from cfsql.store.rankings import store_popular
 from cfsql.store.statistics import read_scale
 
 _LARGE = 10_000

@@ -15,7 +15,7 @@ from cfsql.method.ratings import entries
 from cfsql.method.settings import MAX_COUNT, Settings
 from cfsql.models import User
 from cfsql.results import RankedMovie, Recommended
-from cfsql.store import catalog, charts, edits, packed
+from cfsql.store import catalog, edits, packed, rankings
 from cfsql.store.list_rules import pick_from
 from cfsql.store.statistics import MOVIES, read_scale, read_totals
 
@@ -79,18 +79,18 @@ def _contributors(db: Transaction, answer: Answer) -> list[list[str]]:
 
 
 def unscored(
-    db: Transaction, who: Who, again: bool, count: int, settings: Settings, wanted: charts.Wanted
+    db: Transaction, who: Who, again: bool, count: int, settings: Settings, wanted: rankings.Wanted
 ) -> list[Recommended]:
     """What to have again, with the user's own ratings, or else the trending movies, with their usual ones."""
     scale = read_scale(db)
     if again:
         found = pick_from(
-            db, lambda depth: charts.repeats(db, who.id, who.cart["movie"], depth, wanted), count, settings
+            db, lambda depth: rankings.repeats(db, who.id, who.cart["movie"], depth, wanted), count, settings
         )
         own = packed.read_ratings(db, np.array([who.id]), scale)
         ratings = look_up(own["movie"], own["rating"], found["movie"])
     else:
-        found = charts.popular_list(db, count, settings, wanted, trending=True)
+        found = rankings.popular_list(db, count, settings, wanted, trending=True)
         ratings = movie_baselines(read_totals(db, MOVIES, found["movie"]), scale.mean)
     source: Literal["again", "popular"] = "again" if again else "popular"
     rows = zip(catalog.describe_movies(db, found["movie"]), found["score"].tolist(), ratings.tolist(), strict=True)

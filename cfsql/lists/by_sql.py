@@ -24,7 +24,7 @@ from cfsql.method.scorer import Scorer, build_scorer
 from cfsql.method.settings import Settings
 from cfsql.method.variety import close_matrix
 from cfsql.models import Movie, User
-from cfsql.store import charts, exclusions, links, packed
+from cfsql.store import exclusions, links, packed, rankings
 from cfsql.store.list_rules import DEEPER, GROUP_KEYS, read_close_pairs, read_grouped
 from cfsql.store.statistics import MOVIES, USERS, read_scale, read_totals, scale_for_sums
 from cfsql.sums.aggregate import Query, Window, aggregate, read_candidates
@@ -34,7 +34,7 @@ VISITOR = 2**63 - 1
 SQL_BATCH = 25
 """How many answers a refresh takes from one snapshot, and commits together."""
 _NO_MOVIES = np.empty(0, np.int64)
-_LISTABLE = GROUP_KEYS.where(among_ids(Movie.id), charts.is_listable(None))
+_LISTABLE = GROUP_KEYS.where(among_ids(Movie.id), rankings.is_listable(None))
 _ID_RANGE = select(select(func.min(User.id)).scalar_subquery(), select(func.max(User.id)).scalar_subquery())
 
 
@@ -163,7 +163,7 @@ def score_movies(db: Transaction, who: Who, movies: Ints, settings: Settings) ->
     return answerer.answer(answerer.scorer, asked=movies)
 
 
-def recommend(db: Transaction, who: Who, settings: Settings, wanted: charts.Wanted = None) -> Answer:
+def recommend(db: Transaction, who: Who, settings: Settings, wanted: rankings.Wanted = None) -> Answer:
     """Return the target's list. `wanted` is a condition on the movies to list."""
     answerer = _with_picks(db, _prepare(db, find_circle(db, who, settings), _NO_MOVIES, settings), who.cart)
     answer, listable = _best_listable(db, answerer, wanted)
@@ -172,7 +172,7 @@ def recommend(db: Transaction, who: Who, settings: Settings, wanted: charts.Want
     return answer
 
 
-def _best_listable(db: Transaction, answerer: _Answerer, wanted: charts.Wanted) -> tuple[Answer, Records]:
+def _best_listable(db: Transaction, answerer: _Answerer, wanted: rankings.Wanted) -> tuple[Answer, Records]:
     """Return the best movies that can be listed together, and GROUPED records of those that they were chosen from.
 
     Usually the very best can, so the database is asked about the others only where that fails.
@@ -205,12 +205,12 @@ def _with_picks(db: Transaction, answerer: _Answerer, cart: Entries) -> _Answere
     return answerer._replace(circle=circle, scorer=emphasized(scorer, user, movies, emphasis))
 
 
-def _read_listable(db: Transaction, movies: Ints, wanted: charts.Wanted) -> Records:
+def _read_listable(db: Transaction, movies: Ints, wanted: rankings.Wanted) -> Records:
     """Return GROUPED records of those of these movies that may be listed."""
     return read_grouped(db, _LISTABLE if wanted is None else _LISTABLE.where(wanted), ids=movies)
 
 
-def _filled_up(db: Transaction, answerer: _Answerer, short: Answer, offered: Ints, wanted: charts.Wanted) -> Answer:
+def _filled_up(db: Transaction, answerer: _Answerer, short: Answer, offered: Ints, wanted: rankings.Wanted) -> Answer:
     """Make a short list again with popular movies to fill it, and with ever more of them until it is full."""
     circle = answerer.circle
     settings = answerer.settings
@@ -219,7 +219,7 @@ def _filled_up(db: Transaction, answerer: _Answerer, short: Answer, offered: Int
     unusable = len(scores.indexes) + circle.ratings.matrix.lengths[circle.user] + len(answerer.dismissed)
     depth = int(settings.list_length + unusable)
     while True:
-        popular = charts.popular(db, read_scale(db), depth, wanted)["movie"]
+        popular = rankings.popular(db, read_scale(db), depth, wanted)["movie"]
         listable = _read_listable(db, np.union1d(offered, popular), wanted)
         answer = _prepare(db, circle, popular, settings).best(db, listable, popular)
         is_full = len(answer.listed) == settings.list_length

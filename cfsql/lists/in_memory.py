@@ -21,7 +21,7 @@ from cfsql.method.scorer import build_scorer
 from cfsql.method.settings import Settings
 from cfsql.method.variety import NO_PAIRS, close_pairs
 from cfsql.method.words import NO_WORDS, Words, weigh_words
-from cfsql.store import charts, exclusions, packed
+from cfsql.store import exclusions, packed, rankings
 from cfsql.store.list_rules import HAS_GROUP, read_groups
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings, read_state
@@ -54,7 +54,7 @@ class Snapshot(NamedTuple):
         dismissed = exclusions.read_dismissed(db)
         words = weigh_words(read_texts(db)) if with_words else NO_WORDS
         grouped = read_groups(db, HAS_GROUP)
-        listable = charts.listable(db)
+        listable = rankings.listable(db)
         return cls(read_state(db).clock, read_settings(db), scale, ratings, dismissed, listable, grouped, words)
 
     def parallel(self, lists: int = 0) -> Parallel:

@@ -15,7 +15,7 @@ from cfsql.method.kernels.products import Parallel
 from cfsql.method.learning import FEWEST_USERS
 from cfsql.method.model import Model
 from cfsql.results import Progress
-from cfsql.store import charts, links, texts
+from cfsql.store import links, rankings, texts
 from cfsql.store.due import links_behind, make_links_due
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings, read_state, set_state
@@ -52,7 +52,7 @@ def store_model(database: Database, snapshot: Snapshot, model: Model, progress: 
             texts.write_words(db, snapshot.words)
             texts.forget_changed(db, snapshot.clock)
             _mark_linked(db, snapshot, model)
-            charts.store_popular(db)
+            rankings.store_popular(db)
             db.rewritten = ["movie_links", "cfsql_packed_links", "cfsql_trends"] if len(parts) > 1 else []
 
 

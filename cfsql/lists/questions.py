@@ -10,7 +10,7 @@ from cfsql.method.kernels.matrix import row_of
 from cfsql.method.recommend import base_weight
 from cfsql.method.settings import Settings
 from cfsql.results import Explanation, Neighbor, Prediction, Share
-from cfsql.store import catalog, charts, exclusions
+from cfsql.store import catalog, exclusions, rankings
 
 
 def neighbors(db: Transaction, user: Key, settings: Settings) -> list[Neighbor]:
@@ -64,7 +64,7 @@ def _why_not_listed(db: Transaction, who: Who, movie: int, answer: Answer, has_s
         return "The user has dismissed it, so it is not listed."
     if movie in ratings.movies[row_of(ratings.matrix, answer.circle.user).indexes]:
         return "The user has rated it, so it is not listed."
-    if not len(charts.listable(db, ids=np.array([movie]))):
+    if not len(rankings.listable(db, ids=np.array([movie]))):
         return "It is hidden, so it is never listed."
     if answer.scorer.fitted and score < 0:
         return "More speaks against it than for it, so it can be listed only as a popular movie."

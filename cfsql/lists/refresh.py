@@ -26,7 +26,7 @@ from cfsql.method.kernels.products import Parallel
 from cfsql.method.model import Model
 from cfsql.models import User
 from cfsql.results import Progress, RefreshSummary
-from cfsql.store import baskets, charts, due, links, mending, summing, texts
+from cfsql.store import baskets, due, links, mending, rankings, summing, texts
 from cfsql.store.state import read_settings, read_state
 from cfsql.store.statistics import read_scale
 lazy from cfsql.lists.cluster import connect
@@ -72,7 +72,7 @@ def _plan(database: Database, everyone: bool, similar: bool, engine: str) -> _Jo
         relinking = everyone or due.links_are_due(db)
         if relinking:
             due.make_links_due(db)
-        charts.store_popular(db)
+        rankings.store_popular(db)
         similar = similar or due.similar_is_due(db)
     with database.read() as db:
         users = db.ids(due.due_users(db).order_by(User.id))

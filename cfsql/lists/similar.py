@@ -27,7 +27,7 @@ from cfsql.method.terms import thinness
 from cfsql.method.variety import NO_PAIRS
 from cfsql.models import Movie, Rating, SimilarMovie
 from cfsql.results import Progress
-from cfsql.store import charts, exclusions, links, state
+from cfsql.store import exclusions, links, rankings, state
 from cfsql.store.list_rules import outside_groups_of, pick_from, read_close_pairs
 from cfsql.store.statistics import MOVIES, read_totals, scale_for_sums
 from cfsql.sums.aggregate import aggregate, read_candidates
@@ -46,7 +46,7 @@ def goes_by_words(db: Transaction, movies: Ints, settings: Settings) -> bool:
     return settings.similarity == AUTO and bool(thinness(read_totals(db, MOVIES, movies).count).any())
 
 
-def similar(db: Transaction, movies: Ints, settings: Settings, wanted: charts.Wanted = None) -> Records:
+def similar(db: Transaction, movies: Ints, settings: Settings, wanted: rankings.Wanted = None) -> Records:
     """Return the k movies outside these movies' groups that have the highest mean similarity to them."""
     db.prefer_indexes()
     movies = np.unique(movies)
@@ -64,11 +64,11 @@ def similar(db: Transaction, movies: Ints, settings: Settings, wanted: charts.Wa
     found, numbers = distinct(np.concatenate([row.indexes for row in rows]))
     known_movies = int(np.sum((totals.count > 0) | np.isin(movies, list(alike))))
     means = np.bincount(numbers, np.concatenate([row.values for row in rows])) / max(known_movies, 1)
-    listable = np.isin(found, charts.listable(db, wanted, found)) & ~np.isin(found, movies)
+    listable = np.isin(found, rankings.listable(db, wanted, found)) & ~np.isin(found, movies)
 
     def most_similar(count: int) -> Records:
         best = top(Vector(np.arange(len(found)), means), count, ZERO, listable)
-        return records(charts.SCORED, found[best], means[best])
+        return records(rankings.SCORED, found[best], means[best])
 
     return pick_from(db, most_similar, settings.k, settings)
 

@@ -12,9 +12,9 @@ from cfsql.method.kernels.matrix import Matrix
 from cfsql.method.ratings import Ratings, entries
 from cfsql.method.settings import Settings
 from cfsql.models import BasketChange, BasketLink, Event, EventKind, Movie, MovieLink
-from cfsql.store.charts import SCORED, Wanted, is_listable
 from cfsql.store.due import DRIFT
 from cfsql.store.list_rules import outside_groups_of, pick_from
+from cfsql.store.rankings import SCORED, Wanted, is_listable
 from cfsql.store.state import read_state
 
 MOST_LINES = 3_000_000

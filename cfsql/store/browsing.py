@@ -9,7 +9,7 @@ from cfsql.keys import Key, key_of
 from cfsql.models import Event, LoggedPair, Movie, MovieGenre, MovieTag, Rating, User
 from cfsql.results import DayActivity, Facets, FoundKey, MovieDetails, PastRating
 from cfsql.store import catalog, texts
-from cfsql.store.charts import YEAR
+from cfsql.store.rankings import YEAR
 
 MAX_LABELS = 500
 """The most genres, and the most tags, that are offered as filters."""

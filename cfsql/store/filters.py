@@ -12,7 +12,7 @@ from cfsql.errors import InputError, NotFoundError
 from cfsql.keys import several
 from cfsql.models import Movie, MovieGenre, MovieTag
 from cfsql.store.catalog import known_movies, movie_ids, simplified
-from cfsql.store.charts import YEAR, Wanted
+from cfsql.store.rankings import YEAR, Wanted
 
 type Years = str | int | range | tuple[int | None, int | None]
 """Such as "2015..2020", "2015..", 2015, range(2015, 2021) or (2015, 2020)."""

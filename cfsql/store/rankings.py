@@ -77,12 +77,12 @@ def popular_list(db: Transaction, count: int, settings: Settings, wanted: Wanted
 def store_popular(db: Transaction) -> None:
     """Fill `popular_movies` and `trending_movies`."""
     settings = read_settings(db)
-    for chart in (PopularMovie, TrendingMovie):
-        found = popular_list(db, STORED_LENGTH, settings, None, trending=chart is TrendingMovie)
+    for ranking in (PopularMovie, TrendingMovie):
+        found = popular_list(db, STORED_LENGTH, settings, None, trending=ranking is TrendingMovie)
         rows = [(rank, *row) for rank, row in enumerate(found.tolist(), 1)]
-        if rows != db.rows(select(chart).order_by(chart.rank)):
-            db.execute(delete(chart))
-            db.insert_rows(chart.__table__, rows)
+        if rows != db.rows(select(ranking).order_by(ranking.rank)):
+            db.execute(delete(ranking))
+            db.insert_rows(ranking.__table__, rows)
 
 
 def repeats(db: Transaction, user: int, cart: Ints, count: int, wanted: Wanted) -> Records:
