@@ -20,7 +20,7 @@ from cfsql.lists import answers, by_sql, linking, questions, similar, storing
 from cfsql.lists.together import link_if_missing
 from cfsql.method.settings import MAX_COUNT, EngineName, Settings
 from cfsql.models import Movie, User
-from cfsql.store import baskets, browsing, catalog, due, edits, erasing, events, export, mending, rankings, status
+from cfsql.store import baskets, browsing, catalog, due, edits, erasing, events, export, rankings, repair, status
 from cfsql.store.blend import report_blend
 from cfsql.store.filters import Years, movie_filter
 from cfsql.store.scale import scale_in_force
@@ -75,10 +75,10 @@ class Recommender:
         return twin
 
     def migrate(self) -> None:
-        """Create the tables, or upgrade them to this release. It also puts back lost triggers, and mends the sums."""
+        """Create the tables, or upgrade them to this release. It also puts back lost triggers, and repairs the sums."""
         with self._database.migrating():
             pass
-        mending.check_and_mend(self._database)
+        repair.check_and_repair(self._database)
 
     def import_data(
         self,

@@ -12,7 +12,7 @@ from cfsql.db.migrate import REVISION, VERSION_TABLE
 from cfsql.db.transaction import Transaction
 from cfsql.errors import CfsqlError
 from cfsql.models import Base
-from cfsql.store.mending import restore
+from cfsql.store.repair import restore
 
 
 def run(db: Transaction) -> None:

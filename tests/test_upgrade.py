@@ -27,11 +27,11 @@ with cfsql.Recommender(sys.argv[1], schema=sys.argv[2] or None) as api:
     api.rate("ada", 1, 6)
 """
 STALL = """
-import pathlib, sys, time, cfsql.store.mending
+import pathlib, sys, time, cfsql.store.repair
 def stall(connection):
     pathlib.Path(sys.argv[3]).touch()
     time.sleep(600)
-cfsql.store.mending.drop_excluded = stall  # after the tables, the triggers and the sums
+cfsql.store.repair.drop_excluded = stall  # after the tables, the triggers and the sums
 cfsql.Recommender(sys.argv[1], schema=sys.argv[2] or None).migrate()
 """
 KEPT = [

@@ -26,7 +26,7 @@ from cfsql.method.kernels.products import Parallel
 from cfsql.method.model import Model
 from cfsql.models import User
 from cfsql.results import Progress, RefreshSummary
-from cfsql.store import baskets, due, links, mending, rankings, summing, texts
+from cfsql.store import baskets, due, links, rankings, repair, summing, texts
 from cfsql.store.state import read_settings, read_state
 from cfsql.store.statistics import read_scale
 lazy from cfsql.lists.cluster import connect
@@ -52,9 +52,9 @@ def refresh(
         if not everyone:
             link_new_titles(database, progress)
         with ThreadPoolExecutor(1) as beside:
-            mended = beside.submit(mending.check_and_mend, database) if everyone else None
+            repaired = beside.submit(repair.check_and_repair, database) if everyone else None
             job = _plan(database, everyone, similar, "memory" if address else engine)
-        if mended and mended.result():
+        if repaired and repaired.result():
             job = _plan(database, everyone, similar, job.engine)
 
         parallel = cluster or (job.snapshot.parallel(len(job.users)) if job.snapshot else in_turn)

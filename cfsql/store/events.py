@@ -152,7 +152,7 @@ def is_damaged(db: Transaction) -> bool:
     return bool(db.sql(f"{_UNKNOWN_KINDS} LIMIT 1") or db.sql(f"{_WRONG_PAIRS} LIMIT 1"))
 
 
-def mend(db: Transaction) -> None:
+def resum_ratings(db: Transaction) -> None:
     """Do what the triggers of `events` would have done. Where a rating and its events disagree, the events count.
 
     A rating that equals its events' sum came with them, as in a restore, and so must not be added to them.

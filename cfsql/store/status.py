@@ -11,7 +11,7 @@ from cfsql.models import Movie, Rating, Recommendation, User
 from cfsql.results import Status
 from cfsql.store.blend import report_blend
 from cfsql.store.due import WITH_RATINGS, due_users
-from cfsql.store.mending import is_damaged
+from cfsql.store.repair import is_damaged
 from cfsql.store.statistics import read_scale
 from cfsql.store.texts import count_changed
 

@@ -19,7 +19,7 @@ from cfsql.store.statistics import MOVIES, USERS, Axis
 from cfsql.store.summing import CHECKED_BITS, apply_changes, checksum, set_scale
 
 
-def check_and_mend(database: Database) -> bool:
+def check_and_repair(database: Database) -> bool:
     """Repair what the triggers missed, and return whether anything was wrong.
 
     The check is one pass over the ratings, and blocks nobody.
@@ -28,7 +28,7 @@ def check_and_mend(database: Database) -> bool:
     with database.read() as db:
         damaged = is_damaged(db)
     if damaged:
-        database.change(mend)
+        database.change(rebuild_stats)
     return damaged
 
 
@@ -45,15 +45,15 @@ def restore(db: Transaction, *, upgraded: bool) -> None:
     """
     if upgraded or definitions.missing(db):
         definitions.install(db)
-        mend(db)
+        rebuild_stats(db)
     elif definitions.exposed(db):
         definitions.install(db)
 
 
-def mend(db: Transaction) -> None:
+def rebuild_stats(db: Transaction) -> None:
     """Sum up all ratings again, and do what else the triggers would have done."""
     advance(db, stale=True)  # takes the lock that summing needs
-    events.mend(db)
+    events.resum_ratings(db)
     set_scale(db, scale_in_force(db), anew=True)
     for table, axis in ((User, USERS), (Movie, MOVIES)):
         ids_and_keys = _orphans(table, axis).add_columns(cast(axis.stats.id, Text))
