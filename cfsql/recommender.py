@@ -138,15 +138,17 @@ class Recommender:
                 rated = {movie: rating for movie, rating in rated.items() if key_of(movie) in known}
             saved = read_settings(db)
             clock = due.clock_for_lists(db)
-            settings, who = saved.one_off(options), answers.identify(db, user, rated, or_trending)
+            settings, target = saved.one_off(options), answers.identify(db, user, rated, or_trending)
             end = _end(settings.list_length if n is None else n, offset)
             wanted = movie_filter(
                 db, genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending
             )
-            if again or (who.id == by_sql.VISITOR and not rated):
+            if again or (target.id == by_sql.VISITOR and not rated):
                 reason = "it has what to have again" if again else "the user is unknown"
-                return results.RecommendedList(answers.unscored(db, who, again, end, settings, wanted)[offset:], reason)
-            answer = by_sql.recommend(db, who, replace(settings, list_length=max(end, settings.list_length)), wanted)
+                return results.RecommendedList(
+                    answers.unscored(db, target, again, end, settings, wanted)[offset:], reason
+                )
+            answer = by_sql.recommend(db, target, replace(settings, list_length=max(end, settings.list_length)), wanted)
             items = answers.described(db, answer)
         if rated:
             reason = "it is for a visitor" if user is None else "it is for a cart"
@@ -155,7 +157,7 @@ class Recommender:
         elif not save and (settings != saved or wanted is not None):
             reason = "it has one-off options (--save stores it)"
         else:
-            reason = storing.store_one(self._database, who.id, answer.places[: settings.list_length], clock)
+            reason = storing.store_one(self._database, target.id, answer.places[: settings.list_length], clock)
         return results.RecommendedList(items[offset:end], reason)
 
     def neighbors(self, user: Key, n: int | None = None, **options: object) -> list[results.Neighbor]:

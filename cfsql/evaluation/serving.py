@@ -104,9 +104,9 @@ def _scratch_database(train: Entries, snapshot: Snapshot, catalog: Catalog) -> D
 def _places_by_sql(database: Database, users: Ints, settings: Settings, asked: Matrix | None) -> Records:
     places = []
     with database.read() as db:
-        for row, who in enumerate(map(by_sql.Who, users.tolist())):
+        for row, target in enumerate(map(by_sql.Target, users.tolist())):
             if asked is None:
-                places.append(by_sql.recommend(db, who, settings).places)
+                places.append(by_sql.recommend(db, target, settings).places)
             else:
-                places.append(by_sql.score_movies(db, who, row_of(asked, row).indexes, settings).places)
+                places.append(by_sql.score_movies(db, target, row_of(asked, row).indexes, settings).places)
     return np.concatenate(places)

@@ -8,7 +8,7 @@ import numpy as np
 from cfsql.db.transaction import Transaction
 from cfsql.errors import InputError
 from cfsql.keys import Key, key_of
-from cfsql.lists.by_sql import VISITOR, Answer, Who
+from cfsql.lists.by_sql import VISITOR, Answer, Target
 from cfsql.method.arrays import Records, look_up
 from cfsql.method.prediction import movie_baselines
 from cfsql.method.ratings import entries
@@ -24,7 +24,7 @@ _LATEST = 1e12
 _CONTRIBUTORS = 3
 
 
-def identify(db: Transaction, user: Key | None, rated: Mapping[Key, float] | None, may_be_new: bool = False) -> Who:
+def identify(db: Transaction, user: Key | None, rated: Mapping[Key, float] | None, may_be_new: bool = False) -> Target:
     """A user who comes with ratings may always be new."""
     rated = rated or {}
     if len(rated) > MAX_COUNT or (user is None and not rated and not may_be_new):
@@ -34,7 +34,7 @@ def identify(db: Transaction, user: Key | None, rated: Mapping[Key, float] | Non
         known = catalog.find_id(db, User, key_of(user)) if rated or may_be_new else catalog.user_id(db, user)
     id_ = VISITOR if known is None else known
     ratings = [edits.checked_rating(rating) for rating in rated.values()]
-    return Who(id_, entries(id_, catalog.movie_ids(db, rated), ratings, _LATEST))
+    return Target(id_, entries(id_, catalog.movie_ids(db, rated), ratings, _LATEST))
 
 
 def described(db: Transaction, answer: Answer) -> list[Recommended]:
@@ -79,15 +79,15 @@ def _contributors(db: Transaction, answer: Answer) -> list[list[str]]:
 
 
 def unscored(
-    db: Transaction, who: Who, again: bool, count: int, settings: Settings, wanted: rankings.Wanted
+    db: Transaction, target: Target, again: bool, count: int, settings: Settings, wanted: rankings.Wanted
 ) -> list[Recommended]:
     """What to have again, with the user's own ratings, or else the trending movies, with their usual ones."""
     scale = read_scale(db)
     if again:
         found = pick_from(
-            db, lambda depth: rankings.repeats(db, who.id, who.cart["movie"], depth, wanted), count, settings
+            db, lambda depth: rankings.repeats(db, target.id, target.cart["movie"], depth, wanted), count, settings
         )
-        own = packed.read_ratings(db, np.array([who.id]), scale)
+        own = packed.read_ratings(db, np.array([target.id]), scale)
         ratings = look_up(own["movie"], own["rating"], found["movie"])
     else:
         found = rankings.popular_list(db, count, settings, wanted, trending=True)

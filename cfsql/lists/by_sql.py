@@ -38,7 +38,7 @@ _LISTABLE = GROUP_KEYS.where(among_ids(Movie.id), rankings.is_listable(None))
 _ID_RANGE = select(select(func.min(User.id)).scalar_subquery(), select(func.max(User.id)).scalar_subquery())
 
 
-class Who(NamedTuple):
+class Target(NamedTuple):
     """A user or a visitor, and any ratings of theirs that are not in the table."""
 
     id: int
@@ -98,34 +98,34 @@ class Answer(NamedTuple):
         return (evidence.vote_shares + weights * user_mean) / totals[evidence.votes.column]
 
 
-def find_circle(db: Transaction, who: Who, settings: Settings) -> Circle:
+def find_circle(db: Transaction, target: Target, settings: Settings) -> Circle:
     """Find the target's neighbors by the SQL aggregate, and read their ratings."""
     db.prefer_indexes()
     scale = scale_for_sums(db)
     rules = NeighborRules.of(settings, scale)
-    own_entries = _own_ratings(db, who, scale)
-    own = Ratings.of(own_entries).of_users(np.array([who.id]))
+    own_entries = _own_ratings(db, target, scale)
+    own = Ratings.of(own_entries).of_users(np.array([target.id]))
 
-    query = _neighbor_query(db, who, own, rules, scale, settings)
+    query = _neighbor_query(db, target, own, rules, scale, settings)
     candidates = read_candidates(db, query, USERS)
     anyone = np.ones(len(candidates.ids), bool)
     best = nearest(candidates.co_rated, totals_at(own.user_totals, 0), candidates.totals, anyone, rules)
     neighbors = candidates.ids[best.indexes]
 
     theirs = packed.read_ratings(db, neighbors, scale)
-    place = theirs["user"].searchsorted(who.id)
-    users = np.sort(np.append(neighbors, who.id))
+    place = theirs["user"].searchsorted(target.id)
+    users = np.sort(np.append(neighbors, target.id))
     ratings = Ratings.of(np.concatenate([theirs[:place], own_entries, theirs[place:]], dtype=ENTRY)).of_users(users)
     rows = users.searchsorted(neighbors).astype(INDEX)
-    return Circle(ratings, int(users.searchsorted(who.id)), Vector(rows, best.values), query, scale)
+    return Circle(ratings, int(users.searchsorted(target.id)), Vector(rows, best.values), query, scale)
 
 
-def _own_ratings(db: Transaction, who: Who, scale: Scale) -> Entries:
+def _own_ratings(db: Transaction, target: Target, scale: Scale) -> Entries:
     """Return the target's ratings in the order of their movies. One in the cart replaces a stored one."""
-    stored = packed.read_ratings(db, np.array([who.id]), scale)
-    if not len(who.cart):
+    stored = packed.read_ratings(db, np.array([target.id]), scale)
+    if not len(target.cart):
         return stored
-    rated = np.concatenate([who.cart[::-1], stored])
+    rated = np.concatenate([target.cart[::-1], stored])
     _, first_places = np.unique(rated["movie"], return_index=True)
     rated = rated[first_places]
     rated["rating"] = scale.clip(rated["rating"])
@@ -133,20 +133,20 @@ def _own_ratings(db: Transaction, who: Who, scale: Scale) -> Entries:
 
 
 def _neighbor_query(
-    db: Transaction, who: Who, own: Ratings, rules: NeighborRules, scale: Scale, settings: Settings
+    db: Transaction, target: Target, own: Ratings, rules: NeighborRules, scale: Scale, settings: Settings
 ) -> Query:
     compared = own.latest(settings.compared_movies)
     movies = compared.movies[compared.matrix.columns]
     window = None
     if settings.fitted:
-        window = Window(_visitor_place(db, own.movies) if who.id == VISITOR else who.id, settings.max_raters)
+        window = Window(_visitor_place(db, own.movies) if target.id == VISITOR else target.id, settings.max_raters)
     return aggregate(
         USERS,
-        who.id,
+        target.id,
         rules.sums_needed(),
         scale,
-        movies=movies if len(who.cart) or compared.size < own.size else None,
-        ratings=compared.matrix.values if len(who.cart) else None,
+        movies=movies if len(target.cart) or compared.size < own.size else None,
+        ratings=compared.matrix.values if len(target.cart) else None,
         window=window,
     )
 
@@ -157,15 +157,15 @@ def _visitor_place(db: Transaction, movies: Ints) -> int:
     return lowest + (highest - lowest) * crc32(movies.tobytes()) // 2**32
 
 
-def score_movies(db: Transaction, who: Who, movies: Ints, settings: Settings) -> Answer:
+def score_movies(db: Transaction, target: Target, movies: Ints, settings: Settings) -> Answer:
     """Return the scores and predictions of these distinct movies, whether or not they could be listed."""
-    answerer = _with_picks(db, _prepare(db, find_circle(db, who, settings), movies, settings), who.cart)
+    answerer = _with_picks(db, _prepare(db, find_circle(db, target, settings), movies, settings), target.cart)
     return answerer.answer(answerer.scorer, asked=movies)
 
 
-def recommend(db: Transaction, who: Who, settings: Settings, wanted: rankings.Wanted = None) -> Answer:
+def recommend(db: Transaction, target: Target, settings: Settings, wanted: rankings.Wanted = None) -> Answer:
     """Return the target's list. `wanted` is a condition on the movies to list."""
-    answerer = _with_picks(db, _prepare(db, find_circle(db, who, settings), _NO_MOVIES, settings), who.cart)
+    answerer = _with_picks(db, _prepare(db, find_circle(db, target, settings), _NO_MOVIES, settings), target.cart)
     answer, listable = _best_listable(db, answerer, wanted)
     if len(answer.listed) < settings.list_length:
         answer = _filled_up(db, answerer, answer, listable["movie"], wanted)
@@ -266,12 +266,12 @@ class _Answerer(NamedTuple):
 def _prepare(db: Transaction, circle: Circle, more_movies: Ints, settings: Settings) -> _Answerer:
     """Read the part of the model that the target's list needs. It has a place for `more_movies` too."""
     ratings = circle.ratings
-    target = ratings.users[[circle.user]]
-    history = ratings.of_users(target).latest(settings.max_history)
+    target_id = ratings.users[[circle.user]]
+    history = ratings.of_users(target_id).latest(settings.max_history)
     movies = np.union1d(ratings.movies, more_movies) if len(more_movies) else ratings.movies
     stored = links.read_model(db, ratings.movies[history.matrix.columns]) if settings.fitted else None
     model = stored.including(movies) if stored else _unfitted_model(db, movies)
-    dismissed = exclusions.read_dismissed(db, target)
+    dismissed = exclusions.read_dismissed(db, target_id)
     scale = replace(circle.scale, typical=model.typical_count)
     scorer = build_scorer(ratings.over(model.movies), dismissed, model, scale, settings)
     scorer = emphasized(scorer, circle.user, model.movies, circle.emphasis)

@@ -4,7 +4,7 @@ import numpy as np
 
 from cfsql.db.transaction import Transaction
 from cfsql.keys import Key, key_of
-from cfsql.lists.by_sql import Answer, Who, find_circle, score_movies
+from cfsql.lists.by_sql import Answer, Target, find_circle, score_movies
 from cfsql.lists.link_words import words_behind
 from cfsql.method.kernels.matrix import row_of
 from cfsql.method.recommend import base_weight
@@ -14,7 +14,7 @@ from cfsql.store import catalog, exclusions, rankings
 
 
 def neighbors(db: Transaction, user: Key, settings: Settings) -> list[Neighbor]:
-    circle = find_circle(db, Who(catalog.user_id(db, user)), settings)
+    circle = find_circle(db, Target(catalog.user_id(db, user)), settings)
     ratings = circle.ratings.matrix
     is_shared = np.isin(ratings.columns, row_of(ratings, circle.user).indexes)
     overlaps = ratings.where(is_shared).lengths[circle.neighbors.indexes]
@@ -24,9 +24,9 @@ def neighbors(db: Transaction, user: Key, settings: Settings) -> list[Neighbor]:
 
 
 def predict(db: Transaction, user: Key, movies: object, settings: Settings) -> list[Prediction]:
-    who = Who(catalog.user_id(db, user))
+    target = Target(catalog.user_id(db, user))
     asked, places = np.unique(catalog.movie_ids(db, movies), return_inverse=True)
-    evidence = score_movies(db, who, asked, settings).listing.evidence
+    evidence = score_movies(db, target, asked, settings).listing.evidence
     support = np.bincount(evidence.votes.column, minlength=len(asked))
     return [
         Prediction(key_of(user), movie.key, movie.title, float(evidence.predicted_ratings[place]), int(support[place]))
@@ -34,9 +34,9 @@ def predict(db: Transaction, user: Key, movies: object, settings: Settings) -> l
     ]
 
 
-def explain(db: Transaction, who: Who, movie: Key, settings: Settings) -> Explanation:
+def explain(db: Transaction, target: Target, movie: Key, settings: Settings) -> Explanation:
     asked = catalog.movie_ids(db, key_of(movie))
-    answer = score_movies(db, who, asked, settings)
+    answer = score_movies(db, target, asked, settings)
     score = float(answer.listing.scores[0])
     shares = _vote_shares(db, answer) + _own_shares(db, answer) + _base_shares(answer)
     shares.sort(key=lambda share: -share.contribution)
@@ -44,23 +44,23 @@ def explain(db: Transaction, who: Who, movie: Key, settings: Settings) -> Explan
     statement, parameters = answer.circle.query
     sql = str(statement.params(parameters).compile(db.connection, compile_kwargs={"literal_binds": True}))
     return Explanation(
-        user=catalog.user_keys(db, [who.id]).get(who.id),
+        user=catalog.user_keys(db, [target.id]).get(target.id),
         movie=described.key,
         title=described.title,
         score=score,
         predicted_rating=float(answer.listing.evidence.predicted_ratings[0]),
         neighbors=len(answer.circle.neighbors.indexes),
         shares=shares,
-        remark=_why_not_listed(db, who, int(asked[0]), answer, has_shares=bool(shares)),
+        remark=_why_not_listed(db, target, int(asked[0]), answer, has_shares=bool(shares)),
         sql=sql,
         plan=db.sql(f"{db.explain} {sql}"),
     )
 
 
-def _why_not_listed(db: Transaction, who: Who, movie: int, answer: Answer, has_shares: bool) -> str | None:
+def _why_not_listed(db: Transaction, target: Target, movie: int, answer: Answer, has_shares: bool) -> str | None:
     ratings = answer.circle.ratings
     score = answer.listing.scores[0]
-    if movie in exclusions.read_dismissed(db, np.array([who.id]))["movie"]:
+    if movie in exclusions.read_dismissed(db, np.array([target.id]))["movie"]:
         return "The user has dismissed it, so it is not listed."
     if movie in ratings.movies[row_of(ratings.matrix, answer.circle.user).indexes]:
         return "The user has rated it, so it is not listed."

@@ -112,7 +112,7 @@ def _lists_by_sql(database: Database, users: Ints) -> Iterator[UserLists]:
     for batch in batches(users, by_sql.SQL_BATCH):
         with database.read() as db:
             settings = read_settings(db)
-            lists = [by_sql.recommend(db, by_sql.Who(user), settings).places for user in batch.tolist()]
+            lists = [by_sql.recommend(db, by_sql.Target(user), settings).places for user in batch.tolist()]
             clock = due.clock_for_lists(db)
         yield UserLists(batch, np.concatenate(lists), clock)
 
