@@ -6,7 +6,7 @@ import click
 
 from cfsql.cli.group import app, command, database_options, with_recommender
 from cfsql.cli.options import format_option
-from cfsql.cli.output import as_table, print_table, say, show, show_rows
+from cfsql.cli.output import as_table, echo, print_table, show, show_rows
 from cfsql.method.settings import field_name, option_name
 from cfsql.recommender import Recommender
 from cfsql.results import Status
@@ -40,15 +40,15 @@ def _show_settings(recommender: Recommender) -> None:
         rows = [[name, _as_typed(value), _as_typed(default), summary] for name, value, default, summary in rows]
     show_rows(["name", "value", "default", "meaning"], rows)
     if as_table():
-        say("")
-        say(f"The blend is {recommender.blend().summary}.")
+        echo("")
+        echo(f"The blend is {recommender.blend().summary}.")
 
 
 @command(group=config)
 @click.argument("name")
 def get(recommender: Recommender, name: str) -> None:
     """Print one setting."""
-    say(_value(recommender, name))
+    echo(_value(recommender, name))
 
 
 @command("set", config, context_settings={"ignore_unknown_options": True})
@@ -68,7 +68,7 @@ def unset(recommender: Recommender, name: str) -> None:
 
 def _save(recommender: Recommender, name: str, value: str | None) -> None:
     recommender.configure(**{name: value})
-    say(f"{option_name(name.lstrip('-'))} = {_value(recommender, name)}")
+    echo(f"{option_name(name.lstrip('-'))} = {_value(recommender, name)}")
 
 
 def _value(recommender: Recommender, name: str) -> str:
@@ -100,4 +100,4 @@ def status(recommender: Recommender) -> None:
 def migrate(recommender: Recommender) -> None:
     """Create the tables, or upgrade them to this release. It also puts back lost triggers."""
     recommender.migrate()
-    say("The tables are up to date.")
+    echo("The tables are up to date.")

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cfsql.cli.output import say
+from cfsql.cli.output import echo
 from cfsql.errors import InputError, require
 
 type Bars = Sequence[tuple[str, float]]
@@ -17,11 +17,11 @@ def draw_bars(title: str, bars: Bars) -> None:
     indent = max(len(label) for label, _ in bars)
     largest = max(value for _, value in bars) or 1
     room = min(40, max(8, shutil.get_terminal_size().columns - indent - 10))
-    say("")
-    say(title)
+    echo("")
+    echo(title)
     for label, value in bars:
-        say(f"{label:{indent}}  {value:.3f} {'█' * round(room * value / largest)}")
-    say("")
+        echo(f"{label:{indent}}  {value:.3f} {'█' * round(room * value / largest)}")
+    echo("")
 
 
 def check_chart(path: Path | None) -> None:

@@ -11,7 +11,7 @@ import click
 
 from cfsql.cli.group import command
 from cfsql.cli.import_question import lay_out
-from cfsql.cli.output import counted, note, say, write_rows
+from cfsql.cli.output import counted, echo, note, write_rows
 from cfsql.db.readonly import is_sqlite_file
 from cfsql.recommender import Recommender
 from cfsql.results import ImportSummary
@@ -49,7 +49,7 @@ def import_(recommender: Recommender, sources: tuple[str, ...], **options: Any) 
         raise click.ClickException(lay_out(question, sources, options)) from None
     for line in summary.notes + [f"left out: {example}" for example in summary.skipped_examples]:
         note(line)
-    say(_sentence(summary))
+    echo(_sentence(summary))
 
 
 def _sentence(summary: ImportSummary) -> str:

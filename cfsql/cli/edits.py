@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from cfsql.cli.group import command
-from cfsql.cli.output import counted, named, note, say
+from cfsql.cli.output import counted, echo, named, note
 from cfsql.recommender import Recommender
 
 _movies = click.argument("movies", nargs=-1, required=True, metavar="MOVIE...")
@@ -27,7 +27,7 @@ def rate(recommender: Recommender, user: str, movie: str, rating: float, add: bo
     who = "New user" if rated.new_user else "User"
     what = _marked_if_new(named(rated.movie, rated.title), rated.new_movie)
     left = "no count" if rated.rating is None else f"{rated.rating:.15g}"
-    say(f"{who} {user} has {left} for {what}." if add else f"{who} {user} gave {what} a {rating:g}.")
+    echo(f"{who} {user} has {left} for {what}." if add else f"{who} {user} gave {what} a {rating:g}.")
     if rated.off_scale:
         note("That is outside the scale, so it weighs as the nearest end of it. cfsql config set scale widens it.")
 
@@ -51,7 +51,7 @@ def track(recommender: Recommender, user: str, movie: str, kind: str, **line: An
     tracked = recommender.track(None if user == "-" else user, movie, kind, **line)
     who = "a guest" if user == "-" else _marked_if_new(f"user {user}", tracked.new_user)
     what = _marked_if_new(named(tracked.movie, tracked.title), tracked.new_movie)
-    say(f"Logged {kind} of {what} by {who}, with a weight of {tracked.weight:g}.")
+    echo(f"Logged {kind} of {what} by {who}, with a weight of {tracked.weight:g}.")
 
 
 def _marked_if_new(name: str, is_new: bool) -> str:
@@ -64,7 +64,7 @@ def _marked_if_new(name: str, is_new: bool) -> str:
 def unrate(recommender: Recommender, user: str, movie: str) -> None:
     """Remove a rating."""
     recommender.unrate(user, movie)
-    say("Removed the rating.")
+    echo("Removed the rating.")
 
 
 @command()
@@ -72,7 +72,7 @@ def unrate(recommender: Recommender, user: str, movie: str) -> None:
 def forget(recommender: Recommender, user: str) -> None:
     """Remove all that is stored about a user."""
     remains = recommender.forget(user)
-    say(f"Forgot user {user}.")
+    echo(f"Forgot user {user}.")
     if remains:
         note(f"But {remains}.")
 
@@ -82,7 +82,7 @@ def forget(recommender: Recommender, user: str) -> None:
 def hide(recommender: Recommender, movies: tuple[str, ...]) -> None:
     """Keep movies out of every list. Their ratings still count."""
     recommender.hide(*movies)
-    say(f"Hid {counted(len(movies), 'movie')}.")
+    echo(f"Hid {counted(len(movies), 'movie')}.")
 
 
 @command()
@@ -90,7 +90,7 @@ def hide(recommender: Recommender, movies: tuple[str, ...]) -> None:
 def unhide(recommender: Recommender, movies: tuple[str, ...]) -> None:
     """Let hidden movies be listed again."""
     recommender.unhide(*movies)
-    say(f"Unhid {counted(len(movies), 'movie')}.")
+    echo(f"Unhid {counted(len(movies), 'movie')}.")
 
 
 @command()
@@ -104,7 +104,7 @@ def dismiss(recommender: Recommender, user: str, movies: tuple[str, ...], days: 
       cfsql dismiss 1 "Blade Runner" --days 30
     """
     recommender.dismiss(user, *movies, days=days)
-    say(f"Dismissed {counted(len(movies), 'movie')} for user {user}.")
+    echo(f"Dismissed {counted(len(movies), 'movie')} for user {user}.")
 
 
 @command()
@@ -113,4 +113,4 @@ def dismiss(recommender: Recommender, user: str, movies: tuple[str, ...], days: 
 def undismiss(recommender: Recommender, user: str, movies: tuple[str, ...]) -> None:
     """Let dismissed movies be listed for the user again."""
     recommender.undismiss(user, *movies)
-    say(f"Undismissed {counted(len(movies), 'movie')} for user {user}.")
+    echo(f"Undismissed {counted(len(movies), 'movie')} for user {user}.")

@@ -15,9 +15,9 @@ from cfsql.cli.options import (
     format_option,
     rated_option,
     setting_options,
-    who,
+    target_arguments,
 )
-from cfsql.cli.output import as_table, counted, note, say, show
+from cfsql.cli.output import as_table, counted, echo, note, show
 from cfsql.cli.questions import note_if_unrated
 from cfsql.cli.signals import until_signal
 from cfsql.method.settings import LIST_SETTINGS
@@ -46,7 +46,7 @@ def recommend(recommender: Recommender, words: tuple[str, ...], rated: tuple[str
       cfsql recommend 1 --years 1980..1989
       cfsql recommend --rated "Star Wars=5" "Alien=4"
     """
-    listed = recommender.recommend(**who(words, rated), **options)
+    listed = recommender.recommend(**target_arguments(words, rated), **options)
     if not as_table():
         show(Recommended, listed)
     elif listed:
@@ -125,4 +125,4 @@ def _report(summary: RefreshSummary) -> None:
         show(RefreshSummary, [summary])
         return
     similar = f" and the similar movies of {counted(summary.movies, 'movie')}" if summary.movies else ""
-    say(f"Refreshed {counted(summary.users, 'list')}{similar} in {summary.seconds:.1f} s.")
+    echo(f"Refreshed {counted(summary.users, 'list')}{similar} in {summary.seconds:.1f} s.")

@@ -55,7 +55,7 @@ filter_options = stacked(
 )
 
 
-def who(words: Sequence[str], rated: Sequence[str]) -> dict[str, Any]:
+def target_arguments(words: Sequence[str], rated: Sequence[str]) -> dict[str, Any]:
     """Return the `user` and `rated` arguments of a question. After --rated, a word like MOVIE=5 is one more rating."""
     more_ratings = [word for word in words if rated and is_rating(word)]
     users = [word for word in words if word not in more_ratings]

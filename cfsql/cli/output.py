@@ -28,12 +28,12 @@ _progress_bars: dict[str, Bar] = {}
 """The bar that is on the screen, under the name of its step."""
 
 
-def say(message: str, err: bool = False) -> None:
+def echo(message: str, err: bool = False) -> None:
     clear_progress()
     click.echo(printable(message), err=err)
 
 
-note = partial(say, err=True)
+note = partial(echo, err=True)
 
 
 def counted(count: int, noun: str) -> str:
@@ -56,7 +56,7 @@ def _format() -> str:
 
 def remark(message: str) -> None:
     """Print a message below a table or, with another format, on stderr, where it does not spoil the rows."""
-    say(message, err=not as_table())
+    echo(message, err=not as_table())
 
 
 def show(kind: type, items: Iterable[Any], **headings: str | None) -> None:

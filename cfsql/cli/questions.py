@@ -15,9 +15,9 @@ from cfsql.cli.options import (
     is_rating,
     rated_option,
     setting_options,
-    who,
+    target_arguments,
 )
-from cfsql.cli.output import as_table, counted, named, note, print_table, remark, say, show
+from cfsql.cli.output import as_table, counted, echo, named, note, print_table, remark, show
 from cfsql.method.settings import LIST_SETTINGS
 from cfsql.recommender import Recommender
 from cfsql.results import Explanation, FoundMovie, Neighbor, Prediction, RankedMovie, Recommended, Share
@@ -70,7 +70,7 @@ def explain(
       cfsql explain "Blade Runner" --rated "Alien=5"
     """
     *others, movie = sorted(words, key=lambda word: not (rated and is_rating(word)))
-    explanation = recommender.explain(movie=movie, **who(others, rated), **options)
+    explanation = recommender.explain(movie=movie, **target_arguments(others, rated), **options)
     if as_table():
         _tell(explanation, n)
     else:
@@ -83,23 +83,23 @@ def explain(
 def _tell(about: Explanation, count: int) -> None:
     whom = "the visitor" if about.user is None else f"user {about.user}"
     raters = sum(share.user is not None for share in about.shares)
-    say(f"{named(about.movie, about.title)} scores {about.score:.3f} for {whom}.")
-    say(f"Of the {counted(about.neighbors, 'user')} with the closest taste, {raters:,} rated it.")
-    say(f"{whom[0].upper()}{whom[1:]} would rate it about {about.predicted_rating:.1f}.")
+    echo(f"{named(about.movie, about.title)} scores {about.score:.3f} for {whom}.")
+    echo(f"Of the {counted(about.neighbors, 'user')} with the closest taste, {raters:,} rated it.")
+    echo(f"{whom[0].upper()}{whom[1:]} would rate it about {about.predicted_rating:.1f}.")
     if about.remark:
-        say(about.remark)
+        echo(about.remark)
     if about.shares:
         rows: list[list[Any]] = [[_source(s), s.similarity, s.rating, s.contribution] for s in about.shares[:count]]
         if rest := about.shares[count:]:
             rows.append([f"{len(rest):,} more", None, None, sum(share.contribution for share in rest)])
-        say("")
+        echo("")
         print_table(["from", "similarity", "rating", "contribution"], [*rows, ["score", None, None, about.score]])
-        say("")
+        echo("")
         for share in about.shares[:count]:
             if share.words:
-                say(f"{_source(share)} leads here by these words: {', '.join(share.words)}.")
-        say("A movie is one of their own that leads to this one. A user is a neighbor who rated this one.")
-        say("A similarity of 1 is the same taste, and 0 is nothing in common.")
+                echo(f"{_source(share)} leads here by these words: {', '.join(share.words)}.")
+        echo("A movie is one of their own that leads to this one. A user is a neighbor who rated this one.")
+        echo("A similarity of 1 is the same taste, and 0 is nothing in common.")
 
 
 def _source(share: Share) -> str:
