@@ -17,7 +17,7 @@ from cfsql.db.database import Database
 from cfsql.errors import InputError, UnavailableError
 from cfsql.keys import Key, key_of, several
 from cfsql.lists import answers, by_sql, linking, questions, similar, storing
-from cfsql.lists.together import link_if_missing
+from cfsql.lists.basket_links import link_if_missing
 from cfsql.method.settings import MAX_COUNT, EngineName, Settings
 from cfsql.models import Movie, User
 from cfsql.store import baskets, browsing, catalog, due, edits, erasing, events, export, rankings, repair, status

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import assert_fails, movies, on_sqlite
 
-from cfsql.lists import together
+from cfsql.lists import basket_links
 from cfsql.lists.workers import in_turn
 from cfsql.method.baskets import Baskets, CartJudge, Carts, Mix, choose_mix, co_counts
 from cfsql.method.kernels.matrix import Matrix
@@ -122,7 +122,7 @@ def test_nothing_of_an_erased_user_is_left_after_a_refresh(shop, by_sql):
 
 
 def test_older_links_do_not_replace_newer_ones(shop, monkeypatch):
-    fit = together.fit_basket_links
+    fit = basket_links.fit_basket_links
 
     def fit_while_another_refreshes(*arguments):
         monkeypatch.undo()
@@ -130,7 +130,7 @@ def test_older_links_do_not_replace_newer_ones(shop, monkeypatch):
         shop.api.refresh()
         return fit(*arguments)
 
-    monkeypatch.setattr(together, "fit_basket_links", fit_while_another_refreshes)
+    monkeypatch.setattr(basket_links, "fit_basket_links", fit_while_another_refreshes)
     shop.api.refresh()
     assert set(movies(shop.api.together("tea"))) == {"scone", "cream"}
 

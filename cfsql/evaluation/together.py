@@ -4,7 +4,7 @@ import numpy as np
 
 from cfsql.db.database import Database
 from cfsql.errors import InputError
-from cfsql.lists.together import as_baskets
+from cfsql.lists.basket_links import as_baskets
 from cfsql.lists.workers import parallel_for
 from cfsql.method.arrays import Floats
 from cfsql.method.baskets import CART_SIZES, CartJudge, carts_from, co_counts, fit_basket_links

@@ -14,12 +14,12 @@ from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
 from cfsql.errors import UnavailableError
 from cfsql.lists import by_sql, linking
+from cfsql.lists.basket_links import refresh_basket_links
 from cfsql.lists.in_memory import Snapshot, lists_in_memory
 from cfsql.lists.listed import UserLists
 from cfsql.lists.new_titles import link_new_titles
 from cfsql.lists.similar import refresh_similar
 from cfsql.lists.storing import store_many
-from cfsql.lists.together import refresh_basket_links
 from cfsql.lists.workers import in_turn
 from cfsql.method.arrays import Ints, batches
 from cfsql.method.kernels.products import Parallel
