@@ -11,6 +11,8 @@ from uuid import UUID
 from cfsql.errors import InputError
 
 type Key = str | int | UUID
+type Movies = Key | Iterable[Key]
+"""One movie or several, each by its key or its title."""
 
 MAX_KEY_LENGTH = 500
 _PLAIN_INTEGER = re.compile(r"0|[1-9][0-9]{0,18}")

@@ -3,26 +3,25 @@
 The modules of the larger jobs are imported when they are first used, so that small commands start quickly.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from datetime import datetime
-from numbers import Integral
 from threading import Event
-from typing import Any, Literal, Self, get_args
+from typing import Literal, Self, get_args
 
 from cfsql import results
 from cfsql.db.connections import Address
 from cfsql.db.database import Database
 from cfsql.errors import InputError, UnavailableError
-from cfsql.keys import Key, key_of, several
-from cfsql.lists import answers, by_sql, linking, questions, similar, storing
-from cfsql.lists.basket_links import link_if_missing
+from cfsql.keys import Key, Movies, key_of, several
+from cfsql.lists import linking, movie_lists, questions, user_lists
+from cfsql.lists.pages import DEFAULT_COUNT, Page
 from cfsql.method.settings import MAX_COUNT, EngineName, Settings
 from cfsql.models import Movie, User
-from cfsql.store import baskets, browsing, catalog, due, edits, erasing, events, export, rankings, repair, status
+from cfsql.store import browsing, catalog, edits, erasing, events, export, repair, status
 from cfsql.store.blend import report_blend
-from cfsql.store.filters import Years, movie_filter
+from cfsql.store.filters import Filters, Labels, Years
 from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings
 lazy from cfsql.evaluation.run import Study
@@ -31,11 +30,7 @@ lazy from cfsql.evaluation.tuning import tune
 lazy from cfsql.ingest import ReadOptions, import_sources
 lazy from cfsql.lists.refresh import refresh, watch
 
-type Movies = Key | Iterable[Key]
-type Labels = str | Iterable[str]
 type SplitKind = Literal["date", "time", "random"]
-
-_DEFAULT_COUNT = 20
 
 
 class Recommender:
@@ -100,7 +95,7 @@ class Recommender:
         return import_sources(self._database, sources, options, self._progress, replace=replace, add=add, force=force)
 
     def export(self, table: Literal["ratings", "events", "movies", "recommendations", "dismissals"]) -> export.Export:
-        """The table's column names and a stream of its rows, with keys in place of ids."""
+        """Return the table's column names and a stream of its rows, with keys in place of ids."""
         return export.export(self._database, table)
 
     def recommend(
@@ -120,56 +115,26 @@ class Recommender:
         save: bool | None = None,
         **options: object,
     ) -> results.RecommendedList:
-        """`n` of the list of a user, of a visitor who `rated` these movies, or of a user with such a cart.
+        """Return `n` movies for a user, for a visitor who `rated` some movies, or for a user with such a cart.
 
         A user's list is stored unless it has one-off settings or filters. `save` overrules that either way.
         `again` ranks what the user already had. With `or_trending`, unknown movies are left out,
         and a user of whom nothing is known gets the trending movies.
         """
-        rated = _as_ratings(rated)
-        if save and (rated is not None or again):
-            raise InputError("only a user's own list can be saved, not one with --rated or --again")
-        reason: str | None
-        if save is not False:
-            linking.catch_up(self._database, options, self._progress)
-        with self._database.read() as db:
-            if rated and or_trending:
-                known = catalog.known_movies(db, rated)
-                rated = {movie: rating for movie, rating in rated.items() if key_of(movie) in known}
-            saved = read_settings(db)
-            clock = due.clock_for_lists(db)
-            settings, target = saved.one_off(options), answers.identify(db, user, rated, or_trending)
-            end = _end(settings.list_length if n is None else n, offset)
-            wanted = movie_filter(
-                db, genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending
-            )
-            if again or (target.id == by_sql.VISITOR and not rated):
-                reason = "it has what to have again" if again else "the user is unknown"
-                return results.RecommendedList(
-                    answers.unscored(db, target, again, end, settings, wanted)[offset:], reason
-                )
-            answer = by_sql.recommend(db, target, replace(settings, list_length=max(end, settings.list_length)), wanted)
-            items = answers.described(db, answer)
-        if rated:
-            reason = "it is for a visitor" if user is None else "it is for a cart"
-        elif save is False:
-            reason = "--no-save was given"
-        elif not save and (settings != saved or wanted is not None):
-            reason = "it has one-off options (--save stores it)"
-        else:
-            reason = storing.store_one(self._database, target.id, answer.places[: settings.list_length], clock)
-        return results.RecommendedList(items[offset:end], reason)
+        filters = Filters(genre, tag, years, only, exclude, skip_unknown=or_trending)
+        request = user_lists.Request(user, _as_ratings(rated), n, offset, filters, again, or_trending, save, options)
+        return user_lists.recommend(self._database, request, self._progress)
 
     def neighbors(self, user: Key, n: int | None = None, **options: object) -> list[results.Neighbor]:
-        """The user's neighbors, the most similar first: all k of them, or `n`."""
+        """Return the user's neighbors, the most similar first: all k of them, or `n`."""
         with self._database.read() as db:
             settings = read_settings(db).one_off(options)
             if n is not None and options.get("k") is None:
-                settings = replace(settings, k=_end(n))
+                settings = replace(settings, k=Page.of(n).end)
             return questions.neighbors(db, user, settings)[:n]
 
     def predict(self, user: Key, *movies: Movies, **options: object) -> list[results.Prediction]:
-        """The ratings that the user would give these movies."""
+        """Return the ratings that the user would give these movies."""
         linking.catch_up(self._database, options, self._progress)
         with self._database.read() as db:
             return questions.predict(db, user, movies, read_settings(db).one_off(options))
@@ -177,16 +142,17 @@ class Recommender:
     def explain(
         self, user: Key | None, movie: Key, *, rated: Mapping[Key, float] | None = None, **options: object
     ) -> results.Explanation:
-        """The shares that the user's own movies and their neighbors have in the movie's score."""
+        """Return the shares that the user's own movies and their neighbors have in the movie's score."""
         rated = _as_ratings(rated)
         linking.catch_up(self._database, options, self._progress)
         with self._database.read() as db:
-            return questions.explain(db, answers.identify(db, user, rated), movie, read_settings(db).one_off(options))
+            target = user_lists.find_target(db, user, rated)
+            return questions.explain(db, target, movie, read_settings(db).one_off(options))
 
     def similar(
         self,
         movie: Movies,
-        n: int | None = _DEFAULT_COUNT,
+        n: int | None = DEFAULT_COUNT,
         *,
         offset: int | None = 0,
         genre: Labels | None = None,
@@ -197,31 +163,18 @@ class Recommender:
         or_trending: bool = False,
         **options: object,
     ) -> list[results.RankedMovie]:
-        """The movies that are rated most like this one, or like these. One with few ratings goes by its words too.
+        """Return the movies that are rated most like this one, or these. One with few ratings goes by its words too.
 
         With `or_trending`, unknown movies are left out, and if none is left the answer is the trending movies.
         """
-        with self._database.read() as db:
-            movies = catalog.movie_ids(db, catalog.known_movies(db, movie) if or_trending else movie)
-            by_words = similar.goes_by_words(db, movies, read_settings(db).changed(options))
-        if by_words or options.get("varied"):
-            linking.catch_up(self._database, {"varied": True}, self._progress)
-        with self._database.read() as db:
-            end = _end(n, offset)
-            settings = read_settings(db).changed(options).for_similar_movies(end)
-            wanted = movie_filter(
-                db, genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending
-            )
-            if or_trending and not len(movies):
-                found = rankings.popular_list(db, end, settings, wanted, trending=True)
-            else:
-                found = similar.similar(db, movies, settings, wanted)
-            return answers.ranked(db, found)[offset:]
+        filters = Filters(genre, tag, years, only, exclude, skip_unknown=or_trending)
+        request = movie_lists.Request(Page.of(n, offset), filters, options, or_trending)
+        return movie_lists.similar(self._database, movie, request, self._progress)
 
     def together(
         self,
         movie: Movies,
-        n: int | None = _DEFAULT_COUNT,
+        n: int | None = DEFAULT_COUNT,
         *,
         offset: int | None = 0,
         genre: Labels | None = None,
@@ -233,31 +186,18 @@ class Recommender:
         per_group: int | None = None,
         varied: bool | None = None,
     ) -> list[results.RankedMovie]:
-        """The movies that are bought with this one, or with this cart. One that is in no basket goes by its raters.
+        """Return the movies that are bought with this one, or with this cart. One in no basket goes by its raters.
 
         With `or_trending`, unknown movies are left out, and an answer that would be empty has the trending movies.
         """
-        end = _end(n, offset)
-        link_if_missing(self._database, self._progress)
-        with self._database.read() as db:
-            cart = catalog.movie_ids(db, catalog.known_movies(db, movie) if or_trending else movie)
-            needs_movie_links = not len(cart) or len(baskets.linked_movies(db, cart)) < len(set(cart))
-        if needs_movie_links or varied:
-            linking.catch_up(self._database, {"scoring": "fitted"}, self._progress)
-        with self._database.read() as db:
-            wanted = movie_filter(
-                db, genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending
-            )
-            wanted = baskets.beside_cart(db, cart, wanted)
-            settings = read_settings(db).changed({"per_group": per_group, "varied": varied})
-            found = baskets.together(db, cart, end, settings, wanted)
-            if or_trending and not len(found):
-                found = rankings.popular_list(db, end, settings, wanted, trending=True)
-            return answers.ranked(db, found)[offset:]
+        filters = Filters(genre, tag, years, only, exclude, skip_unknown=or_trending)
+        options = {"per_group": per_group, "varied": varied}
+        request = movie_lists.Request(Page.of(n, offset), filters, options, or_trending)
+        return movie_lists.together(self._database, movie, request, self._progress)
 
     def popular(
         self,
-        n: int | None = _DEFAULT_COUNT,
+        n: int | None = DEFAULT_COUNT,
         *,
         genre: Labels | None = None,
         tag: Labels | None = None,
@@ -266,33 +206,30 @@ class Recommender:
         per_group: int | None = None,
         varied: bool | None = None,
     ) -> list[results.RankedMovie]:
-        """The movies with the most ratings, where a high rating counts for more. With `trending`, lately."""
-        if trending or varied:
-            linking.catch_up(self._database, {"scoring": "fitted"}, self._progress)
-        with self._database.read() as db:
-            settings = read_settings(db).changed({"per_group": per_group, "varied": varied})
-            wanted = movie_filter(db, genre=genre, tag=tag, years=years)
-            return answers.ranked(db, rankings.popular_list(db, _end(n), settings, wanted, trending=trending))
+        """Return the movies with the most ratings or, with `trending`, recent ones. A high rating counts for more."""
+        options = {"per_group": per_group, "varied": varied}
+        request = movie_lists.Request(Page.of(n), Filters(genre, tag, years), options)
+        return movie_lists.popular(self._database, trending, request, self._progress)
 
-    def search(self, text: str, n: int | None = _DEFAULT_COUNT) -> list[results.FoundMovie]:
-        """The movies whose titles hold all these words, whatever their case and accents."""
+    def search(self, text: str, n: int | None = DEFAULT_COUNT) -> list[results.FoundMovie]:
+        """Return the movies whose titles hold all these words, whatever their case and accents."""
         with self._database.read() as db:
-            return [results.FoundMovie(key, title) for _, key, title in catalog.search(db, str(text))[: _end(n)]]
+            return [results.FoundMovie(key, title) for _, key, title in catalog.search(db, str(text))[: Page.of(n).end]]
 
     def find_users(self, prefix: str = "", n: int = 20) -> list[results.FoundKey]:
         """Return the users whose keys start with the prefix, the shortest keys first."""
         with self._database.read() as db:
-            return browsing.find_keys(db, User, prefix, _end(n))
+            return browsing.find_keys(db, User, prefix, Page.of(n).end)
 
     def find_movies(self, prefix: str = "", n: int = 20) -> list[results.FoundKey]:
         """Return the movies whose keys start with the prefix, the shortest keys first."""
         with self._database.read() as db:
-            return browsing.find_keys(db, Movie, prefix, _end(n))
+            return browsing.find_keys(db, Movie, prefix, Page.of(n).end)
 
     def history(self, user: Key, n: int = 20, *, offset: int = 0) -> list[results.PastRating]:
         """Return the user's ratings, the latest first."""
         with self._database.read() as db:
-            return browsing.history(db, user, _end(n, offset), offset)
+            return browsing.history(db, user, Page.of(n, offset).end, offset)
 
     def movie(self, movie: Key) -> results.MovieDetails:
         """Return what the catalog says about the movie, and how it is rated."""
@@ -365,21 +302,35 @@ class Recommender:
         self, *, all: bool = False, similar: bool = False, engine: EngineName = "auto", cluster: str | None = None
     ) -> results.RefreshSummary:
         """Recompute `popular_movies` and the lists that are due, or `all`. `similar` fills `similar_movies`."""
-        return refresh(self._database, all, similar, _known(engine), cluster, self._progress)
+        return refresh(self._database, all, similar, _checked_engine(engine), cluster, self._progress)
 
     def watch(
-        self, interval: float = 2.0, stop: Event | None = None, *, all: bool = False, **how: Any
+        self,
+        interval: float = 2.0,
+        stop: Event | None = None,
+        *,
+        all: bool = False,
+        similar: bool = False,
+        engine: EngineName = "auto",
+        cluster: str | None = None,
     ) -> Iterator[results.RefreshSummary | UnavailableError]:
-        """Refresh whenever lists are due, until `stop` is set. Yields each summary, and each outage once."""
-        return watch(self._database, lambda first: self.refresh(all=all and first, **how), interval, stop or Event())
+        """Refresh whenever lists are due, until `stop` is set. Yield each summary, and each outage once.
+
+        `all` applies to the first refresh alone.
+        """
+
+        def refresh_once(is_first: bool) -> results.RefreshSummary:
+            return self.refresh(all=all and is_first, similar=similar, engine=engine, cluster=cluster)
+
+        return watch(self._database, refresh_once, interval, stop or Event())
 
     def settings(self) -> Settings:
-        """The saved settings."""
+        """Return the saved settings."""
         with self._database.read() as db:
             return read_settings(db)
 
     def blend(self) -> results.BlendReport:
-        """The weights of the score's terms, as learned or set, and what learning gained."""
+        """Return the weights of the score's terms, as learned or set, and what learning gained."""
         with self._database.read() as db:
             return report_blend(db)
 
@@ -389,12 +340,12 @@ class Recommender:
         return self._database.change(edits.save_settings, settings, create=create)
 
     def scale(self) -> str:
-        """The kind and range of the ratings, such as "1 to 5" or "counts"."""
+        """Return the kind and range of the ratings, such as "1 to 5" or "counts"."""
         with self._database.read() as db:
             return str(scale_in_force(db))
 
     def status(self) -> results.Status:
-        """Counts, and how fresh the lists are."""
+        """Return the numbers of users, movies and ratings, how fresh the lists are, and any damage."""
         return status.read_status(self._database)
 
     def evaluate(
@@ -409,7 +360,7 @@ class Recommender:
         **options: object,
     ) -> results.Evaluation:
         """Measure the lists on held-out ratings, beside the popularity baseline. Changes nothing."""
-        study = Study(self._database, split, liked, seed, _known(engine), self._progress)
+        study = Study(self._database, split, liked, seed, _checked_engine(engine), self._progress)
         return study.evaluate(study.saved.changed(options), folds, test)
 
     def evaluate_together(self, *, seed: int = 0) -> list[results.CartQuality]:
@@ -427,7 +378,7 @@ class Recommender:
         save: bool = False,
     ) -> results.Tuning:
         """Search for better settings on a validation split, and measure them on a test split."""
-        study = Study(self._database, split, liked, seed, _known(engine), self._progress)
+        study = Study(self._database, split, liked, seed, _checked_engine(engine), self._progress)
         tuning = tune(study, test)
         if save:
             self.configure(**tuning.settings.differences(study.saved))
@@ -435,7 +386,7 @@ class Recommender:
 
 
 def _as_ratings(rated: Mapping[Key, float] | None) -> dict[Key, float] | None:
-    """A plain dict from anything that has `items()`, such as a pandas Series."""
+    """Return a plain dict from anything that has `items()`, such as a pandas Series."""
     if rated is None:
         return None
     if not hasattr(rated, "items"):
@@ -445,20 +396,8 @@ def _as_ratings(rated: Mapping[Key, float] | None) -> dict[Key, float] | None:
     return dict(rated.items())
 
 
-def _end(n: int | None, offset: int | None = None) -> int:
-    """The last rank of a page of `n` rows that skips `offset`. None stands for the default of each."""
-    n = _DEFAULT_COUNT if n is None else n
-    offset = 0 if offset is None else offset
-    if not isinstance(n, Integral) or not isinstance(offset, Integral):
-        raise InputError(f"n and the offset must be whole numbers, not {n!r} and {offset!r}")
-    if not 1 <= n <= MAX_COUNT:
-        raise InputError(f"n must be from 1 to {MAX_COUNT:,}, not {n}")
-    if not 0 <= offset <= MAX_COUNT - n:
-        raise InputError(f"the offset must be from 0 to {MAX_COUNT - n:,}, not {offset}")
-    return int(offset + n)
-
-
-def _known(engine: str) -> str:
+def _checked_engine(engine: str) -> str:
+    """Return the name of an engine, or raise if there is none of that name."""
     if engine not in get_args(EngineName.__value__):
         raise InputError(f"the engine must be one of {', '.join(get_args(EngineName.__value__))}, not {engine!r}")
     return engine

@@ -1,7 +1,7 @@
 """Fitting the model on one read of all the ratings, and storing it."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from cfsql.db.database import Database
@@ -14,6 +14,7 @@ from cfsql.method.holdout import Cut
 from cfsql.method.kernels.products import Parallel
 from cfsql.method.learning import FEWEST_USERS
 from cfsql.method.model import Model
+from cfsql.method.settings import Settings
 from cfsql.results import Progress
 from cfsql.store import links, rankings, texts
 from cfsql.store.due import links_behind, make_links_due
@@ -29,7 +30,7 @@ _QUICKLY_LINKED = 200_000
 
 
 def fit(snapshot: Snapshot, cut: Cut | None, parallel: Parallel) -> Model:
-    """The blend is learned on a hold-out of this `cut`. Without one, it is the first guess."""
+    """Return the model of a snapshot. Its blend is learned on a hold-out of this `cut`, or else is the first guess."""
     fitting = Fitting(snapshot.scale, snapshot.settings, time.time(), cut, parallel)
     return fit_model(snapshot.ratings, snapshot.words, fitting)
 
@@ -65,6 +66,7 @@ def _claim_links(db: Transaction, clock: int) -> bool:
 
 
 def _mark_linked(db: Transaction, snapshot: Snapshot, model: Model) -> None:
+    """Record what the stored model was fitted on. It stays due if the settings or the scale changed meanwhile."""
     same_settings = read_settings(db).link_settings() == snapshot.settings.link_settings()
     same_scale = scale_in_force(db).limits == snapshot.scale.limits
     due_clock = read_state(db).links_due_clock
@@ -82,29 +84,46 @@ def _mark_linked(db: Transaction, snapshot: Snapshot, model: Model) -> None:
 
 
 def catch_up(database: Database, options: Mapping[str, object], progress: Progress) -> None:
-    """Before an answer, apply the log, and build the links if they are missing or have seen under half the ratings.
+    """Prepare for an answer with these one-off settings: apply the change log, and build the links that it needs.
 
-    Where that cannot be written now, the answer does without. Learning the blend is left to a refresh.
+    It builds them if they are missing or have seen under half the ratings, and leaves learning the blend to a refresh.
+    Where nothing can be written now, the answer does without.
     """
+    _catch_up(database, progress, needs_links=lambda saved: saved.one_off(options).uses_links)
+
+
+def catch_up_with_links(database: Database, progress: Progress) -> None:
+    """Do as `catch_up` does, for an answer that needs the links or the trends under any settings."""
+    _catch_up(database, progress, needs_links=lambda _: True)
+
+
+def _catch_up(database: Database, progress: Progress, needs_links: Callable[[Settings], bool]) -> None:
     with database.read() as db:
-        logged = read_state(db).logged
-        unlinked = links_behind(db) >= 1 and read_settings(db).one_off(options).uses_links
-    if not logged and not unlinked:
+        has_changes = read_state(db).logged
+        must_link = _are_far_behind(db) and needs_links(read_settings(db))
+    if not has_changes and not must_link:
         return
     with suppress(UnavailableError, ReadOnlyError):
         with database.write(wait=False) as db:
             apply_changes(db)
-            if not unlinked or links_behind(db) < 1 or _is_left_to_another(db):
+            if not must_link or not _are_far_behind(db) or _is_left_to_another(db):
                 return
             make_links_due(db)
         _link(database, progress)
 
 
+def _are_far_behind(db: Transaction) -> bool:
+    """Return whether the links are missing, or are behind by as many changes as there were ratings."""
+    return links_behind(db) >= 1
+
+
 def _is_left_to_another(db: Transaction) -> bool:
+    """Return whether another process has begun to build the links of a database in which that takes long."""
     return read_state(db).links_due_clock is not None and read_scale(db).count >= _QUICKLY_LINKED
 
 
 def _link(database: Database, progress: Progress) -> None:
+    """Fit and store the links with the first guess at the blend."""
     try:
         progress("Linking", 0, None)
         with database.read() as db:

@@ -46,7 +46,7 @@ def goes_by_words(db: Transaction, movies: Ints, settings: Settings) -> bool:
     return settings.similarity == AUTO and bool(thinness(read_totals(db, MOVIES, movies).count).any())
 
 
-def similar(db: Transaction, movies: Ints, settings: Settings, wanted: rankings.Wanted = None) -> Records:
+def find_similar(db: Transaction, movies: Ints, settings: Settings, wanted: rankings.Wanted = None) -> Records:
     """Return the k movies outside these movies' groups that have the highest mean similarity to them."""
     db.prefer_indexes()
     movies = np.unique(movies)
@@ -114,7 +114,7 @@ def refresh_similar_of(database: Database, movies: Ints) -> None:
 def _by_sql(database: Database, movies: Ints, settings: Settings) -> Iterator[_Batch]:
     for batch in batches(movies, SQL_BATCH):
         with database.read() as db:
-            rows = [similar(db, movie, settings) for movie in batch[:, None]]
+            rows = [find_similar(db, movie, settings) for movie in batch[:, None]]
         found = np.concatenate(rows)
         yield _Batch(batch, Matrix(np.cumsum([0, *map(len, rows)]), found["movie"], found["score"]))
 
