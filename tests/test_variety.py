@@ -147,7 +147,7 @@ def test_which_movies_are_close_does_not_depend_on_the_size_of_the_links(sample)
     links = stored_links(sample)
     expected = {(one, other) for one in links for other in links[one] if are_close(links, one, other)}
     with sample.api._database.read() as db:
-        model = read_model(db)
+        model = read_model(db, ("links",))
     for factor in (1, 2**-20, 2**10):
         scaled = replace(model, links=model.links.holding(model.links.values * np.float32(factor)))
         assert set(close_pairs(scaled).tolist()) == expected != set()

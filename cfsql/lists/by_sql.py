@@ -269,7 +269,8 @@ def _prepare(db: Transaction, circle: Circle, more_movies: Ints, settings: Setti
     target_id = ratings.users[[circle.user]]
     history = ratings.of_users(target_id).latest(settings.max_history)
     movies = np.union1d(ratings.movies, more_movies) if len(more_movies) else ratings.movies
-    stored = links.read_model(db, ratings.movies[history.matrix.columns]) if settings.fitted else None
+    own_movies = ratings.movies[history.matrix.columns]
+    stored = links.read_model(db, links.FOR_SCORING, own_movies) if settings.fitted else None
     model = stored.including(movies) if stored else _unfitted_model(db, movies)
     dismissed = exclusions.read_dismissed(db, target_id)
     scale = replace(circle.scale, typical=model.typical_count)

@@ -36,11 +36,11 @@ def words_behind(db: Transaction, sources: Ints, target: int) -> dict[int, list[
 
 def _model_around(db: Transaction, movies: Ints) -> Model | None:
     """Read the rows of these movies, and of those that the thinly rated ones among them are like."""
-    model = links.read_model(db, movies)
+    model = links.read_model(db, ("alike",), movies)
     if model is None or not len(model.alike.values):
         return None
     lenders = model.alike.scaled_rows(thinness(model.totals.count)).columns
-    return links.read_model(db, np.union1d(movies, model.movies[lenders]), with_rated_links=True)
+    return links.read_model(db, ("next_links", "alike", "rated_links"), np.union1d(movies, model.movies[lenders]))
 
 
 def _alike_pairs(model: Model, sources: Ints, target: int) -> dict[int, tuple[int, int]]:

@@ -35,7 +35,7 @@ def link_new_titles(database: Database, progress: Progress) -> None:
     progress("Linking new titles", 0, None)
     with database.read() as db:
         read_at = read_state(db).storing_clock
-        model = links.read_model(db, with_rated_links=True)
+        model = links.read_model(db, links.ALL_MATRICES)
         words = weigh_words(texts.read_texts(db))
     if model is None or read_at > clock:
         return

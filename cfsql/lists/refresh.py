@@ -83,7 +83,7 @@ def _plan(database: Database, everyone: bool, similar: bool, engine: str) -> _Jo
         model = None
         if snapshot and in_memory and not relinking:
             snapshot = snapshot._replace(clock=due.clock_for_lists(db))
-            model = links.read_model(db)
+            model = links.read_model(db, links.FOR_SCORING)
     return _Job(users, relinking, similar, engine, snapshot, model)
 
 

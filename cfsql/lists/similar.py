@@ -77,7 +77,7 @@ def refresh_similar(database: Database, snapshot: Snapshot, engine: str, paralle
     """Fill `similar_movies`, and return for how many movies."""
     settings = snapshot.settings.for_similar_movies(snapshot.settings.list_length)
     with database.read() as db:
-        model = links.read_model(db) if settings.similarity == AUTO else None
+        model = links.read_model(db, ("alike",)) if settings.similarity == AUTO else None
         known = db.ids(select(Movie.id))
     with_words = np.intersect1d(model.movies[model.alike.lengths > 0] if model else known[:0], known)
     movies = np.union1d(snapshot.ratings.movies, with_words)

@@ -6,10 +6,12 @@ The packed copy names movies by their numbers in the model, so it is always repl
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import cache
 from itertools import pairwise
+from typing import Literal, get_args
 
 import numpy as np
-from sqlalchemy import delete, insert, literal, select, true, tuple_
+from sqlalchemy import Select, delete, insert, select, true, tuple_
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among_ids
@@ -23,33 +25,53 @@ from cfsql.models import Movie, MovieLink, PackedLinks, PackedModel, State, Tren
 _LINK = np.dtype([("movie", "<u4"), ("weight", "<f4")])
 _TYPICAL_COUNT = select(State.scale_typical).scalar_subquery()
 _MODEL = select(PackedModel.figures, PackedModel.blend, PackedModel.known_until, _TYPICAL_COUNT)
-_LINKS = select(PackedLinks.id, PackedLinks.links, PackedLinks.next_links, PackedLinks.alike)
-_ALL_LINKS = {True: _LINKS.add_columns(PackedLinks.rated_links), False: _LINKS.add_columns(literal(b""))}
-_SOME_LINKS = {with_rated: query.where(among_ids(PackedLinks.id)) for with_rated, query in _ALL_LINKS.items()}
+
+type MatrixName = Literal["links", "next_links", "alike", "rated_links"]
+"""A matrix of `Model`, which is a column of `PackedLinks` too."""
+ALL_MATRICES: tuple[MatrixName, ...] = get_args(MatrixName.__value__)
+FOR_SCORING: tuple[MatrixName, ...] = ("links", "next_links")
 
 
-def read_model(db: Transaction, sources: Ints | None = None, *, with_rated_links: bool = False) -> Model | None:
-    """Return the stored model, if there is one. With `sources`, its matrices have those movies' rows alone."""
-    rows = db.rows(_MODEL)
-    if not rows:
+def read_model(db: Transaction, matrices: tuple[MatrixName, ...], sources: Ints | None = None) -> Model | None:
+    """Return the stored model with just these matrices filled in, or None if there is no model.
+
+    With `sources`, the matrices have only the rows of those movies.
+    """
+    stored = db.rows(_MODEL)
+    if not stored:
         return None
-    ((packed_figures, blend, known_until, typical_count),) = rows
+    packed_figures, blend, known_until, typical_count = stored[0]
     figures = np.frombuffer(packed_figures, FIGURES)
-    if sources is None:
-        rows = sorted(db.rows(_ALL_LINKS[with_rated_links]))
-    else:
-        rows = sorted(db.rows(_SOME_LINKS[with_rated_links], ids=sources))
-    ids, *matrices = zip(*rows, strict=True) if rows else [()] * len(PackedLinks.__table__.c)
-    numbers = figures["movie"].searchsorted(ids)
-    links, next_links, alike, rated_links = (_unpacked(packed, numbers, len(figures)) for packed in matrices)
-    overall = Totals(figures["count"], figures["total"], figures["squares"]).summed()
-    blend = Blend(**json.loads(blend))
-    return Model(figures, links, next_links, alike, rated_links, overall, blend, known_until, typical_count)
+
+    rows = sorted(db.rows(_select_packed(matrices, sources is not None), ids=sources))
+    numbers = figures["movie"].searchsorted([row[0] for row in rows])
+    unpacked = dict.fromkeys(ALL_MATRICES, Matrix.empty(len(figures)))
+    for position, name in enumerate(matrices, 1):
+        unpacked[name] = _unpacked([row[position] for row in rows], numbers, len(figures))
+
+    return Model(
+        figures=figures,
+        links=unpacked["links"],
+        next_links=unpacked["next_links"],
+        alike=unpacked["alike"],
+        rated_links=unpacked["rated_links"],
+        overall=Totals(figures["count"], figures["total"], figures["squares"]).summed(),
+        blend=Blend(**json.loads(blend)),
+        known_until=known_until,
+        typical_count=typical_count,
+    )
+
+
+@cache
+def _select_packed(matrices: tuple[MatrixName, ...], of_some: bool) -> Select[int]:
+    """Return the query for each movie's id and its rows of these matrices. `of_some` narrows it to bound `ids`."""
+    query = select(PackedLinks.id).add_columns(*(getattr(PackedLinks, name) for name in matrices))
+    return query.where(among_ids(PackedLinks.id)) if of_some else query
 
 
 def read_alike(db: Transaction, movies: Ints) -> dict[int, Vector]:
     """Return the ids and the likeness of the most alike movies, for those of these ids that have any."""
-    model = read_model(db, movies) if len(movies) else None
+    model = read_model(db, ("alike",), movies) if len(movies) else None
     if model is None:
         return {}
     ids = model.movies
@@ -58,11 +80,13 @@ def read_alike(db: Transaction, movies: Ints) -> dict[int, Vector]:
 
 
 def read_blend(db: Transaction) -> Blend:
+    """Return the stored blend, or the first guess if nothing has been fitted."""
     stored = db.scalar(select(PackedModel.blend))
     return Blend(**json.loads(stored)) if stored else Blend.first_guess(trust=0)
 
 
 def _unpacked(rows: Sequence[bytes], numbers: Ints, height: int) -> Matrix:
+    """Return a matrix that has the packed rows at these numbers, and no others."""
     lengths = np.zeros(height, np.int64)
     lengths[numbers] = [len(row) // _LINK.itemsize for row in rows]
     links = np.frombuffer(b"".join(rows), _LINK)
@@ -70,6 +94,7 @@ def _unpacked(rows: Sequence[bytes], numbers: Ints, height: int) -> Matrix:
 
 
 def _packed(links: Matrix) -> list[bytes]:
+    """Return each row of the matrix as bytes."""
     joined = records(_LINK, links.columns, links.values).tobytes()
     starts = (links.starts * _LINK.itemsize).tolist()
     return [joined[start:stop] for start, stop in pairwise(starts)]
@@ -92,7 +117,7 @@ def write_packed(db: Transaction, model: Model) -> None:
     db.execute(
         insert(PackedModel).values(id=1, known_until=model.known_until, blend=blend, figures=model.figures.tobytes())
     )
-    matrices = model.links, model.next_links, model.alike, model.rated_links
+    matrices = [getattr(model, name) for name in ALL_MATRICES]
     rows = zip(model.movies.tolist(), *map(_packed, matrices), strict=True)
     db.insert_rows(PackedLinks.__table__, (row for row in rows if any(row[1:])))
 

@@ -39,7 +39,7 @@ def read_grouped(db: Transaction, query: Select[int, str | None], **parameters: 
 
 def read_close_pairs(db: Transaction, movies: Ints | None = None) -> Records:
     """Return the closely linked pairs among these movies, or among all, by the stored links."""
-    model = read_model(db, movies)
+    model = read_model(db, ("links",), movies)
     return close_pairs(model) if model else NO_PAIRS
 
 
