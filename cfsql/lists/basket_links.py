@@ -12,8 +12,10 @@ from cfsql.method.arrays import slices
 from cfsql.method.baskets import Baskets, fit_basket_links
 from cfsql.method.kernels.matrix import Matrix
 from cfsql.method.ratings import Ratings
+from cfsql.models import BasketLink
 from cfsql.results import Progress
 from cfsql.store import baskets
+from cfsql.store.links import write_links
 from cfsql.store.state import read_state, set_state
 
 _STEP = "Linking baskets"
@@ -67,7 +69,7 @@ def _link(database: Database, progress: Progress) -> None:
         with database.write_batch() as db:
             if read_state(db).basket_clock > clock:
                 return
-            baskets.write_links(db, read.movies, links, part)
+            write_links(db, BasketLink, read.movies, links, part)
             is_last = part == parts[-1]
             rows = len(links.values) if is_last else baskets.UNFINISHED
             set_state(db, basket_clock=clock, basket_lines=read.size, basket_rows=rows)

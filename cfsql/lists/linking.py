@@ -15,6 +15,7 @@ from cfsql.method.kernels.products import Parallel
 from cfsql.method.learning import FEWEST_USERS
 from cfsql.method.model import Model
 from cfsql.method.settings import Settings
+from cfsql.models import MovieLink
 from cfsql.results import Progress
 from cfsql.store import links, rankings, texts
 from cfsql.store.due import links_behind, make_links_due
@@ -46,7 +47,7 @@ def store_model(database: Database, snapshot: Snapshot, model: Model, progress: 
         with database.write_batch() as db:
             if not _claim_links(db, snapshot.clock):
                 return
-            links.write_links(db, model, part)
+            links.write_links(db, MovieLink, model.movies, model.links, part)
     with database.write() as db:
         if _claim_links(db, snapshot.clock):
             links.write_model(db, model)

@@ -3,12 +3,11 @@
 from itertools import chain
 
 import numpy as np
-from sqlalchemy import column, delete, exists, func, insert, select, table, true, union_all
+from sqlalchemy import column, delete, exists, func, insert, select, table, union_all
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
 from cfsql.method.arrays import Ints, Records
-from cfsql.method.kernels.matrix import Matrix
 from cfsql.method.ratings import Ratings, entries
 from cfsql.method.settings import Settings
 from cfsql.models import BasketChange, BasketLink, Event, EventKind, Movie, MovieLink
@@ -69,21 +68,6 @@ def read_baskets(db: Transaction) -> Ratings:
     baskets, columns = np.divmod(np.unique(lines["basket"] * len(movies) + columns), max(len(movies), 1))
     kept = np.bincount(baskets)[baskets] <= LARGEST_BASKET
     return Ratings.of(entries(baskets[kept], movies[columns[kept]], np.ones(kept.sum()), np.nan))
-
-
-def write_links(db: Transaction, movies: Ints, links: Matrix, part: slice) -> None:
-    """Replace the rows of `basket_links` for a range of the movies, and for the ids between them."""
-    from_start = BasketLink.movie_id >= int(movies[part.start]) if part.start else true()
-    before_stop = BasketLink.movie_id < int(movies[part.stop]) if part.stop < len(movies) else true()
-    db.execute(delete(BasketLink).where(from_start, before_stop))
-    some = links.part(part)
-    in_key_order = np.argsort(some.rows * len(movies) + some.columns)
-    columns = {
-        "movie_id": movies[part][some.rows],
-        "linked_movie_id": movies[some.columns[in_key_order]],
-        "weight": some.values[in_key_order],
-    }
-    db.insert_columns(BasketLink.__table__, columns)
 
 
 def linked_movies(db: Transaction, movies: Ints) -> Ints:

@@ -20,7 +20,7 @@ from cfsql.method.blend import Blend
 from cfsql.method.kernels.matrix import Matrix, Vector, row_of
 from cfsql.method.model import FIGURES, Model
 from cfsql.method.ratings import Totals
-from cfsql.models import Movie, MovieLink, PackedLinks, PackedModel, State, Trend
+from cfsql.models import BasketLink, Movie, MovieLink, PackedLinks, PackedModel, State, Trend
 
 _LINK = np.dtype([("movie", "<u4"), ("weight", "<f4")])
 _TYPICAL_COUNT = select(State.scale_typical).scalar_subquery()
@@ -140,18 +140,20 @@ def change_links(db: Transaction, ids: Ints, dropped: Matrix, added: Matrix) -> 
     return len(added.values) - deleted
 
 
-def write_links(db: Transaction, model: Model, part: slice) -> None:
-    """Replace the rows of `movie_links` for a range of the model's movies, and for the ids between them."""
-    ids = model.movies
-    from_start = MovieLink.movie_id >= int(ids[part.start]) if part.start else true()
-    before_stop = MovieLink.movie_id < int(ids[part.stop]) if part.stop < len(ids) else true()
-    db.execute(delete(MovieLink).where(from_start, before_stop))
+def write_links(db: Transaction, table: type[MovieLink | BasketLink], ids: Ints, links: Matrix, part: slice) -> None:
+    """Replace the table's rows for a range of the movies, and for the ids between them.
 
-    links = model.links.part(part)
-    in_key_order = np.argsort(links.rows * len(ids) + links.columns)  # in which they are inserted fastest
+    `ids` has an id for each movie's number, in ascending order.
+    """
+    from_start = table.movie_id >= int(ids[part.start]) if part.start else true()
+    before_stop = table.movie_id < int(ids[part.stop]) if part.stop < len(ids) else true()
+    db.execute(delete(table).where(from_start, before_stop))
+
+    some = links.part(part)
+    in_key_order = np.argsort(some.rows * len(ids) + some.columns)  # in which they are inserted fastest
     columns = {
-        "movie_id": ids[part][links.rows],
-        "linked_movie_id": ids[links.columns[in_key_order]],
-        "weight": links.values[in_key_order],
+        "movie_id": ids[part][some.rows],
+        "linked_movie_id": ids[some.columns[in_key_order]],
+        "weight": some.values[in_key_order],
     }
-    db.insert_columns(MovieLink.__table__, columns)
+    db.insert_columns(table.__table__, columns)
