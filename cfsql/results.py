@@ -23,7 +23,7 @@ class Recommended:
     from_users: list[str]
     """The three neighbors who contribute most."""
     because: str | None = None
-    """The user's own movie that contributes most."""
+    """The user's own movie that contributes most, unless it is hidden."""
     because_title: str | None = None
 
 

@@ -162,6 +162,19 @@ def test_the_reason_is_shown_and_stored_and_goes_with_its_rating(sample):
     assert sample.sql(query)[0] == (None, None)
 
 
+def test_a_hidden_movie_is_no_reason_until_it_is_back(sample):
+    query = "SELECT because_movie_id, because_key, because_title FROM recommendation_details WHERE rank = 1"
+    first = sample.api.recommend(1)[0]
+    stored = sample.sql(query)
+    assert stored == [(int(first.because), first.because, first.because_title)]
+
+    sample.api.hide(first.because)
+    assert sample.sql(query) == [(None, None, None)]
+    assert sample.api.recommend(1)[0] == replace(first, because=None, because_title=None)
+    sample.api.unhide(first.because)
+    assert sample.sql(query) == stored
+
+
 @pytest.mark.parametrize("timed", [True, False])
 def test_trending_is_what_is_rated_lately_or_else_what_is_popular(place, timed):
     rated = [(user, 1, 4, 1e9 + user) for user in range(300)] + [(user, 2, 4, 1.5e9 + user) for user in range(100)]

@@ -19,8 +19,10 @@ def describe_answer(db: Transaction, answer: Answer) -> list[Recommended]:
     named = catalog.describe_movies(db, np.concatenate([places["movie"], places["because"]]))
     movies = named[: len(places)]
     reasons = named[len(places) :]
-    return [
-        Recommended(
+    items = []
+    for place, movie, reason, users in zip(places, movies, reasons, _contributors(db, answer), strict=True):
+        has_reason = place["because"] != place["movie"] and not reason.hidden
+        item = Recommended(
             rank=int(place["rank"]),
             movie=movie.key,
             title=movie.title,
@@ -29,11 +31,11 @@ def describe_answer(db: Transaction, answer: Answer) -> list[Recommended]:
             predicted_rating=float(place["predicted"]),
             source="popular" if place["popular"] else "neighbors",
             from_users=users,
-            because=None if because == movie else because.key,
-            because_title=None if because == movie else because.title,
+            because=reason.key if has_reason else None,
+            because_title=reason.title if has_reason else None,
         )
-        for place, movie, because, users in zip(places, movies, reasons, _contributors(db, answer), strict=True)
-    ]
+        items.append(item)
+    return items
 
 
 def _contributors(db: Transaction, answer: Answer) -> list[list[str]]:

@@ -26,7 +26,7 @@ type TitleMatcher = Callable[[Transaction, str], int | None]
 """Returns the id of the movie whose title the text stands for, or None."""
 _ID_OF_KEY = {table: select(table.id).where(table.key == bindparam("key")) for table in (User, Movie)}
 _USER_KEYS = select(User.id, User.key).where(among_ids(User.id))
-_DESCRIBED = select(Movie.id, Movie.key, Movie.title, Movie.release_date).where(among_ids(Movie.id))
+_DESCRIBED = select(Movie.id, Movie.key, Movie.title, Movie.release_date, Movie.hidden).where(among_ids(Movie.id))
 
 
 class Match(NamedTuple):
@@ -181,7 +181,7 @@ def _is_exact_title(text: str, title: str) -> bool:
 
 
 def describe_movies(db: Transaction, ids: Ints) -> list[Any]:
-    """Return a row for each id, with the movie's `key`, `title` and `release_date`."""
+    """Return a row for each id, with the movie's `key`, `title`, `release_date` and `hidden`."""
     described = {row.id: row for row in db.execute(_DESCRIBED, {"ids": ids})}
     return [described[movie] for movie in ids.tolist()]
 
