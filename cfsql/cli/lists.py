@@ -50,16 +50,7 @@ def recommend(recommender: Recommender, words: tuple[str, ...], rated: tuple[str
     if not as_table():
         show(Recommended, listed)
     elif listed:
-        predicted = "predicted" if any(item.predicted_rating != 1 for item in listed) else None
-        source = "source" if any(item.source == "popular" for item in listed) else None
-        rows = [replace(item, because=item.because_title or item.because) for item in listed]
-        show(
-            Recommended,
-            rows,
-            predicted_rating="rated" if options["again"] else predicted,
-            source=source,
-            because_title=None,
-        )
+        _print_list(listed, again=options["again"])
     elif options["offset"]:
         note(f"The list ends before place {options['offset'] + 1:,}: give a smaller --offset.")
     elif options["again"]:
@@ -69,6 +60,16 @@ def recommend(recommender: Recommender, words: tuple[str, ...], rated: tuple[str
     note_if_unrated(recommender, listed)
     if not listed.stored and not options["again"]:
         note(f"This list was not stored: {listed.not_stored_because}.")
+
+
+def _print_list(listed: list[Recommended], *, again: bool) -> None:
+    """Print a table that has reasons by their titles, and no column that would say the same in every row."""
+    rating_heading = "predicted" if any(item.predicted_rating != 1 for item in listed) else None
+    if again:
+        rating_heading = "rated"
+    source_heading = "source" if any(item.source == "popular" for item in listed) else None
+    rows = [replace(item, because=item.because_title or item.because) for item in listed]
+    show(Recommended, rows, predicted_rating=rating_heading, source=source_heading, because_title=None)
 
 
 @command()

@@ -69,10 +69,11 @@ def explain(
       cfsql explain 1 "Blade Runner"
       cfsql explain "Blade Runner" --rated "Alien=5"
     """
-    *others, movie = sorted(words, key=lambda word: not (rated and is_rating(word)))
+    ratings_first = sorted(words, key=lambda word: not (rated and is_rating(word)))
+    *others, movie = ratings_first
     explanation = recommender.explain(movie=movie, **target_arguments(others, rated), **options)
     if as_table():
-        _tell(explanation, n)
+        _print_explanation(explanation, n)
     else:
         show(Share, explanation.shares)
     if sql:
@@ -80,29 +81,39 @@ def explain(
             remark(line.rstrip())
 
 
-def _tell(about: Explanation, count: int) -> None:
-    whom = "the visitor" if about.user is None else f"user {about.user}"
-    raters = sum(share.user is not None for share in about.shares)
-    echo(f"{named(about.movie, about.title)} scores {about.score:.3f} for {whom}.")
-    echo(f"Of the {counted(about.neighbors, 'user')} with the closest taste, {raters:,} rated it.")
-    echo(f"{whom[0].upper()}{whom[1:]} would rate it about {about.predicted_rating:.1f}.")
-    if about.remark:
-        echo(about.remark)
-    if about.shares:
-        rows: list[list[Any]] = [[_source(s), s.similarity, s.rating, s.contribution] for s in about.shares[:count]]
-        if rest := about.shares[count:]:
-            rows.append([f"{len(rest):,} more", None, None, sum(share.contribution for share in rest)])
-        echo("")
-        print_table(["from", "similarity", "rating", "contribution"], [*rows, ["score", None, None, about.score]])
-        echo("")
-        for share in about.shares[:count]:
-            if share.words:
-                echo(f"{_source(share)} leads here by these words: {', '.join(share.words)}.")
-        echo("A movie is one of their own that leads to this one. A user is a neighbor who rated this one.")
-        echo("A similarity of 1 is the same taste, and 0 is nothing in common.")
+def _print_explanation(explanation: Explanation, count: int) -> None:
+    """Print the score in words, and then its first `count` shares."""
+    whom = "the visitor" if explanation.user is None else f"user {explanation.user}"
+    raters = sum(share.user is not None for share in explanation.shares)
+    echo(f"{named(explanation.movie, explanation.title)} scores {explanation.score:.3f} for {whom}.")
+    echo(f"Of the {counted(explanation.neighbors, 'user')} with the closest taste, {raters:,} rated it.")
+    echo(f"{whom[0].upper()}{whom[1:]} would rate it about {explanation.predicted_rating:.1f}.")
+    if explanation.remark:
+        echo(explanation.remark)
+    if explanation.shares:
+        _print_shares(explanation, count)
+
+
+def _print_shares(explanation: Explanation, count: int) -> None:
+    """Print a table of the first `count` shares and the sum of the rest, and how to read it."""
+    shown = explanation.shares[:count]
+    rest = explanation.shares[count:]
+    rows = [(_source(share), share.similarity, share.rating, share.contribution) for share in shown]
+    if rest:
+        rows.append((f"{len(rest):,} more", None, None, sum(share.contribution for share in rest)))
+    rows.append(("score", None, None, explanation.score))
+    echo("")
+    print_table(["from", "similarity", "rating", "contribution"], rows)
+    echo("")
+    for share in shown:
+        if share.words:
+            echo(f"{_source(share)} leads here by these words: {', '.join(share.words)}.")
+    echo("A movie is one of their own that leads to this one. A user is a neighbor who rated this one.")
+    echo("A similarity of 1 is the same taste, and 0 is nothing in common.")
 
 
 def _source(share: Share) -> str:
+    """Return the name of the movie or the neighbor that a share comes from."""
     if share.movie is not None:
         return named(share.movie, share.title)
     return "popular now" if share.user is None else f"user {share.user}"

@@ -23,6 +23,7 @@ _ROWS_AT_ONCE = 100_000
 
 
 def as_baskets(read: Ratings) -> Baskets:
+    """Return what `read_baskets` read in the form that the fit takes."""
     return Baskets(read.movies, read.matrix.holding(np.ones(read.size, np.float32)))
 
 
@@ -53,6 +54,7 @@ def link_if_missing(database: Database, progress: Progress) -> None:
 
 
 def _are_missing(db: Transaction) -> bool:
+    """Return whether there are baskets to link, and nobody has begun to link them."""
     return read_state(db).basket_rows == 0 and baskets.have_changed_much(db)
 
 

@@ -58,7 +58,7 @@ class Circle(NamedTuple):
     """The aggregate that found them."""
     scale: Scale
     emphasis: Emphasis = frozendict()
-    """On what the target has just picked."""
+    """The extra weight of the movies that the target has just picked."""
 
     @property
     def neighbor_ids(self) -> Ints:
@@ -81,9 +81,15 @@ class Answer(NamedTuple):
     @property
     def places(self) -> Records:
         """The list as LISTED records."""
-        movies, scores, evidence, _ = self.listing
-        lengths = np.array([len(movies)])
-        lists = Lists(lengths, movies, scores, evidence.predicted_ratings, evidence.is_personal, evidence.reasons)
+        listing = self.listing
+        lists = Lists(
+            lengths=np.array([len(listing.movies)]),
+            movies=listing.movies,
+            scores=listing.scores,
+            predicted_ratings=listing.evidence.predicted_ratings,
+            is_personal=listing.evidence.is_personal,
+            reasons=listing.evidence.reasons,
+        )
         return with_ids(lists, self.circle.ratings.users[[self.circle.user]], self.movies)
 
     @property
@@ -115,7 +121,8 @@ def find_circle(db: Transaction, target: Target, settings: Settings) -> Circle:
     theirs = packed.read_ratings(db, neighbors, scale)
     place = theirs["user"].searchsorted(target.id)
     users = np.sort(np.append(neighbors, target.id))
-    ratings = Ratings.of(np.concatenate([theirs[:place], own_entries, theirs[place:]], dtype=ENTRY)).of_users(users)
+    in_user_order = np.concatenate([theirs[:place], own_entries, theirs[place:]], dtype=ENTRY)
+    ratings = Ratings.of(in_user_order).of_users(users)
     rows = users.searchsorted(neighbors).astype(INDEX)
     return Circle(ratings, int(users.searchsorted(target.id)), Vector(rows, best.values), query, scale)
 
@@ -135,6 +142,7 @@ def _own_ratings(db: Transaction, target: Target, scale: Scale) -> Entries:
 def _neighbor_query(
     db: Transaction, target: Target, own: Ratings, rules: NeighborRules, scale: Scale, settings: Settings
 ) -> Query:
+    """Return the aggregate for the target's latest movies. Under fitted scoring each offers a window of raters."""
     compared = own.latest(settings.compared_movies)
     movies = compared.movies[compared.matrix.columns]
     window = None
@@ -159,13 +167,17 @@ def _visitor_place(db: Transaction, movies: Ints) -> int:
 
 def score_movies(db: Transaction, target: Target, movies: Ints, settings: Settings) -> Answer:
     """Return the scores and predictions of these distinct movies, whether or not they could be listed."""
-    answerer = _with_picks(db, _prepare(db, find_circle(db, target, settings), movies, settings), target.cart)
+    circle = find_circle(db, target, settings)
+    answerer = _prepare(db, circle, movies, settings)
+    answerer = _with_picks(db, answerer, target.cart)
     return answerer.answer(answerer.scorer, asked=movies)
 
 
 def recommend(db: Transaction, target: Target, settings: Settings, wanted: rankings.Wanted = None) -> Answer:
     """Return the target's list. `wanted` is a condition on the movies to list."""
-    answerer = _with_picks(db, _prepare(db, find_circle(db, target, settings), _NO_MOVIES, settings), target.cart)
+    circle = find_circle(db, target, settings)
+    answerer = _prepare(db, circle, _NO_MOVIES, settings)
+    answerer = _with_picks(db, answerer, target.cart)
     answer, listable = _best_listable(db, answerer, wanted)
     if len(answer.listed) < settings.list_length:
         answer = _filled_up(db, answerer, answer, listable["movie"], wanted)
@@ -255,6 +267,7 @@ class _Answerer(NamedTuple):
         return answer
 
     def answer(self, scorer: Scorer, asked: Ints = _NO_MOVIES) -> Answer:
+        """Return the list that this scorer makes or, if any ids are `asked` for, the scores of just those."""
         circle = self.circle
         listing = make_list(circle.user, circle.neighbors, self._numbers(asked), scorer, workspace_for(scorer))
         return Answer(circle, scorer, self.movies, listing)
@@ -280,6 +293,7 @@ def _prepare(db: Transaction, circle: Circle, more_movies: Ints, settings: Setti
 
 
 def _unfitted_model(db: Transaction, movies: Ints) -> Model:
+    """Return a model of these movies that has their present totals and no links."""
     scale = read_scale(db)
     overall = Totals(*np.array([scale.count, scale.total, scale.squares]))
     return Model.unfitted(movies, read_totals(db, MOVIES, movies), overall)

@@ -8,8 +8,9 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import cycle, islice
 from operator import methodcaller
-from typing import Any
 from uuid import uuid4
+
+lazy from distributed import Client, Future, LocalCluster
 
 from cfsql.errors import CfsqlError, InputError, UnavailableError, require
 from cfsql.lists.workers import cores
@@ -26,16 +27,21 @@ _IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN
 
 
 class Workers:
-    def __init__(self, client: Any, address: str) -> None:
-        self._client, self._address = client, address
+    """The workers of one Dask scheduler."""
 
-    def parallel(self, work: Callable[[Any, Any], Any], shared: object, items: Iterable[Any]) -> Iterator[Any]:
-        """`work(shared, item)` for each item in order. Each worker gets `shared` once, and only its own items."""
-        items, unfinished, failures = iter(items), deque[Any](), 0
+    def __init__(self, client: Client, address: str) -> None:
+        self._client = client
+        self._address = address
+
+    def parallel[S, T, R](self, work: Callable[[S, T], R], shared: S, items: Iterable[T]) -> Iterator[R]:
+        """Yield `work(shared, item)` for each item in order. Each worker gets `shared` once, and only its own items."""
+        items = iter(items)
+        unfinished: deque[T] = deque()
+        failures = 0
         while failures < _ATTEMPTS:
             self._wait_for_a_worker()
             try:
-                for result in self._attempt(work, shared, unfinished, items):
+                for result in self._attempt(partial(_run_compiled, work, shared), unfinished, items):
                     failures = 0
                     yield result
                 return
@@ -60,54 +66,61 @@ class Workers:
         except CancelledError, OSError:
             raise UnavailableError(f"the Dask scheduler at {self._address} has gone: start it again") from None
 
-    def _attempt(self, work: Any, shared: object, unfinished: deque[Any], items: Iterator[Any]) -> Iterator[Any]:
-        """Give each worker a copy of its own, as Dask's memory manager drops all but one copy of a broadcast."""
-        client = self._client
-        threads = client.nthreads()
-        copies = []
-        for worker, count in threads.items():
-            # Dask would look inside a tuple, so the arguments travel bound to functions.
-            (copy,) = client.scatter([partial(_run_compiled, work, shared)], workers=[worker], hash=False)
-            copies += [copy] * count
-        if not copies:
-            raise CancelledError
+    def _attempt[T, R](self, task: Callable[[T], R], unfinished: deque[T], items: Iterator[T]) -> Iterator[R]:
+        """Yield `task(item)` for the `unfinished` items and then the rest. An item is finished once it is yielded."""
+        copies = self._scatter(task)
         turns = cycle(copies)
-        running: deque[Any] = deque()
+        most_unfinished = _AHEAD_FOR_EACH_THREAD * len(copies)
+        running: deque[Future[R]] = deque()
         while True:
-            unfinished.extend(islice(items, max(0, _AHEAD_FOR_EACH_THREAD * len(copies) - len(unfinished))))
+            unfinished.extend(islice(items, max(0, most_unfinished - len(unfinished))))
             for item in islice(unfinished, len(running), None):
-                running.append(client.submit(methodcaller("__call__", item), next(turns), key=uuid4().hex))
+                running.append(self._client.submit(methodcaller("__call__", item), next(turns), key=uuid4().hex))
             if not running:
                 return
             yield running.popleft().result()
             unfinished.popleft()
 
+    def _scatter(self, task: object) -> list[Future[object]]:
+        """Send the task to each worker, and return a reference to a worker's copy for each of its threads.
 
-def _run_compiled(work: Callable[[Any, Any], Any], shared: object, item: object) -> Any:
+        Dask's memory manager would drop all but one copy of a broadcast.
+        The task is a function that holds its arguments, because Dask would look inside a tuple.
+        """
+        copies = []
+        for worker, threads in self._client.nthreads().items():
+            (copy,) = self._client.scatter([task], workers=[worker], hash=False)
+            copies += [copy] * threads
+        if not copies:
+            raise CancelledError
+        return copies
+
+
+def _run_compiled[S, T, R](work: Callable[[S, T], R], shared: S, item: T) -> R:
     return compile_for(work, shared, item)(shared, item)
 
 
 def _patience() -> float:
-    """Dask's own limit, in seconds, which a cluster that is slow to start can raise."""
+    """Return Dask's own limit in seconds, which a cluster that is slow to start can raise."""
     limit = require("dask.config", "cluster").get("distributed.comm.timeouts.connect")
     return float(require("dask.utils", "cluster").parse_timedelta(limit))
 
 
 @contextmanager
 def connect(address: str, engine: str) -> Iterator[Parallel]:
-    """`address` is a scheduler's, or "local" for a worker process on each core."""
+    """Yield the way to run a job on Dask. `address` is a scheduler's, or "local" for a worker process on each core."""
     if engine == "sql":
         raise InputError("--cluster runs the memory engine: leave out --engine sql")
-    distributed = require("distributed", "cluster")
+    require("distributed", "cluster")
     with ExitStack() as stack:
         # The client logs tracebacks of what it recovers from or raises.
         stack.enter_context(require("distributed.utils", "cluster").silence_logging_cmgr(logging.CRITICAL))
-        scheduler = address
+        scheduler: str | LocalCluster = address
         if address == "local":
             stack.enter_context(require("dask.config", "cluster").set(_KEEP_FREED_MEMORY))
-            scheduler = stack.enter_context(_local_cluster(distributed))
+            scheduler = stack.enter_context(_local_cluster())
         try:
-            client = distributed.Client(scheduler, timeout=min(_CONNECT_SECONDS, _patience()), set_as_default=False)
+            client = Client(scheduler, timeout=min(_CONNECT_SECONDS, _patience()), set_as_default=False)
         except OSError, ValueError:
             raise UnavailableError(
                 f"no Dask scheduler answers at {address}: start one with dask scheduler, or use --cluster local"
@@ -115,9 +128,9 @@ def connect(address: str, engine: str) -> Iterator[Parallel]:
         yield Workers(stack.enter_context(client), address).parallel
 
 
-def _local_cluster(distributed: Any) -> Any:
+def _local_cluster() -> LocalCluster:
     try:
-        return distributed.LocalCluster(
+        return LocalCluster(
             n_workers=cores(),
             threads_per_worker=1,
             host="127.0.0.1",

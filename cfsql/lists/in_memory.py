@@ -49,6 +49,7 @@ class Snapshot(NamedTuple):
 
     @classmethod
     def read(cls, db: Transaction, *, with_words: bool = False) -> Self:
+        """Read all ratings, and `with_words` the catalog too, which only a fit needs."""
         scale = scale_in_force(db)
         ratings = Ratings.of(packed.read_ratings(db, None, scale))
         dismissed = exclusions.read_dismissed(db)
@@ -91,6 +92,7 @@ def lists_in_memory(
 
 
 def _everyone(snapshot: Snapshot, model: Model, close: Records) -> Everyone:
+    """Gather all that the batches of users share. `close` has the PAIR records that a varied list keeps apart."""
     movies = model.movies
     ratings = snapshot.ratings.over(movies)
     totals = snapshot.ratings.movie_totals.looked_up(snapshot.ratings.movies, movies)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cfsql.db.transaction import Transaction
-from cfsql.method.arrays import Ints, find
+from cfsql.method.arrays import Floats, Ints, find
 from cfsql.method.kernels.matrix import Matrix, row_of
 from cfsql.method.model import Model
 from cfsql.method.terms import likeness_shares, thinness
@@ -14,7 +14,7 @@ WORDS_SHOWN = 4
 
 
 def words_behind(db: Transaction, sources: Ints, target: int) -> dict[int, list[str]]:
-    """Return for the ids of those sources that words link to the target the weightiest of those words."""
+    """Return the weightiest words behind each source's link to the target. Sources without any are left out."""
     model = _model_around(db, np.append(sources, target))
     if model is None:
         return {}
@@ -44,7 +44,7 @@ def _model_around(db: Transaction, movies: Ints) -> Model | None:
 
 
 def _alike_pairs(model: Model, sources: Ints, target: int) -> dict[int, tuple[int, int]]:
-    """Return for each source that words link to the target the two movies whose likeness does most for that link.
+    """Return the two movies whose likeness does most for each source's link to the target, where words made it.
 
     They are the source and the target if those are alike. Otherwise one is a third, on a path of `terms.py`.
     A link that ratings made has no such pair, unless the two are alike and one has few ratings.
@@ -74,5 +74,6 @@ def _alike_pairs(model: Model, sources: Ints, target: int) -> dict[int, tuple[in
     return pairs
 
 
-def _whole_row(matrix: Matrix, row: int) -> np.ndarray:
+def _whole_row(matrix: Matrix, row: int) -> Floats:
+    """Return a row of a square matrix with a cell for every column."""
     return np.bincount(*row_of(matrix, row), minlength=matrix.height)

@@ -52,6 +52,7 @@ def link_new_titles(database: Database, progress: Progress) -> None:
 
 
 def _store(db: Transaction, relinked: Relinked, words: Words, changed: Ints) -> None:
+    """Store the changed links and words, and make the lists due that the `changed` movies may enter or leave."""
     model = relinked.model
     more_rows = links.change_links(db, model.movies, relinked.dropped, relinked.added)
     links.write_packed(db, model)

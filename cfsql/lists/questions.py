@@ -14,6 +14,7 @@ from cfsql.store import catalog, exclusions, rankings
 
 
 def neighbors(db: Transaction, user: Key, settings: Settings) -> list[Neighbor]:
+    """Return the user's neighbors, the most similar first, each with the number of movies that both rated."""
     circle = find_circle(db, Target(catalog.user_id(db, user)), settings)
     ratings = circle.ratings.matrix
     is_shared = np.isin(ratings.columns, row_of(ratings, circle.user).indexes)
@@ -24,6 +25,7 @@ def neighbors(db: Transaction, user: Key, settings: Settings) -> list[Neighbor]:
 
 
 def predict(db: Transaction, user: Key, movies: object, settings: Settings) -> list[Prediction]:
+    """Return the rating that the user would give each of these movies, in the order in which they were given."""
     target = Target(catalog.user_id(db, user))
     asked, places = np.unique(catalog.movie_ids(db, movies), return_inverse=True)
     evidence = score_movies(db, target, asked, settings).listing.evidence
@@ -35,6 +37,7 @@ def predict(db: Transaction, user: Key, movies: object, settings: Settings) -> l
 
 
 def explain(db: Transaction, target: Target, movie: Key, settings: Settings) -> Explanation:
+    """Return the movie's score for the target, split into shares, and the query that found the neighbors."""
     asked = catalog.movie_ids(db, key_of(movie))
     answer = score_movies(db, target, asked, settings)
     score = float(answer.listing.scores[0])
@@ -58,6 +61,7 @@ def explain(db: Transaction, target: Target, movie: Key, settings: Settings) -> 
 
 
 def _why_not_listed(db: Transaction, target: Target, movie: int, answer: Answer, has_shares: bool) -> str | None:
+    """Return why the movie cannot get a place by its score, or None if it can."""
     ratings = answer.circle.ratings
     score = answer.listing.scores[0]
     if movie in exclusions.read_dismissed(db, np.array([target.id]))["movie"]:

@@ -31,16 +31,24 @@ from cfsql.store.state import read_settings, read_state
 from cfsql.store.statistics import read_scale
 lazy from cfsql.lists.cluster import connect
 
+_RATINGS_LIKE_AN_ANSWER = 30_000
+"""Reading this many ratings takes about as long as one fitted answer by SQL."""
+_FEWEST_FOR_MEMORY = 5
+_MOST_PLAIN_ANSWERS = 10
+
 
 class _Job(NamedTuple):
-    """What is due. It has a `snapshot` if it needs all the ratings, and a `model` if it goes by the stored links."""
+    """What one refresh has to do."""
 
     users: Ints
-    links: bool
-    similar: bool
+    """Those whose lists are due."""
+    fits_links: bool
+    fills_similar: bool
     engine: str
     snapshot: Snapshot | None
+    """All ratings, if any step needs them."""
     model: Model | None
+    """The stored model, if lists are made in memory without a new fit."""
 
 
 def refresh(
@@ -49,66 +57,83 @@ def refresh(
     """Recompute what is due or, for `everyone`, all. `address` is that of a Dask scheduler."""
     started = time.perf_counter()
     with nullcontext() if address is None else connect(address, engine) as cluster:
-        if not everyone:
+        if cluster:
+            engine = "memory"
+        if everyone:
+            job = _check_and_plan(database, similar, engine)
+        else:
             link_new_titles(database, progress)
-        with ThreadPoolExecutor(1) as beside:
-            repaired = beside.submit(repair.check_and_repair, database) if everyone else None
-            job = _plan(database, everyone, similar, "memory" if address else engine)
-        if repaired and repaired.result():
-            job = _plan(database, everyone, similar, job.engine)
+            job = _plan(database, False, similar, engine)
 
         parallel = cluster or (job.snapshot.parallel(len(job.users)) if job.snapshot else in_turn)
         stored = _refresh_lists(database, job, parallel, progress)
         movies = 0
-        if job.snapshot and job.similar:
+        if job.snapshot and job.fills_similar:
             movies = refresh_similar(database, job.snapshot, job.engine, parallel, progress)
     refresh_basket_links(database, everyone, progress)
     return RefreshSummary(stored, round(time.perf_counter() - started, 3), job.engine, movies)
 
 
+def _check_and_plan(database: Database, similar: bool, engine: str) -> _Job:
+    """Plan to recompute all, while another thread checks the stored sums. If it repairs any, plan again."""
+    with ThreadPoolExecutor(1) as beside:
+        repaired = beside.submit(repair.check_and_repair, database)
+        job = _plan(database, True, similar, engine)
+    return _plan(database, True, similar, engine) if repaired.result() else job
+
+
 def _plan(database: Database, everyone: bool, similar: bool, engine: str) -> _Job:
+    """Apply the change log, store the popular movies, and read all that the due work needs from one snapshot."""
     with database.write() as db:
         summing.apply_changes(db)
-        relinking = everyone or due.links_are_due(db)
-        if relinking:
+        fits_links = everyone or due.links_are_due(db)
+        if fits_links:
             due.make_links_due(db)
         rankings.store_popular(db)
-        similar = similar or due.similar_is_due(db)
+        fills_similar = similar or due.similar_is_due(db)
+
     with database.read() as db:
         users = db.ids(due.due_users(db).order_by(User.id))
+        needs_all_ratings = fits_links or fills_similar
         if engine == "auto":
-            engine = "memory" if relinking or similar or _are_many(db, len(users)) else "sql"
-        in_memory = engine == "memory" and len(users) > 0
-        snapshot = Snapshot.read(db, with_words=relinking) if relinking or similar or in_memory else None
+            engine = "memory" if needs_all_ratings or _are_many(db, len(users)) else "sql"
+        lists_are_in_memory = engine == "memory" and len(users) > 0
+        snapshot = None
         model = None
-        if snapshot and in_memory and not relinking:
-            snapshot = snapshot._replace(clock=due.clock_for_lists(db))
-            model = links.read_model(db, links.FOR_SCORING)
-    return _Job(users, relinking, similar, engine, snapshot, model)
+        if needs_all_ratings or lists_are_in_memory:
+            snapshot = Snapshot.read(db, with_words=fits_links)
+            if lists_are_in_memory and not fits_links:
+                snapshot = snapshot._replace(clock=due.clock_for_lists(db))
+                model = links.read_model(db, links.FOR_SCORING)
+    return _Job(users, fits_links, fills_similar, engine, snapshot, model)
 
 
 def _are_many(db: Transaction, users: int) -> bool:
-    """Whether reading all ratings is faster than asking for each user. Only a fitted answer has a bounded cost."""
-    return users > (5 + read_scale(db).count / 30_000 if read_settings(db).fitted else 10)
+    """Return whether reading all ratings is faster than running the aggregate for each of so many users."""
+    if not read_settings(db).fitted:  # then an answer's cost grows with the ratings too
+        return users > _MOST_PLAIN_ANSWERS
+    return users > _FEWEST_FOR_MEMORY + read_scale(db).count / _RATINGS_LIKE_AN_ANSWER
 
 
 def _refresh_lists(database: Database, job: _Job, parallel: Parallel, progress: Progress) -> int:
     """Store the links if they are due, and the lists. Return how many lists were stored."""
     snapshot = job.snapshot
     model = job.model
-    if snapshot and job.links:
+    if snapshot and job.fits_links:
         progress("Linking", 0, None)
         model = linking.fit(snapshot, "date", parallel)
-    lists = _lists_by_sql(database, job.users)
     if snapshot and job.engine == "memory" and len(job.users):
         lists = lists_in_memory(snapshot, model, job.users, parallel)
         lists = chain([next(lists)], lists)  # the work begins, so that it goes on while the links are stored
-    if snapshot and model and job.links:
+    else:
+        lists = _lists_by_sql(database, job.users)
+    if snapshot and model and job.fits_links:
         linking.store_model(database, snapshot, model, progress)
     return store_many(database, lists, len(job.users), progress)
 
 
 def _lists_by_sql(database: Database, users: Ints) -> Iterator[UserLists]:
+    """Yield these users' lists in batches, each from a snapshot of its own."""
     for batch in batches(users, by_sql.SQL_BATCH):
         with database.read() as db:
             settings = read_settings(db)
@@ -120,20 +145,25 @@ def _lists_by_sql(database: Database, users: Ints) -> Iterator[UserLists]:
 def watch(
     database: Database, refresh: Callable[[bool], RefreshSummary], interval: float, stop: Event
 ) -> Iterator[RefreshSummary | UnavailableError]:
-    """Call `refresh(first)` whenever there is work. An outage is reported once, and then waited out."""
-    first = True
-    down = False
+    """Call `refresh(is_first)` whenever there is work. An outage is reported once, and then waited out."""
+    is_first = True
+    is_down = False
     while not stop.is_set():
         try:
-            with database.read() as db:
-                has_work = first or read_state(db).logged or texts.count_changed(db)
-                has_work = has_work or db.rows(due.due_users(db).limit(1))
-                has_work = has_work or baskets.have_changed_much(db)
-            if has_work:
-                yield refresh(first)
-            first = down = False
+            if is_first or _has_work(database):
+                yield refresh(is_first)
+            is_first = False
+            is_down = False
         except UnavailableError as error:
-            if not down:
+            if not is_down:
                 yield error
-            down = True
+            is_down = True
         stop.wait(interval)
+
+
+def _has_work(database: Database) -> bool:
+    """Return whether the change log holds anything, or new titles, lists or the links of baskets are due."""
+    with database.read() as db:
+        if read_state(db).logged or texts.count_changed(db):
+            return True
+        return bool(db.rows(due.due_users(db).limit(1))) or baskets.have_changed_much(db)

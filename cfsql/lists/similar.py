@@ -33,6 +33,7 @@ from cfsql.store.statistics import MOVIES, read_totals, scale_for_sums
 from cfsql.sums.aggregate import aggregate, read_candidates
 
 _MOVIES_AT_ONCE = 256
+_NO_ROW = Vector(np.empty(0, np.int64), np.empty(0))
 
 
 class _Batch(NamedTuple):
@@ -51,19 +52,10 @@ def find_similar(db: Transaction, movies: Ints, settings: Settings, wanted: rank
     db.prefer_indexes()
     movies = np.unique(movies)
     wanted = outside_groups_of(db, movies, wanted)
-    scale = scale_for_sums(db)
-    rules = NeighborRules.of(settings, scale)
-    totals = read_totals(db, MOVIES, movies)
-    alike = links.read_alike(db, movies[thinness(totals.count) > 0]) if settings.similarity == AUTO else {}
-    rows = []
-    for place, movie in enumerate(movies.tolist()):
-        candidates = read_candidates(db, aggregate(MOVIES, movie, rules.sums_needed(), scale), MOVIES)
-        values = similarities(candidates.co_rated, totals_at(totals, place), candidates.totals, rules).clip(0)
-        row = Vector(candidates.ids, values)
-        rows.append(mixed(row, alike[movie], totals.count[place]) if movie in alike else row)
-    found, numbers = distinct(np.concatenate([row.indexes for row in rows]))
-    known_movies = int(np.sum((totals.count > 0) | np.isin(movies, list(alike))))
-    means = np.bincount(numbers, np.concatenate([row.values for row in rows])) / max(known_movies, 1)
+    rows = _similarity_rows(db, movies, settings)
+    found, numbers = distinct(np.concatenate([_NO_ROW.indexes, *(row.indexes for row in rows)]))
+    sums = np.bincount(numbers, np.concatenate([_NO_ROW.values, *(row.values for row in rows)]))
+    means = sums / max(len(rows), 1)
     listable = np.isin(found, rankings.listable(db, wanted, found)) & ~np.isin(found, movies)
 
     def most_similar(count: int) -> Records:
@@ -73,13 +65,33 @@ def find_similar(db: Transaction, movies: Ints, settings: Settings, wanted: rank
     return pick_from(db, most_similar, settings.k, settings)
 
 
+def _similarity_rows(db: Transaction, movies: Ints, settings: Settings) -> list[Vector]:
+    """Return the ids of other movies with their similarities, for each of these that has ratings or words."""
+    scale = scale_for_sums(db)
+    rules = NeighborRules.of(settings, scale)
+    totals = read_totals(db, MOVIES, movies)
+    alike = links.read_alike(db, movies[thinness(totals.count) > 0]) if settings.similarity == AUTO else {}
+    rows = []
+    for place, movie in enumerate(movies.tolist()):
+        raters = totals.count[place]
+        candidates = read_candidates(db, aggregate(MOVIES, movie, rules.sums_needed(), scale), MOVIES)
+        values = similarities(candidates.co_rated, totals_at(totals, place), candidates.totals, rules)
+        by_ratings = Vector(candidates.ids, values.clip(0))
+        if movie in alike:
+            rows.append(mixed(by_ratings, alike[movie], raters))
+        elif raters:
+            rows.append(by_ratings)
+    return rows
+
+
 def refresh_similar(database: Database, snapshot: Snapshot, engine: str, parallel: Parallel, progress: Progress) -> int:
     """Fill `similar_movies`, and return for how many movies."""
     settings = snapshot.settings.for_similar_movies(snapshot.settings.list_length)
     with database.read() as db:
         model = links.read_model(db, ("alike",)) if settings.similarity == AUTO else None
         known = db.ids(select(Movie.id))
-    with_words = np.intersect1d(model.movies[model.alike.lengths > 0] if model else known[:0], known)
+    have_alike = model.movies[model.alike.lengths > 0] if model else np.empty(0, np.int64)
+    with_words = np.intersect1d(have_alike, known)
     movies = np.union1d(snapshot.ratings.movies, with_words)
     if engine == "memory":
         computed = _in_memory(database, snapshot, model, movies, settings, parallel)
@@ -112,6 +124,7 @@ def refresh_similar_of(database: Database, movies: Ints) -> None:
 
 
 def _by_sql(database: Database, movies: Ints, settings: Settings) -> Iterator[_Batch]:
+    """Yield the similar movies of these movies, with one aggregate for each."""
     for batch in batches(movies, SQL_BATCH):
         with database.read() as db:
             rows = [find_similar(db, movie, settings) for movie in batch[:, None]]
@@ -122,7 +135,7 @@ def _by_sql(database: Database, movies: Ints, settings: Settings) -> Iterator[_B
 def _in_memory(
     database: Database, snapshot: Snapshot, model: Model | None, movies: Ints, settings: Settings, parallel: Parallel
 ) -> Iterator[_Batch]:
-    """Without a `model`, no movie goes by its words."""
+    """Yield the similar movies of these movies from a snapshot. Without a `model`, none goes by its words."""
     ratings = snapshot.ratings
     model = model.including(ratings.movies) if model else None
     ids = model.movies if model else ratings.movies

@@ -1,7 +1,7 @@
 """Storing lists that were computed from an earlier snapshot, while others keep writing."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from sqlalchemy import BigInteger, bindparam, delete, exists, func, select, update
@@ -18,7 +18,11 @@ from cfsql.results import Progress
 from cfsql.store.exclusions import drop_excluded
 from cfsql.store.state import read_state
 
+_PAUSES = (0, 0.01, 0.05)
+"""The seconds before each try to store one list."""
+_LARGE_SHARE = 1 / 8
 _COLUMNS = {"user_id": "user", "rank": "rank", "movie_id": "movie", "score": "score", "predicted_rating": "predicted"}
+"""The field of LISTED for each column of `recommendations`."""
 _CLOCK = bindparam("clock", type_=BigInteger)
 _LOCK_OUTDATED = (
     select(User.id)
@@ -32,8 +36,9 @@ _MARK_LISTED = update(User).where(among_ids(User.id)).values(listed_clock=_CLOCK
 
 
 def store_lists(db: Transaction, users: Ints, places: Records, clock: int) -> int:
-    """Return how many were stored. A newer list is kept, and a user without ratings gets none.
+    """Replace these users' lists by LISTED records from a snapshot at `clock`, and return how many were stored.
 
+    A newer list is kept, and a user without ratings gets none.
     It never waits for a user: one whom another client is writing is left out, and so stays due.
     """
     users = db.ids(_LOCK_OUTDATED, ids=users, clock=clock)
@@ -48,25 +53,27 @@ def store_lists(db: Transaction, users: Ints, places: Records, clock: int) -> in
 
 
 def _insert_places(db: Transaction, places: Records) -> None:
+    """Insert LISTED records in three parts, so that each has one source, and either reasons or none."""
     now = round(time.time(), 3)
-    has_reason = places["because"] != places["movie"]
-    for rows, source, fields in (
-        (places[has_reason], "neighbors", _COLUMNS | {"because_movie_id": "because"}),
-        (places[~has_reason & ~places["popular"]], "neighbors", _COLUMNS),
-        (places[places["popular"]], "popular", _COLUMNS),
-    ):
+
+    def insert(rows: Records, source: str, fields: Mapping[str, str]) -> None:
         if len(rows):
             columns = {name: rows[field] for name, field in fields.items()}
             db.insert_columns(Recommendation.__table__, {**columns, "source": source, "computed_at": now})
 
+    has_reason = places["because"] != places["movie"]
+    insert(places[has_reason], "neighbors", _COLUMNS | {"because_movie_id": "because"})
+    insert(places[~has_reason & ~places["popular"]], "neighbors", _COLUMNS)
+    insert(places[places["popular"]], "popular", _COLUMNS)
 
-def store_one(database: Database, user: int, listed: Records, clock: int) -> str | None:
-    """Without holding up the user's answer. Return why it was not stored, if it was not."""
+
+def store_one(database: Database, user: int, places: Records, clock: int) -> str | None:
+    """Store one user's list if that takes no long wait. Return why it was not stored, or None if it was."""
     try:
-        for pause in (0, 0.01, 0.05):
+        for pause in _PAUSES:
             time.sleep(pause)
             with database.write(wait=False) as db:
-                if store_lists(db, np.array([user]), listed, clock):
+                if store_lists(db, np.array([user]), places, clock):
                     return None
     except UnavailableError:
         return "another client holds the database"
@@ -76,21 +83,24 @@ def store_one(database: Database, user: int, listed: Records, clock: int) -> str
 
 
 def store_many(database: Database, batches: Iterable[UserLists], total: int, progress: Progress) -> int:
-    """For a large share of the users on SQLite, building the index anew is far faster than keeping it up.
+    """Store the lists of `total` users, each batch in a transaction of its own. Return how many were stored.
 
-    After an interruption only hiding is slower, until the next refresh.
+    For a large share of the users on SQLite, building the index on the movies anew is far faster than keeping it up.
+    If the run is interrupted without that index, only hiding is slower, until the next refresh.
     """
     with database.write() as db:
-        if db.dialect == "sqlite" and total > db.execute(select(func.count(User.id))).scalar_one() / 8:
+        is_sqlite = db.dialect == "sqlite"
+        if is_sqlite and total > _LARGE_SHARE * db.execute(select(func.count(User.id))).scalar_one():
             db.sql(f"DROP INDEX IF EXISTS {LISTS_INDEX}")
-    stored = done = 0
+    stored = 0
+    done = 0
     progress("Refreshing", 0, total)
     for batch in batches:
         with database.write_batch() as db:
-            stored += store_lists(db, *batch)
+            stored += store_lists(db, batch.users, batch.places, batch.clock)
         done += len(batch.users)
         progress("Refreshing", done, total)
-    if db.dialect == "sqlite":
+    if is_sqlite:
         with database.write() as db:
             db.sql(f"CREATE INDEX IF NOT EXISTS {LISTS_INDEX} ON recommendations (movie_id)")
     return stored

@@ -40,12 +40,13 @@ def compact_changes(db: Transaction) -> None:
 
 
 def have_changed_much(db: Transaction) -> bool:
+    """Return whether the lines that changed since the links were fitted reach `DRIFT` of all."""
     state = read_state(db)
     return bool(clock(db) - state.basket_clock >= max(DRIFT * state.basket_lines, 1))
 
 
 def links_are_due(db: Transaction) -> bool:
-    """Whether the baskets have changed much, or the links are unfinished or were deleted."""
+    """Return whether the baskets have changed much, or the links are unfinished or were deleted."""
     return have_changed_much(db) or db.scalar(select(func.count(BasketLink.weight))) != read_state(db).basket_rows
 
 
@@ -54,20 +55,29 @@ def read_baskets(db: Transaction) -> Ratings:
 
     They hold the purchases or, if no purchase has a basket, all events that are no dislikes.
     """
+    lines = _read_lines(db)
+    movies, movie_numbers = np.unique(lines["movie"], return_inverse=True)
+    distinct_pairs = np.unique(lines["basket"] * len(movies) + movie_numbers)
+    baskets, movie_numbers = np.divmod(distinct_pairs, max(len(movies), 1))
+    kept = np.bincount(baskets)[baskets] <= LARGEST_BASKET
+    return Ratings.of(entries(baskets[kept], movies[movie_numbers[kept]], np.ones(kept.sum()), np.nan))
+
+
+def _read_lines(db: Transaction) -> Records:
+    """Return the latest lines that count, each as its basket's number and its movie's id."""
     in_basket = Event.basket.is_not(None) & (Event.quantity > 0)
     has_purchases = db.scalar(select(exists().where(in_basket, Event.kind.in_(_PURCHASE_KINDS))))
-    query = select(Event.user_id, Event.basket, Event.movie_id)
-    query = query.where(in_basket, Event.kind.in_(_PURCHASE_KINDS if has_purchases else _OTHER_KINDS))
-    query = query.order_by(Event.happened_at.desc().nulls_last(), Event.basket.desc(), Event.user_id.nulls_last())
+    query = (
+        select(Event.user_id, Event.basket, Event.movie_id)
+        .where(in_basket, Event.kind.in_(_PURCHASE_KINDS if has_purchases else _OTHER_KINDS))
+        .order_by(Event.happened_at.desc().nulls_last(), Event.basket.desc(), Event.user_id.nulls_last())
+        .limit(MOST_LINES)
+    )
     numbers: dict[tuple[int | None, str | None], int] = {}  # some shops number each customer's orders from 1
-    with db.execute(query.limit(MOST_LINES).execution_options(yield_per=50_000)) as result:
+    with db.execute(query.execution_options(yield_per=50_000)) as result:
         rows = chain.from_iterable(result.partitions())
         numbered = ((numbers.setdefault((user, basket), len(numbers)), movie) for user, basket, movie in rows)
-        lines = np.fromiter(numbered, [("basket", np.int64), ("movie", np.int64)])
-    movies, columns = np.unique(lines["movie"], return_inverse=True)
-    baskets, columns = np.divmod(np.unique(lines["basket"] * len(movies) + columns), max(len(movies), 1))
-    kept = np.bincount(baskets)[baskets] <= LARGEST_BASKET
-    return Ratings.of(entries(baskets[kept], movies[columns[kept]], np.ones(kept.sum()), np.nan))
+        return np.fromiter(numbered, [("basket", np.int64), ("movie", np.int64)])
 
 
 def linked_movies(db: Transaction, movies: Ints) -> Ints:

@@ -1,12 +1,11 @@
 """Rankings of movies that need no neighbors: popular, trending, and to have again."""
 
-from typing import Any
-
 import numpy as np
 from sqlalchemy import (
     ColumnElement,
     Integer,
     Select,
+    Subquery,
     cast,
     column,
     delete,
@@ -31,35 +30,49 @@ from cfsql.store.statistics import MOVIES, current, read_scale
 type Wanted = ColumnElement[bool] | None
 """A condition on the movies to list."""
 SCORED = np.dtype([("movie", "i8"), ("score", "f8")])
+"""A movie's id with its score."""
 STORED_LENGTH = 100
 YEAR = func.coalesce(Movie.year, cast(extract("year", Movie.release_date), Integer))
+_HAS_TITLE = Movie.title.is_not(None)
 _REPEATS = table("repeat_recommendations", column("user_id"), column("movie_id"), column("score"))
 
 
 def popular(db: Transaction, scale: Scale, count: int, wanted: Wanted = None, *, trending: bool = False) -> Records:
-    """The most popular movies and their popularity. Wanted movies that nobody rated come last.
+    """Return SCORED records of the most popular movies or, with `trending`, of those with most recent interest.
 
-    With `trending`, and where the ratings have times, they go by their share of the recent interest.
-    Until anything is rated, they are the newest movies that have a title or are wanted, with a popularity of 0.
-    Those also fill up a short trending list, which is what a young site shows its visitors.
+    Movies that nobody has rated, with a score of 0, fill up a filtered list and a trending one.
+    Until anything is rated, the list is of the newest movies.
     """
     if not scale.count:
-        return _newest(db, count, Movie.title.is_not(None) if wanted is None else wanted)
-    now = current(db, MOVIES).c
-    scores = [scale.popularity(now)]
-    if trending and db.scalar(select(exists(Trend.id.label("any")))):
-        scores.insert(0, func.coalesce(select(Trend.recent).where(Trend.id == now.id).scalar_subquery(), 0))
-    query = select(now.id, scores[0]).order_by(*(score.desc() for score in scores), now.id).limit(count)
-    if scale.counts:  # a movie whose dislikes outweigh the rest is not popular, however many it has
-        query = query.where(now.total > 0)
-    found = db.array(query.where(_listable(wanted).where(Movie.id == now.id).exists()), SCORED)
-    if trending and wanted is None and len(found) < count:
-        is_unrated = Movie.id.not_in(select(now.id))
-        return np.r_[found, _newest(db, count - len(found), Movie.title.is_not(None) & is_unrated)]
-    if wanted is None or len(found) == count:
+        return _newest(db, count, _HAS_TITLE if wanted is None else wanted)
+    stats = current(db, MOVIES)
+    found = db.array(_by_popularity(db, stats, scale, wanted, trending).limit(count), SCORED)
+    free_places = count - len(found)
+    if not free_places:
         return found
-    unrated = _listable(wanted).add_columns(literal(0)).where(~among(Movie.id, found["movie"]))
-    return np.r_[found, db.array(unrated.order_by(Movie.id).limit(count - len(found)), SCORED)]
+    if wanted is not None:
+        others = _listable(wanted).add_columns(literal(0)).where(~among(Movie.id, found["movie"]))
+        return np.concatenate([found, db.array(others.order_by(Movie.id).limit(free_places), SCORED)])
+    if trending:
+        is_unrated = Movie.id.not_in(select(stats.c.id))
+        return np.concatenate([found, _newest(db, free_places, _HAS_TITLE & is_unrated)])
+    return found
+
+
+def _by_popularity(
+    db: Transaction, stats: Subquery, scale: Scale, wanted: Wanted, trending: bool
+) -> Select[int, float]:
+    """Return the query for the wanted movies that have ratings, with their scores, the best first."""
+    movie = stats.c.id
+    popularity = scale.popularity(stats.c)
+    if trending and db.scalar(select(exists(Trend.id.label("any")))):
+        recent = func.coalesce(select(Trend.recent).where(Trend.id == movie).scalar_subquery(), 0)
+        query = select(movie, recent).order_by(recent.desc(), popularity.desc(), movie)
+    else:
+        query = select(movie, popularity).order_by(popularity.desc(), movie)
+    if scale.counts:  # a movie whose dislikes outweigh the rest is not popular, however many it has
+        query = query.where(stats.c.total > 0)
+    return query.where(_listable(wanted).where(Movie.id == movie).exists())
 
 
 def _newest(db: Transaction, count: int, wanted: Wanted) -> Records:
@@ -86,19 +99,21 @@ def store_popular(db: Transaction) -> None:
 
 
 def repeats(db: Transaction, user: int, cart: Ints, count: int, wanted: Wanted) -> Records:
+    """Return SCORED records of what the user is most likely to want again, apart from what is in the cart."""
     query = _listable(wanted).add_columns(_REPEATS.c.score).join(_REPEATS, _REPEATS.c.movie_id == Movie.id)
     query = query.where(_REPEATS.c.user_id == user, ~among(Movie.id, cart))
     return db.array(query.order_by(_REPEATS.c.score.desc(), Movie.id).limit(count), SCORED)
 
 
 def listable(db: Transaction, wanted: Wanted = None, ids: Ints | None = None) -> Ints:
-    """Those of these, or of all, that are neither hidden, deleted nor unwanted."""
+    """Return those of these ids, or of all, whose movies are neither hidden, deleted nor unwanted."""
     return db.ids(_listable(wanted).where(among(Movie.id, ids)))
 
 
 def is_listable(wanted: Wanted) -> ColumnElement[bool]:
+    """Return the SQL condition that a movie is wanted and not hidden."""
     return ~Movie.hidden if wanted is None else ~Movie.hidden & wanted
 
 
-def _listable(wanted: Wanted) -> Select[Any]:
+def _listable(wanted: Wanted) -> Select[int]:
     return select(Movie.id).where(is_listable(wanted))
