@@ -1,6 +1,6 @@
-"""The time of each command as a whole process, and of each API method and documented query in a warm one.
+"""The time of every command, API method, endpoint and documented query, with a column for each data set and database.
 
-To time another checkout's API, put it on PYTHONPATH. What it lacks is shown as failed.
+A command is a whole process, and the rest run in a warm one. It needs the serve extra and psutil.
 """
 
 import argparse
@@ -9,157 +9,311 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from itertools import cycle, product
+from itertools import product
 from pathlib import Path
 from statistics import median
 
 import generate
 import sqlalchemy as sa
 from contenders import cfsql_command
-from measure import best, measure
+from measure import measure
 from report import print_table
 from scratch import Database, scratch_database
+from serving import get, serving
 
 import cfsql
 
-type Step = tuple[str, Callable[[], str]]
+type Timing = Callable[[], float]
+"""Runs something, and returns its seconds."""
+type Step = tuple[str, Timing]
 
 DOCS = Path(__file__).parent.parent / "docs"
-UNBOUNDED = """SELECT theirs.user_id, count(*), sum(mine.rating), sum(theirs.rating), sum(mine.rating * theirs.rating)
-    FROM ratings AS mine JOIN ratings AS theirs ON theirs.movie_id = mine.movie_id
-    WHERE mine.user_id = {0} AND theirs.user_id != {0} GROUP BY theirs.user_id"""
-"""What every answer ran in release 0.1.0."""
-VIEW = "SELECT movie_id, score FROM {} WHERE user_id = {} ORDER BY score DESC LIMIT 10"
-CART = """SELECT linked_movie_id, sum(weight) AS score FROM movie_links
-    WHERE movie_id IN {0} AND linked_movie_id NOT IN {0} GROUP BY linked_movie_id ORDER BY score DESC LIMIT 10"""
+SECONDS_FOR_A_STEP = 2
+IMPORTS = "import sqlalchemy.orm, click, numpy"
+GENRES = 20
+TAGS = 500
 
 
-def warm(call: Callable[[], object], repeat: int) -> str:
-    """The median. It stops repeating after two seconds."""
-    seconds: list[float] = []
-    while len(seconds) < repeat and sum(seconds) < 2:
+@dataclass(frozen=True)
+class Site:
+    """A database with ratings, and the ids that the questions are about."""
+
+    database: Database
+    user: int
+    """One with the mean number of ratings."""
+    heaviest_user: int
+    light_users: list[int]
+    movies: list[int]
+    """All of them, the most rated first."""
+    rating: float
+    """One that is on the scale."""
+
+    @classmethod
+    def read(cls, database: Database) -> Site:
+        counting = "SELECT {0}, count(*) FROM ratings GROUP BY {0} ORDER BY count(*) DESC, {0}"
+        with database.connect() as connection:
+            users = dict(connection.execute(sa.text(counting.format("user_id"))).all())
+            movies = connection.scalars(sa.text(counting.format("movie_id"))).all()
+            rating = connection.scalar(sa.text("SELECT max(rating) FROM ratings"))
+        mean = sum(users.values()) / len(users)
+        typical = min(users, key=lambda user: abs(users[user] - mean))
+        heaviest_first = list(users)
+        return cls(database, typical, heaviest_first[0], heaviest_first[-10:], list(movies), rating)
+
+    @property
+    def cart(self) -> list[int]:
+        """A bestseller, a well-known movie and a little-known one."""
+        return [self.movies[5], self.movies[50], self.movies[len(self.movies) // 4]]
+
+
+def in_process(call: Callable[..., object], *arguments: object, **named: object) -> Timing:
+    def timing() -> float:
         started = time.perf_counter()
-        call()
-        seconds.append(time.perf_counter() - started)
-    return f"{median(seconds) * 1000:,.{1 if median(seconds) > 0.001 else 2}f} ms"
+        call(*arguments, **named)
+        return time.perf_counter() - started
+
+    return timing
 
 
-def cold(command: list[object], repeat: int = 1) -> str:
-    costs = [measure(list(map(str, command)))]
-    while len(costs) < repeat and sum(cost.seconds for cost in costs) < 2:
-        costs.append(measure(list(map(str, command))))
-    return "{:.2f} s, {:.0f} MB".format(*best(costs))
+def command(database: Database, *words: object) -> Timing:
+    return lambda: measure([*cfsql_command(database), *map(str, words)]).seconds
 
 
-def plain(database: Database, query: str, values: dict[str, object], repeat: int) -> str:
-    with database.connect() as connection:
-        if connection.dialect.name == "postgresql":  # SQLite's driver reads :name itself
-            query = str(sa.text(query).compile(connection))
-        driver = connection.connection.driver_connection
-        return warm(lambda: driver.execute(query, values).fetchall(), repeat)
+def repeated(timing: Timing, repeat: int) -> Timing:
+    """Return a timing that gives the median of several runs. A slow step gets fewer."""
+
+    def median_seconds() -> float:
+        seconds = [timing()]
+        while len(seconds) < repeat and sum(seconds) < SECONDS_FOR_A_STEP:
+            seconds.append(timing())
+        return median(seconds)
+
+    return median_seconds
 
 
-def documented() -> Iterator[tuple[str, str]]:
-    """The SELECTs of the docs that read only cfsql's tables, each under the comment or else the heading above it."""
-    for page in sorted(DOCS.glob("*.md")):
-        text = page.read_text()
-        for block in re.finditer(r"```sql\n(.*?)```", text, re.S):
-            heading = re.findall(r"^#+ (.*)", text[: block.start()], re.M)[-1]
-            for comment, query in re.findall(r"(?:\A|(?<=;\n))\n*((?:--.*\n)*)((?:SELECT|WITH)[^;]*);", block[1]):
-                if not re.search(r"\bproducts\b|\bcfsql\.", query):
-                    yield f"{page.name}: {' '.join((comment or heading).strip('- ').split())[:50]}", query
+def after(preparation: Callable[[], object], timing: Timing) -> Timing:
+    """Return a timing that first does something else, whose time does not count."""
+
+    def prepared() -> float:
+        preparation()
+        return timing()
+
+    return prepared
 
 
-def steps(args: argparse.Namespace, database: Database, api: cfsql.Recommender) -> Iterator[Step]:
-    """In an order in which each finds what it needs."""
-    with database.connect() as connection:
-        users, movies = (
-            connection.execute(sa.text(f"SELECT {side}, count(*) FROM ratings GROUP BY 1 ORDER BY 2 DESC, 1")).all()
-            for side in ("user_id", "movie_id")
-        )
-        values = cycle(connection.scalars(sa.text("SELECT rating FROM ratings LIMIT 100")).all())
-    mean = sum(count for _, count in users) / len(users)
-    user, heaviest = min(users, key=lambda row: abs(row[1] - mean))[0], users[0][0]
-    movie, other, cart = movies[0][0], movies[1][0], (movies[5][0], movies[50][0], movies[len(movies) // 4][0])
-    api.import_data({"movie": m, "title": f"Film {m}", "genres": f"Genre {m % 10}"} for m, _ in movies)
-    more = args.work / "more.data"
-    pairs = product(users[-10:], movies[:10])
-    more.write_text("".join(f"{u}\t{m}\t{next(values)}\t{int(time.time())}\n" for (u, _), (m, _) in pairs))
+def write_catalog(site: Site, path: Path) -> Path:
+    lines = [f"{id_},Film {id_},Genre {id_ % GENRES},tag-{id_ % TAGS},{1970 + id_ % 50}\n" for id_ in site.movies]
+    path.write_text("movie,title,genres,tags,year\n" + "".join(lines))
+    return path
 
-    def command(words: str, *paths: Path, repeat: int = args.repeat, note: str = "") -> Step:
-        line = [*cfsql_command(database), *words.split(), *paths]
-        return f"`{re.sub(r' [0-9].*', '', words)}`{note}", partial(cold, line, repeat)
 
-    yield command(f"recommend {user}", repeat=1, note=", which builds the links")
-    yield command("refresh --all", repeat=1)
-    bare = [sys.executable, "-c", "import sqlalchemy.orm, click, numpy"]
-    yield "Python with SQLAlchemy, click, NumPy", partial(cold, bare, args.repeat)
-    yield from map(command, [f"recommend {user}", f"recommend --again {user}", "status"])
+def write_more_ratings(site: Site, path: Path) -> Path:
+    pairs = product(site.light_users, site.movies[:10])
+    path.write_text("".join(f"{user}\t{movie}\t{site.rating}\t{int(time.time())}\n" for user, movie in pairs))
+    return path
 
-    queries = dict(documented()) | {"a cart of three": CART.format(cart)}
-    for name, who in {"average user": user, "heaviest user": heaviest}.items():
-        yield f"API: `recommend`, {name}", partial(warm, partial(api.recommend, who), args.repeat)
-        queries[f"the unbounded aggregate, {name}"] = UNBOUNDED.format(who)
-        for view in ("live_recommendations", "repeat_recommendations"):
-            queries[f"`{view}`, {name}"] = VIEW.format(view, who)
-    bound = {"user": user, "key": str(user), "movie": movie, "other": other, "genre": "Genre 1", "skipped": 10}
-    for name, query in queries.items():
-        yield f"SQL: {name}", partial(plain, database, query, bound, args.repeat)
 
-    calls = {
-        "`recommend` for a cart of three": lambda: api.recommend(rated=dict.fromkeys(cart, 5)),
-        "`recommend`, again": lambda: api.recommend(user, again=True),
-        "`neighbors`": lambda: api.neighbors(user),
-        "`predict`": lambda: api.predict(user, movie),
-        "`explain`": lambda: api.explain(user, movie),
-        "`similar`, most rated movie": lambda: api.similar(movie),
-        "`popular`": api.popular,
-        "`popular`, trending": lambda: api.popular(trending=True),
-        "`search`": lambda: api.search("film 12"),
-        "`status`": api.status,
-        "`settings`": api.settings,
-        "`rate`, then `recommend`": lambda: (api.rate(user, movie, 1), api.recommend(user)),
-        "`rate`, then `unrate`": lambda: (api.rate(user, movie, 1), api.unrate(user, movie)),
-        "`dismiss`, then `undismiss`": lambda: (api.dismiss(user, other), api.undismiss(user, other)),
+def reading_commands(site: Site) -> Iterator[Step]:
+    user = site.user
+    movie = site.movies[0]
+    yield "Python with SQLAlchemy, click and NumPy", lambda: measure([sys.executable, "-c", IMPORTS]).seconds
+    for name, *arguments in (
+        ["recommend", user],
+        ["neighbors", user],
+        ["predict", user, movie],
+        ["explain", user, movie],
+        ["similar", movie],
+        ["together", movie],
+        ["popular"],
+        ["search", "film 12"],
+        ["status"],
+        ["config"],
+    ):
+        yield f"`cfsql {name}`", command(site.database, name, *arguments)
+    yield "`cfsql refresh`, nothing due", command(site.database, "refresh")
+
+
+def reading_methods(site: Site, api: cfsql.Recommender) -> Iterator[Step]:
+    user = site.user
+    movie = site.movies[0]
+    cart = dict.fromkeys(site.cart, site.rating)
+    yield "`recommend`", in_process(api.recommend, user)
+    yield "`recommend`, heaviest user", in_process(api.recommend, site.heaviest_user)
+    yield "`recommend`, by genre", in_process(api.recommend, user, genre="Genre 1")
+    yield "`recommend`, varied", in_process(api.recommend, user, varied=True)
+    yield "`recommend`, a visitor's cart", in_process(api.recommend, rated=cart)
+    yield "`recommend`, a user's cart", in_process(api.recommend, user, rated=cart)
+    yield "`recommend`, again", in_process(api.recommend, user, again=True)
+    yield "`recommend`, unknown user", in_process(api.recommend, "nobody", or_trending=True)
+    yield "`neighbors`", in_process(api.neighbors, user)
+    yield "`predict`", in_process(api.predict, user, movie)
+    yield "`explain`", in_process(api.explain, user, movie)
+    yield "`similar`, most rated movie", in_process(api.similar, movie)
+    yield "`similar`, median movie", in_process(api.similar, site.movies[len(site.movies) // 2])
+    yield "`together`", in_process(api.together, site.cart)
+    yield "`popular`", in_process(api.popular)
+    yield "`popular`, trending", in_process(api.popular, trending=True)
+    yield "`search`", in_process(api.search, "film 12")
+    yield "`history`", in_process(api.history, user)
+    yield "`movie`", in_process(api.movie, movie)
+    yield "`find_users`", in_process(api.find_users, "1")
+    yield "`find_movies`", in_process(api.find_movies, "1")
+    for name in ("facets", "activity", "status", "blend", "settings", "scale", "event_kinds"):
+        yield f"`{name}`", in_process(getattr(api, name))
+
+
+def endpoints(site: Site) -> Iterator[Step]:
+    user = {"user": site.user}
+    movie = {"movie": site.movies[0]}
+    arguments = {
+        **dict.fromkeys(["recommend", "neighbors", "history"], user),
+        **dict.fromkeys(["similar", "together", "movie"], movie),
+        **dict.fromkeys(["find_users", "find_movies"], frozendict(prefix="1")),
+        **dict.fromkeys(["popular", "facets", "activity", "status", "blend", "scale"], frozendict()),
+        "explain": user | movie,
+        "search": {"text": "film 12"},
     }
-    for name, call in calls.items():
-        yield f"API: {name}", partial(warm, call, args.repeat)
-    yield command(f"dismiss {user} {other}")
-    yield command("import", more, repeat=1, note=" of 100 more")
-    yield command("refresh", repeat=1, note=" of those 10 users")
-    yield "API: `hide`, then `unhide`", partial(warm, lambda: (api.hide(other), api.unhide(other)), args.repeat)
-    yield "API: `forget`, heaviest user", partial(warm, lambda: api.forget(heaviest), 1)
-    if args.only or mean * len(users) <= 1_000_000:
-        yield "API: `export` of ratings", partial(warm, lambda: deque(api.export("ratings").rows, 0), 1)
-        yield from (command(words, repeat=1) for words in ("refresh --similar", "migrate", "evaluate", "tune"))
+    with serving(site.database) as server:
+
+        def request(name: str) -> None:
+            with server.connect() as connection:
+                get(connection, name, dict(arguments[name]))
+
+        for name in arguments:
+            yield f"`GET /api/{name}`", in_process(request, name)
 
 
-def rows(args: argparse.Namespace, shape: str) -> Iterator[list[str]]:
-    with scratch_database(args.work, args.postgres) as database:
-        yield ["`import`", cold([*cfsql_command(database), "import", generate.ratings_file(shape, args.work)])]
-        with cfsql.Recommender(database.url, schema=database.schema) as api:
-            for name, step in steps(args, database, api):
-                if re.search(args.only, name) and not (args.skip and re.search(args.skip, name)):
-                    try:
-                        yield [name, step()]
-                    except Exception as error:
-                        yield [name, "failed: " + str(error).partition("\n")[0]]
+def documented_sql() -> Iterator[tuple[str, list[str]]]:
+    """Yield the statements of each recipe, and of each example of reading in the reference, under their names."""
+    for section in (DOCS / "recipes.md").read_text("utf-8").split("\n## ")[1:]:
+        block = re.search(r"```sql\n(.*?)```", section, re.S)[1]
+        yield section.partition("\n")[0], block.split(";\n")[:-1]
+    reading = re.search(r"## Reading\n\n```sql\n(.*?)```", (DOCS / "tables.md").read_text("utf-8"), re.S)[1]
+    for comment, query in re.findall(r"-- (.*?)\..*\n([^;]*);", reading):
+        yield comment, [query]
+
+
+def queries(site: Site) -> Iterator[Step]:
+    """Yield the documented SQL as an app's driver runs it. What it writes is rolled back."""
+    values = {
+        "user": str(site.user),
+        "movie": str(site.movies[0]),
+        "other": str(site.movies[1]),
+        "genre": "Genre 1",
+        "tag": "tag-1",
+        "first": 2000,
+        "last": 2019,
+        "skipped": 10,
+        "basket": "order-1",
+        "quantity": 1,
+        "time": "2024-05-01 12:00:00",
+        "until": "2100-01-01 00:00:00",
+    }
+    with site.database.connect() as connection:
+        connection.exec_driver_sql("CREATE TABLE products (sku text PRIMARY KEY, price integer, stock integer)")
+        connection.exec_driver_sql("INSERT INTO products SELECT key, abs(id) & 31, abs(id) & 3 FROM movies")
+        driver = connection.connection.driver_connection
+        driver.commit()
+
+        def run(statements: list[str], values: dict[str, object]) -> None:
+            for statement in statements:
+                if site.database.schema:  # psycopg spells its parameters in another way
+                    statement = re.sub(r":(\w+)", r"%(\1)s", statement)
+                cursor = driver.execute(statement, values)
+                if cursor.description:
+                    cursor.fetchall()
+            driver.rollback()
+
+        recipes = dict(documented_sql())
+        for name, statements in recipes.items():
+            yield f"SQL: {name}", in_process(run, statements, values)
+        of_heaviest = values | {"user": str(site.heaviest_user)}
+        yield "SQL: Paging, heaviest user", in_process(run, recipes["Paging"], of_heaviest)
+
+
+def edits(site: Site, api: cfsql.Recommender) -> Iterator[Step]:
+    """Yield each edit by the API and by its command. Each is undone first, so that it has something to do."""
+    user = site.user
+    movie = site.movies[-1]
+    arguments = {
+        "rate": (user, movie, site.rating),
+        "unrate": (user, movie),
+        "dismiss": (user, movie),
+        "undismiss": (user, movie),
+        "hide": (site.movies[1],),
+        "unhide": (site.movies[1],),
+    }
+    api.rate(*arguments["rate"])
+    for name, given in arguments.items():
+        opposite = name.removeprefix("un") if name.startswith("un") else f"un{name}"
+        undo = partial(getattr(api, opposite), *arguments[opposite])
+        yield f"`{name}`", after(undo, in_process(getattr(api, name), *given))
+        yield f"`cfsql {name}`", after(undo, command(site.database, name, *given))
+    yield "`track`", in_process(api.track, user, movie, "view")
+    yield "`cfsql track`", command(site.database, "track", user, movie, "view")
+    rate = partial(api.rate, user, site.movies[-2], site.rating)
+    yield "`recommend`, after a rating", after(rate, in_process(api.recommend, user))
+
+
+def jobs(site: Site, work: Path) -> Iterator[Step]:
+    """Yield the steps that are run only once, in an order in which each finds what it needs."""
+    database = site.database
+    yield "`cfsql import` of 100 more", command(database, "import", write_more_ratings(site, work / "more.data"))
+    yield "`cfsql refresh` of their 10 users", command(database, "refresh")
+    with cfsql.Recommender(database.url, schema=database.schema) as api:
+        yield "`export` of the ratings", in_process(lambda: deque(api.export("ratings").rows, 0))
+    for words in ("export ratings", "refresh --similar", "evaluate", "tune", "migrate"):
+        yield f"`cfsql {words}`", command(database, *words.split())
+    yield "`cfsql config set`", command(database, "config", "set", "k", 41)
+    yield "`cfsql forget`, heaviest user", command(database, "forget", site.heaviest_user)
+
+
+def steps(shape: str, database: Database, args: argparse.Namespace) -> Iterator[Step]:
+    """Yield every step. The first three fill the database, so they must be run."""
+    yield "`cfsql import`", command(database, "import", generate.ratings_file(shape, args.work))
+    site = Site.read(database)
+    yield "`cfsql import` of a catalog", command(database, "import", write_catalog(site, args.work / "catalog.csv"))
+    yield "`cfsql refresh`, first", command(database, "refresh")
+
+    def is_chosen(name: str) -> bool:
+        return bool(re.search(args.only, name)) and not re.search(args.skip, name)
+
+    with cfsql.Recommender(database.url, schema=database.schema) as api:
+        parts = reading_commands(site), reading_methods(site, api), endpoints(site), queries(site), edits(site, api)
+        for part in parts:
+            yield from ((name, repeated(timing, args.repeat)) for name, timing in part if is_chosen(name))
+    yield from ((name, timing) for name, timing in jobs(site, args.work) if is_chosen(name))
+
+
+def spelled(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:.1f} s"
+    return f"{1000 * seconds:.{0 if seconds >= 0.01 else 1}f} ms"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     generate.add_shapes(parser)
-    parser.add_argument("--only", default="", metavar="REGEX", help="rows to run; slow ones past 1M ratings need it")
-    parser.add_argument("--skip", metavar="REGEX", help="rows to leave out, such as 'tune|--all'")
+    parser.add_argument("--only", default="", metavar="REGEX", help="the rows to run")
+    parser.add_argument("--skip", default="^$", metavar="REGEX", help="rows to leave out, such as 'evaluate|tune'")
     parser.add_argument("--repeat", type=int, default=7, metavar="N", help="runs of each quick step (default 7)")
-    parser.add_argument("--postgres", metavar="URL", help="run in a scratch schema there, not on SQLite")
+    parser.add_argument("--postgres", metavar="URL", help="also run in a scratch schema there")
     parser.add_argument("--work", type=Path, default=generate.WORK, help="folder for data")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
-    for shape in args.shapes:
-        heading = f"{Path(shape).name} on {'PostgreSQL' if args.postgres else 'SQLite'}"
-        print_table(heading, ["step", "time"], rows(args, shape))
+
+    servers = {"SQLite": None} | ({"PostgreSQL": args.postgres} if args.postgres else {})
+    headings = []
+    cells: dict[str, list[str]] = {}
+    for shape, (server, url) in product(args.shapes, servers.items()):
+        headings.append(f"{Path(shape).stem}, {server}")
+        with scratch_database(args.work, url) as database:
+            for name, timing in steps(shape, database, args):
+                cells.setdefault(name, []).append(spelled(timing()))
+                print(f"{headings[-1]}: {name}: {cells[name][-1]}", file=sys.stderr)
+    print_table("Each command", ["", *headings], ([name, *row] for name, row in cells.items()))
 
 
 if __name__ == "__main__":
