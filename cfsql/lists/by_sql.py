@@ -26,7 +26,7 @@ from cfsql.method.variety import close_matrix
 from cfsql.models import Movie, User
 from cfsql.store import exclusions, links, packed, rankings
 from cfsql.store.list_rules import DEEPER, GROUP_KEYS, read_close_pairs, read_grouped
-from cfsql.store.statistics import MOVIES, USERS, read_scale, read_totals, scale_for_sums
+from cfsql.store.statistics import MOVIES, read_scale, read_totals, scale_for_sums
 from cfsql.sums.aggregate import Query, Window, aggregate, read_candidates
 
 VISITOR = 2**63 - 1
@@ -113,7 +113,7 @@ def find_circle(db: Transaction, target: Target, settings: Settings) -> Circle:
     own = Ratings.of(own_entries).of_users(np.array([target.id]))
 
     query = _neighbor_query(db, target, own, rules, scale, settings)
-    candidates = read_candidates(db, query, USERS)
+    candidates = read_candidates(db, query)
     anyone = np.ones(len(candidates.ids), bool)
     best = nearest(candidates.co_rated, totals_at(own.user_totals, 0), candidates.totals, anyone, rules)
     neighbors = candidates.ids[best.indexes]
@@ -149,7 +149,6 @@ def _neighbor_query(
     if settings.fitted:
         window = Window(_visitor_place(db, own.movies) if target.id == VISITOR else target.id, settings.max_raters)
     return aggregate(
-        USERS,
         target.id,
         rules.sums_needed(),
         scale,

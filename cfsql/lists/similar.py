@@ -30,7 +30,7 @@ from cfsql.results import Progress
 from cfsql.store import exclusions, links, rankings, state
 from cfsql.store.list_rules import outside_groups_of, pick_from, read_close_pairs
 from cfsql.store.statistics import MOVIES, read_totals, scale_for_sums
-from cfsql.sums.aggregate import aggregate, read_candidates
+from cfsql.sums.between_movies import read_co_rated_movies
 
 _MOVIES_AT_ONCE = 256
 _NO_ROW = Vector(np.empty(0, np.int64), np.empty(0))
@@ -74,7 +74,7 @@ def _similarity_rows(db: Transaction, movies: Ints, settings: Settings) -> list[
     rows = []
     for place, movie in enumerate(movies.tolist()):
         raters = totals.count[place]
-        candidates = read_candidates(db, aggregate(MOVIES, movie, rules.sums_needed(), scale), MOVIES)
+        candidates = read_co_rated_movies(db, movie, rules.sums_needed(), scale)
         values = similarities(candidates.co_rated, totals_at(totals, place), candidates.totals, rules)
         by_ratings = Vector(candidates.ids, values.clip(0))
         if movie in alike:
@@ -124,7 +124,7 @@ def refresh_similar_of(database: Database, movies: Ints) -> None:
 
 
 def _by_sql(database: Database, movies: Ints, settings: Settings) -> Iterator[_Batch]:
-    """Yield the similar movies of these movies, with one aggregate for each."""
+    """Yield the similar movies of these movies, reading the sums of one after another."""
     for batch in batches(movies, SQL_BATCH):
         with database.read() as db:
             rows = [find_similar(db, movie, settings) for movie in batch[:, None]]

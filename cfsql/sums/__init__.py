@@ -1,1 +1,1 @@
-"""The SQL aggregate that finds one user's neighbors, or one movie's."""
+"""The co-rated sums of one user with all others, by the SQL aggregate, and those of one movie."""

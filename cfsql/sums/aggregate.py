@@ -34,7 +34,7 @@ from cfsql.method.kernels.matrix import INDEX
 from cfsql.method.ratings import Totals
 from cfsql.method.scale import Scale
 from cfsql.models import Rating
-from cfsql.store.statistics import Axis, clipped, read_totals
+from cfsql.store.statistics import USERS, clipped, read_totals
 
 _MINE = Rating.__table__.alias("mine")
 _THEIRS = Rating.__table__.alias("theirs")
@@ -59,7 +59,7 @@ class Query(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """Those whom the aggregate found. `co_rated` and `totals` number them in the order of their `ids`."""
+    """The users or movies that share anything with the target. The other fields are in the order of `ids`."""
 
     ids: Ints
     co_rated: CoRated
@@ -67,7 +67,6 @@ class Candidates(NamedTuple):
 
 
 def aggregate(
-    axis: Axis,
     target: int,
     sums: Collection[str],
     scale: Scale,
@@ -76,7 +75,7 @@ def aggregate(
     ratings: Floats | None = None,
     window: Window | None = None,
 ) -> Query:
-    """Return the query for these `Sums` between one user and the others or, with the axes swapped, between movies.
+    """Return the query for these `Sums` between one user and the others.
 
     `movies` narrows the target's ratings to some. With `ratings` for them, those stand in place of the stored ones.
     """
@@ -87,16 +86,17 @@ def aggregate(
         parameters["ids"] = movies
     if window is not None:
         parameters |= {"stop": window.stop, "skipped": window.size - 1}
-    return Query(_statement(axis, frozenset(sums), scale, frozenset(parameters)), parameters)
+    return Query(_statement(frozenset(sums), scale, frozenset(parameters)), parameters)
 
 
 @lru_cache(64)
-def _statement(axis: Axis, sums: frozenset[str], scale: Scale, parameters: frozenset[str]) -> Select[Any]:
+def _statement(sums: frozenset[str], scale: Scale, parameters: frozenset[str]) -> Select[Any]:
+    """Return the aggregate in the form that takes the parameters of these names."""
     mine = given_ratings() if "given" in parameters else _MINE
-    conditions = [] if "given" in parameters else [mine.c[axis.own] == _TARGET]
+    conditions = [] if "given" in parameters else [mine.c.user_id == _TARGET]
     if "ids" in parameters:
-        conditions.append(among_ids(mine.c[axis.shared]))
-    other = _THEIRS.c[axis.own]
+        conditions.append(among_ids(mine.c.movie_id))
+    other = _THEIRS.c.user_id
     if "stop" in parameters:
         mine = _windows(select(mine.c.movie_id, mine.c.rating).where(*conditions))
         conditions = [other >= mine.c.start, other < mine.c.stop]
@@ -108,7 +108,7 @@ def _statement(axis: Axis, sums: frozenset[str], scale: Scale, parameters: froze
         return func.sum(reduce(mul, factors)) if factors else func.count()
 
     totals = [total(*powers).label(name) for name, powers in zip(Sums._fields, POWERS, strict=True) if name in sums]
-    reverse_lookup = JoinInOrder(mine, _THEIRS, _THEIRS.c[axis.shared] == mine.c[axis.shared])
+    reverse_lookup = JoinInOrder(mine, _THEIRS, _THEIRS.c.movie_id == mine.c.movie_id)
     return select(other, *totals).select_from(reverse_lookup).where(*conditions, other != _TARGET).group_by(other)
 
 
@@ -129,7 +129,7 @@ def _windows(mine: Select[Any]) -> FromClause:
     return union_all(below, wrapped.where(rated.start.is_(None))).cte("windows").prefix_with("MATERIALIZED")
 
 
-def read_candidates(db: Transaction, query: Query, axis: Axis) -> Candidates:
+def read_candidates(db: Transaction, query: Query) -> Candidates:
     """Run the aggregate, and look up the totals of those whom it finds."""
     names = query.statement.selected_columns.keys()[1:]
     found = db.array(query.statement, [("id", "i8"), *((name, "f8") for name in names)], **query.parameters)
@@ -137,4 +137,4 @@ def read_candidates(db: Transaction, query: Query, axis: Axis) -> Candidates:
     unneeded = np.zeros(len(found))
     sums = Sums(*(found[name] if name in names else unneeded for name in Sums._fields))
     co_rated = CoRated(np.arange(len(found), dtype=INDEX), sums)
-    return Candidates(found["id"], co_rated, read_totals(db, axis, found["id"]))
+    return Candidates(found["id"], co_rated, read_totals(db, USERS, found["id"]))
