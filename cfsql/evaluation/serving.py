@@ -90,7 +90,7 @@ def _scratch_database(train: Entries, snapshot: Snapshot, catalog: Catalog) -> D
     database = Database(":memory:")
     with database.write(create=True) as db:
         for table, ids in ((User, snapshot.ratings.users), (Movie, catalog.movies)):
-            write_keys(db, table, {id_: str(id_) for id_ in ids.tolist()})
+            write_keys(db, table, ids.tolist(), keys={})
         db.execute(update(Movie).where(among(Movie.id, catalog.hidden)).values(hidden=True))
         for movie, group in catalog.grouped.tolist():
             db.execute(update(Movie).where(Movie.id == movie).values(group_key=str(group)))

@@ -1,6 +1,7 @@
 """Writing imported keys and the details of movies."""
 
 from collections.abc import Iterable, Mapping, Set
+from itertools import batched
 
 from sqlalchemy import delete, func, or_, select, true, update
 
@@ -12,19 +13,29 @@ from cfsql.store.edits import add_keys, collision
 
 type LabelTable = type[MovieGenre | MovieTag]
 
+_KEYS_AT_ONCE = 20_000
 
-def write_keys(db: Transaction, table: type[User | Movie], keys: Mapping[int, str]) -> None:
-    """Add the users or movies that are new, and refuse a key whose id belongs to another."""
+
+def write_keys(db: Transaction, table: type[User | Movie], ids: Iterable[int], keys: Mapping[int, str]) -> None:
+    """Add the users or movies that are new. One that `keys` lacks has its id as its key."""
+    for batch in batched(sorted(ids), _KEYS_AT_ONCE, strict=False):
+        _add_missing_keys(db, table, {id_: keys.get(id_, str(id_)) for id_ in batch})
+
+
+def _add_missing_keys(db: Transaction, table: type[User | Movie], keys: Mapping[int, str]) -> None:
+    """Add a row for each id that has none, and refuse a key whose id belongs to another."""
     stored = select(table.id, table.key)
     known = dict(db.rows(stored.where(among(table.id, list(keys)))))
-    if missing := {id_: key for id_, key in keys.items() if known.get(id_) != key}:
-        with db.temporary_copy(table.__table__, ["id", "key"]) as incoming:
-            db.insert_rows(incoming, missing.items())
-            ordered = select(incoming).where(true()).order_by(incoming.c.id)
-            db.execute(add_keys(db, table).from_select(["id", "key"], ordered))
-        for id_, key in db.rows(stored.where(among(table.id, list(missing)))):
-            if key != missing[id_]:
-                raise collision(table, missing[id_])
+    missing = {id_: key for id_, key in keys.items() if known.get(id_) != key}
+    if not missing:
+        return
+    with db.temporary_copy(table.__table__, ["id", "key"]) as incoming:
+        db.insert_rows(incoming, missing.items())
+        ordered = select(incoming).where(true()).order_by(incoming.c.id)
+        db.execute(add_keys(db, table).from_select(["id", "key"], ordered))
+    for id_, key in db.rows(stored.where(among(table.id, list(missing)))):
+        if key != missing[id_]:
+            raise collision(table, missing[id_])
 
 
 def write_details(db: Transaction, movies: Mapping[int, MovieRow]) -> None:

@@ -31,7 +31,7 @@ class Lines:
     """The events' names in lower case, if the table has a column of them."""
     baskets: Texts | None
     """The keys of the orders or sessions, if the table has them. A line without one has None."""
-    table: int = 0
+    table_number: int = 0
     """The table's number within the import."""
     is_log: bool = False
     """Whether each line is an event to keep, and not a rating or a total."""

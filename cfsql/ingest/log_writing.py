@@ -6,16 +6,20 @@ The triggers rest meanwhile, so that each pair is summed once however many lines
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import repeat
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
+import numpy as np
 from sqlalchemy import BindParameter, bindparam, column, select, table, text
 
 from cfsql.db.events import ALL_LINES, DIRECT_KINDS, LINE, PHRASES
 from cfsql.db.transaction import Transaction
-from cfsql.ingest.log_spool import LogSpool, rows_of
+from cfsql.ingest.lines import MISSING, Lines
+from cfsql.ingest.log_spool import LogSpool
 from cfsql.ingest.spool import Spool
 from cfsql.ingest.writing import Rules, Written, insert_ratings, refuse_large_removal
+from cfsql.method.arrays import Bools, Floats
 from cfsql.models import EventKind, LoggedPair, Rating
 from cfsql.results import Progress
 from cfsql.store.events import read_weights, save_weights
@@ -154,12 +158,30 @@ def _insert_lines(db: Transaction, log: LogSpool, name: str, progress: Progress)
     with _temporary(db, repeated.name, f"SELECT {_COLUMNS}, 0 AS source FROM events LIMIT 0"):
         done = 0
         for lines, may_repeat in log.marked_blocks():
-            progress("Writing", done, log.size)
-            db.insert_rows(target, rows_of(lines, ~may_repeat, zone))
-            db.insert_rows(repeated, ((*row, lines.table) for row in rows_of(lines, may_repeat, zone)))
+            progress("Writing", done, log.line_count)
+            db.insert_rows(target, _event_rows(lines, ~may_repeat, zone))
+            db.insert_rows(repeated, ((*row, lines.table_number) for row in _event_rows(lines, may_repeat, zone)))
             done += len(lines)
         progress("Indexing", 0, None)
         db.sql(f"INSERT INTO {name} ({_COLUMNS}) {_ADD_UP}")
+
+
+def _event_rows(lines: Lines, chosen: Bools, zone: str) -> Iterator[tuple[object, ...]]:
+    """Return the chosen lines as rows of `events`, with their times as text that ends in `zone`."""
+    users = lines.users.astype(object)
+    users[lines.users == MISSING] = None
+    columns = (users, lines.movies, lines.kinds, lines.baskets, lines.amounts)
+    cells = [repeat(None) if column is None else column[chosen].tolist() for column in columns]
+    return zip(*cells, _spell_times(lines.times[chosen], zone), strict=False)
+
+
+def _spell_times(seconds: Floats, zone: str) -> list[str | None]:
+    """Spell epoch seconds as `events` stores them on SQLite, such as 2024-05-01 12:00:00 or 2024-05-01 12:00:00.250."""
+    distinct, places = np.unique(seconds, return_inverse=True)
+    known = distinct[~np.isnan(distinct)]  # NaN sorts last
+    texts = np.datetime_as_string(np.round(known * 1000).astype("datetime64[ms]")).tolist()
+    spelled = [text.replace("T", " ").removesuffix(".000") + zone for text in texts]
+    return np.array([*spelled, None], object)[places].tolist()
 
 
 @contextmanager
@@ -204,7 +226,7 @@ def _load(db: Transaction, log: LogSpool, progress: Progress) -> WrittenLog:
 def _is_plain(db: Transaction, log: LogSpool) -> bool:
     """Whether every line just adds to its pair's rating, and none replaces another."""
     weights = read_weights(db)
-    return len(log.tables) == 1 and all(weights.get(kind, 0) > 0 for kind in log.kinds)
+    return len(log.table_numbers) == 1 and all(weights.get(kind, 0) > 0 for kind in log.kinds)
 
 
 def _load_plain_sums(db: Transaction, log: LogSpool) -> None:

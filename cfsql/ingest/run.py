@@ -130,7 +130,7 @@ def import_sources(
             force=force,
             spared=frozenset(reader.skipped_pairs),
         )
-        if log.size:
+        if log.line_count:
             _add_totals(log, spool)
             return _import_log(database, reader, log, Weights(options.events, reader.exported_weights), rules, progress)
         return _import_ratings(database, reader, spool, rules, progress)
@@ -184,7 +184,7 @@ def _import_log(
         events=written.lines,
         new_events=written.new_lines,
         removed_events=written.removed_lines,
-        guest_lines=log.guests,
+        guest_lines=log.guest_line_count,
     )
 
 
@@ -193,8 +193,8 @@ def _described_movies(reader: Reader) -> set[int]:
 
 
 def _write_catalog(db: Transaction, reader: Reader, census: _Census) -> None:
-    write_keys(db, User, {id_: reader.keys["user"].get(id_, str(id_)) for id_ in census.users})
-    write_keys(db, Movie, {id_: reader.keys["movie"].get(id_, str(id_)) for id_ in census.movies})
+    write_keys(db, User, census.users, reader.keys["user"])
+    write_keys(db, Movie, census.movies, reader.keys["movie"])
     write_details(db, reader.movies)
     write_missing_details(db, reader.guests_movies)
     add_tags(db, reader.added_tags)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from tempfile import gettempdir
 from typing import IO, NamedTuple
 
@@ -67,11 +68,8 @@ class Spool:
         users, lengths = runs(rated["user"])
         end_of_file = self._file.seek(0, os.SEEK_END)
         self._runs.append(_Run(users, end_of_file + starts_of(lengths) * ENTRY.itemsize))
-        try:
+        with writing_temporary_file():
             rated.tofile(self._file)
-        except OSError:
-            cure = "free some space, or set TMPDIR to another folder"
-            raise CfsqlError(f"cannot write to {gettempdir()}: {cure}") from None
 
     def _read(self, run: _Run, users: Ints) -> Entries:
         """Return a run's ratings from the first of these users to the last."""
@@ -79,6 +77,16 @@ class Spool:
         stop = run.offsets[np.searchsorted(run.users, users[-1], "right")]
         self._file.seek(start)
         return np.fromfile(self._file, ENTRY, (stop - start) // ENTRY.itemsize)
+
+
+@contextmanager
+def writing_temporary_file() -> Iterator[None]:
+    """Turn a failure to write into an error that says where space is needed."""
+    try:
+        yield
+    except OSError:
+        cure = "free some space, or set TMPDIR to another folder"
+        raise CfsqlError(f"cannot write to {gettempdir()}: {cure}") from None
 
 
 def _each_pair_once(rated: Entries, summed: bool) -> Part:

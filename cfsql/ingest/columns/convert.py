@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -20,6 +21,8 @@ from cfsql.keys import MAX_KEY_LENGTH, key_of
 from cfsql.method.arrays import Floats, Ints
 from cfsql.method.scale import MAX_RATING
 
+_RECENT_BASKETS = 5000
+"""The lines of a basket stand close together, so a parsed key need not be remembered for long."""
 _PLAIN_KEY = re.compile(r"([#A-Za-z]{1,20}-?)?[0-9]{1,20}")
 
 
@@ -37,7 +40,7 @@ class Converter:
         self._times = TimeColumn(layout.cells("time"), layout.sample.options.dates)
         self._amount_of = remembered(self._parse_amount)
         self._kind_of = remembered(self._parse_kind)
-        self._basket_of = remembered(self._parse_basket)
+        self._basket_of = lru_cache(_RECENT_BASKETS)(self._parse_basket)
         self._is_export = layout.is_export
         self.details = Details(layout)
         self.without_movie = 0
@@ -69,7 +72,7 @@ class Converter:
                 times=self._seconds(rows),
                 kinds=self._texts(rows, "event", self._kind_of),
                 baskets=self._texts(rows, "basket", self._basket_of),
-                table=self._table,
+                table_number=self._table,
                 is_log=self._is_log,
             )
             if self._weight_column is not None and lines.kinds is not None:
