@@ -185,3 +185,22 @@ def test_a_grid_of_flags_keeps_its_top_line_and_needs_keys(tmp_path):
     path = write(tmp_path, "Survey,,\nwho,Mug,Pin\nann,True,False\nbo,False,True\n")
     assert read(path, columns="users=rows").ratings == [("ann", "Mug", 1, None), ("bo", "Pin", 1, None)]
     assert "first column of keys" in refusal(write(tmp_path, "Mug,Pin\nTrue,True\nTrue,False\n"), columns="users=rows")
+
+
+@pytest.mark.parametrize("units", [",-,-,-", ",stars,,stars", "unit,1-5,1-5,1-5", "user,,,"])
+@pytest.mark.parametrize(("nothing", "columns"), [("0", "users=rows"), ("", None)])
+def test_a_row_of_units_in_a_grid_is_no_data(tmp_path, units, nothing, columns):
+    text = f"user,Heat,Up,Emma\n{units}\nann,4,1.5,_\nbo,_,5,2\ncy,3,_,_\n".replace("_", nothing)
+    result = read(write(tmp_path, text), columns=columns)
+    assert set(result.ratings) == RATINGS
+    assert "the line under the header holds no data" in result.notes
+
+
+def test_a_pivot_that_names_both_of_its_sides(tmp_path):
+    frame = pd.DataFrame([row[:3] for row in RATINGS], columns=["user", "movie", "rating"])
+    assert set(read(write(tmp_path, frame.pivot(index="user", columns="movie").to_csv())).ratings) == RATINGS
+
+
+def test_a_row_of_units_above_ratings_and_a_guest_in_its_place(tmp_path):
+    assert read(write(tmp_path, "user,movie,rating\n,,stars\n1,2,3\n")).ratings == [("1", "2", 3, None)]
+    assert len(read(write(tmp_path, "user,sku,order_id\n,A,X\nann,B,Y\n")).lines) == 2

@@ -57,3 +57,35 @@ def test_a_status_on_an_orders_first_line_holds_for_all_its_lines(tmp_path):
     (where,) = advice(refusal(path), "--where")
     assert where == "Financial Status=paid"
     assert read(path, where=where).lines == [("ann", "A", None, "#1", 1), ("ann", "B", None, "#1", 2)]
+
+
+BASKETS = "oats,figs,rice\nfigs,salt\nrice\n"
+BOUGHT = ["figs", "figs", "oats", "rice", "rice", "salt"]
+
+
+def bought(path, **options):
+    return sorted(line[1] for line in read(path, columns="baskets=rows", **options).lines)
+
+
+@pytest.mark.parametrize("title", ["Weekly report", "Groceries,,", "Baskets\nExported,2024-01-31", "0,1,2"])
+def test_a_title_above_baskets_is_no_basket(tmp_path, title):
+    assert bought(write(tmp_path, f"{title}\n\n{BASKETS}")) == BOUGHT
+    unclear = write(tmp_path, f"{title}\n{BASKETS}")
+    message = refusal(unclear, columns="baskets=rows")
+    assert "line 1: " in message and "may be a title: delete it" in message
+    assert bought(unclear, skip_bad=True) == BOUGHT
+
+
+@pytest.mark.parametrize("movie", ["salt", "A17", "42"])
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_the_first_basket_may_have_one_movie(tmp_path, movie, gap):
+    assert bought(write(tmp_path, f"{movie}\n{gap}{BASKETS}")) == sorted([movie, *BOUGHT])
+
+
+def test_remarks_among_baskets_are_no_baskets(tmp_path):
+    assert bought(write(tmp_path, f"```csv\n{BASKETS}# end of May\n```\n")) == BOUGHT
+
+
+def test_most_baskets_may_have_one_movie_of_several_words(tmp_path):
+    assert bought(write(tmp_path, "oat milk,figs\noat milk\noat milk\n")) == ["figs", *["oat milk"] * 3]
+    assert bought(write(tmp_path, "1 2 3\n2\n3\n")) == ["1", "2", "2", "3", "3"]

@@ -98,7 +98,7 @@ class Layout:
         if self.grid_side:
             return in_blocks(reshape.grid_rows(self.sample, blocks))
         if self.sample.options.rows_are_baskets:
-            return in_blocks(reshape.basket_rows(blocks))
+            return in_blocks(reshape.basket_rows(self.sample, blocks))
         if self.has_movie_lists:
             return in_blocks(reshape.movie_list_rows(self.roles["movie"], blocks))
         return blocks
@@ -239,8 +239,10 @@ def find_layout(table: Table, first_rows: Sequence[Row], options: ReadOptions) -
         return None
     layout = layout or _layout(table, rows, first_rows[0], options)
     has_header_row = bool(layout.sample.names) and not table.names
-    if above := layout.sample.data_start - has_header_row:
+    if above := layout.sample.data_start - has_header_row - layout.sample.has_units:
         table.remarks.append(f"{above} {table.unit}{'s' if above > 1 else ''} above the table ignored")
+    if layout.sample.has_units:
+        table.remarks.append(f"the {table.unit} under the header holds no data")
     return layout
 
 

@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterator
 
 from cfsql.ingest.columns import names
+from cfsql.ingest.columns.header import is_comment, may_be_title
 from cfsql.ingest.columns.names import is_called, plain, role_of
 from cfsql.ingest.columns.sample import Roles, Sample
 from cfsql.ingest.columns.values import (
+    UNREADABLE,
     BadValue,
+    as_text,
     is_filled,
     is_number,
     is_truth,
@@ -16,6 +19,7 @@ from cfsql.ingest.columns.values import (
     list_in,
     mostly,
     number_of,
+    show,
     text_of,
 )
 from cfsql.ingest.options import Assignment
@@ -24,6 +28,7 @@ from cfsql.ingest.table import Block, Row
 
 KEYLESS_GRID = "a grid needs a first line of keys and a first column of keys: add them"
 _MOST_STARS = 10
+_MAX_TITLE_LINES = 20
 _JESTERS_FILLER = 99
 _SUMMARY_NAMES = {"total", "grand total", "average"}
 _LIST_SEPARATOR = re.compile(r"[,;|]")
@@ -108,17 +113,49 @@ def baskets_choice(sample: Sample) -> Choice:
     return _shape_choice(sample, "if each row lists the movies of one basket", "basket", "rows")
 
 
-def basket_rows(blocks: Iterator[Block]) -> NumberedRows:
+def basket_rows(sample: Sample, blocks: Iterator[Block]) -> NumberedRows:
     """Yield the basket's key and the movie, for each cell of rows that are baskets.
+
+    A title above them looks like a basket of one movie. So such rows wait until the end, and are baskets if any other
+    row has their movies. If none has, they are left out where a blank line sets them apart, and are else bad rows.
+    """
+    titles: dict[int, list[str]] = {}
+    unseen: set[str] = set()
+    first_numbers: list[int] = []
+    for number, row in _numbered_rows(blocks):
+        cells = as_text(row)
+        if is_comment(cells):
+            continue
+        if not first_numbers and len(titles) < _MAX_TITLE_LINES and may_be_title(cells) and UNREADABLE not in cells:
+            titles[number] = [cell for cell in cells if not is_unknown(cell)]
+            unseen.update(titles[number])
+            continue
+        if len(first_numbers) < 2:
+            first_numbers.append(number)
+        unseen.difference_update(cells)
+        yield from _basket_lines(number, row)
+
+    is_set_apart = len(first_numbers) == 2 and first_numbers[0] == first_numbers[1] - 1 > max(titles, default=0) + 1
+    for number, cells in titles.items():
+        if not first_numbers or not cells or not unseen.issuperset(cells):
+            yield from _basket_lines(number, cells)
+        elif is_set_apart:
+            sample.table.remarks.append(f"{sample.table.unit} {number} was taken for a title")
+        else:
+            cause = f"{show(', '.join(cells))} is in no other basket, so it may be a title"
+            yield number, [BadValue(f"{cause}: delete it or, if it is a basket, move it to the end")]
+
+
+def _basket_lines(number: int, row: Row) -> NumberedRows:
+    """Yield the basket's key and the movie, for each cell of one row.
 
     The key is made of the row's number and contents. So a file that is imported again brings the same baskets, and
     another file brings its own.
     """
-    for number, row in _numbered_rows(blocks):
-        movies = [cell for cell in row if not is_unknown(cell)]
-        digest = hashlib.sha256(ascii(list(map(text_of, movies))).encode()).hexdigest()
-        for movie in movies:
-            yield number, (f"{number}-{digest[:12]}", movie)
+    movies = [cell for cell in row if not is_unknown(cell)]
+    digest = hashlib.sha256(ascii(list(map(text_of, movies))).encode()).hexdigest()
+    for movie in movies:
+        yield number, (f"{number}-{digest[:12]}", movie)
 
 
 def ask_if_movie_list(sample: Sample, roles: Roles) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from cfsql.ingest.columns.header import TextRow, find_header, known_cells, usual_width
+from cfsql.ingest.columns.header import Header, TextRow, find_header, known_cells, usual_width
 from cfsql.ingest.columns.names import DETAILS, plain
 from cfsql.ingest.options import NO_COLUMN, Assignment, ReadOptions
 from cfsql.ingest.questions import Choice, Preview, Question, Unclear
@@ -62,7 +62,10 @@ class Sample:
     def __init__(self, table: Table, first_rows: list[TextRow], options: ReadOptions) -> None:
         self.table = table
         self.options = options
-        self.names, self.data_start = (table.names, 0) if table.names else find_header(first_rows, options, table.sep)
+        header = Header(table.names, 0) if table.names else find_header(first_rows, options, table.sep)
+        self.names = header.names
+        self.data_start = header.data_start
+        self.has_units = header.has_units
         self.width = len(self.names) or usual_width(first_rows)
         self.all_rows = first_rows[self.data_start :]
         self.rows = [row for row in self.all_rows if len(row) >= self.width] or self.all_rows

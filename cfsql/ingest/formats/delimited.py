@@ -20,6 +20,8 @@ MAX_COLUMNS = 10_000
 SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 _UNIT_SEPARATOR = "\x1f"
 _MAX_ARRAY_COLUMNS = 100
+_SAMPLE_LENGTH = 100_000
+_SAMPLE_LINES = 150
 
 
 class _Merit(NamedTuple):
@@ -36,12 +38,28 @@ class _Split(NamedTuple):
     lines_used: int
 
 
-def find_separator(start: str, candidates: Sequence[str]) -> str:
+def find_separator(start: str, candidates: Sequence[str], rows_are_baskets: bool = False) -> str:
     """Return the separator that best suits the start of a text. Among equals the first wins."""
-    lines = [line for line in islice(io.StringIO(start[:100_000].lstrip(), newline=""), 150) if line.strip()]
+    all_lines = io.StringIO(start[:_SAMPLE_LENGTH].lstrip(), newline="")
+    lines = [line for line in islice(all_lines, _SAMPLE_LINES) if line.strip()]
     if lines and (declared := re.fullmatch(r"sep=([^\"\0])[\r\n]+", lines[0])):
         return declared[1]
+    if rows_are_baskets:
+        return _basket_separator(lines, candidates)
     return max(candidates, key=lambda sep: _merit(lines, sep))
+
+
+def _basket_separator(lines: list[str], candidates: Sequence[str]) -> str:
+    """Return the mark that splits most lines, or a space if hardly any line has one.
+
+    Most baskets may hold one movie, whose name may hold spaces. So a mark need not split most lines.
+    """
+    lines_split = {}
+    for sep in candidates:
+        rows = _split(lines, 1, sep, is_last=True).block.rows
+        lines_split[sep] = sum(len(row) > 1 for row in rows)
+    best_mark = max((sep for sep in candidates if sep != " "), key=lines_split.__getitem__)
+    return best_mark if lines_split[best_mark] > lines_split[" "] / 20 else " "
 
 
 def _merit(lines: list[str], sep: str) -> _Merit:

@@ -172,7 +172,7 @@ def _decoded_tables(name: str, data: Any, options: ReadOptions) -> Iterator[Tabl
         raise InputError(f"{name}: this is not text, zip, gzip, xlsx or Parquet: {cure}")
     encoding = "utf-8" if found is None or found == "ascii" else found
     with io.TextIOWrapper(data, encoding, "surrogateescape", newline="") as text:
-        for table in text_tables(name, text, options.sep, _kind_of(name)):
+        for table in text_tables(name, text, options, _kind_of(name)):
             if not (options.encoding or is_movielens or encoding.lower().startswith("utf")):
                 table.remarks.append(f"read as {encoding} (--encoding overrides)")
             yield table

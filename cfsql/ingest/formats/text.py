@@ -14,6 +14,7 @@ from cfsql.ingest.columns.names import role_of
 from cfsql.ingest.columns.values import BadValue, show
 from cfsql.ingest.formats.delimited import SEPARATORS, delimited_blocks, find_separator
 from cfsql.ingest.formats.records import record_tables
+from cfsql.ingest.options import ReadOptions
 from cfsql.ingest.table import Kind, Row, Table, in_blocks
 
 MAX_LINE_LENGTH = 1_000_000
@@ -28,7 +29,7 @@ _SECOND_RECORD = re.compile(r"\s*\{.*\}\s*\n\s*\{")
 _ENDLESS_NUMBER = re.compile(r"(?<![0-9])[0-9]{2000}")
 
 
-def text_tables(name: str, text: IO[str], sep: str | None, kind: Kind | None) -> Iterator[Table]:
+def text_tables(name: str, text: IO[str], options: ReadOptions, kind: Kind | None) -> Iterator[Table]:
     start = text.read(_PIECE).removeprefix("\ufeff")
     pieces = chain([start], iter(lambda: text.read(_PIECE), ""))
     if _JSON_ARRAY.match(start):
@@ -41,8 +42,9 @@ def text_tables(name: str, text: IO[str], sep: str | None, kind: Kind | None) ->
     elif prose := _PROSE_ABOVE_JSON_LINES.match(start):
         yield from _json_lines_tables(name, _line_batches(name, pieces, text), prose[1].count("\n"))
     else:
+        sep = options.sep
         if not sep:
-            sep = find_separator(start, SEPARATORS)
+            sep = find_separator(start, SEPARATORS, options.rows_are_baskets)
         elif kind in ("titles", "tags"):  # a --sep that was meant for the ratings need not suit these
             sep = find_separator(start, (*SEPARATORS, sep))
         yield Table(name, delimited_blocks(name, _line_batches(name, pieces, text), sep), unit="line", sep=sep)
