@@ -78,10 +78,10 @@ def test_a_grid_filled_with_99(tmp_path):
     assert triples(path, columns=columns) == [("1", "j1", -7.5), ("1", "j3", 0), ("2", "j3", 9.25)]
 
 
-@pytest.mark.parametrize("columns", [None, "users=rows"])
-def test_a_grid_without_keys_is_refused(tmp_path, columns):
+def test_a_grid_without_keys_is_refused(tmp_path):
     path = write(tmp_path, "2,-7.5,1.25" + ",99" * 10 + "\n1,99,4.5" + ",99" * 10 + "\n")
-    assert "a first line of keys" in refusal(path, columns=columns)
+    assert "the rating could be" in refusal(path)
+    assert "a first line of keys" in refusal(path, columns="users=rows")
 
 
 def test_the_usual_encoding_of_movielens_titles_is_not_remarked_on():
@@ -106,3 +106,25 @@ def test_tags_beside_an_unknown_column_are_asked_about(tmp_path):
     for_tags, for_a_log = advice(refusal(path), "--columns")
     assert read(path, columns=for_tags).reader.added_tags == {(1, "witty"), (1, "slow")}
     assert triples(path, columns=for_a_log) == [("7", "1", 1), ("8", "1", 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("user_id,user_pseudo_id,item_id\n,1.1,7\n,1.2,8\n", "'user_id' or 'user_pseudo_id'"),
+        ("kunde,sku,title,rating\n1,A,Mug,5\n2,A,Mug,1\n", "found no user column"),
+        ("user,item,what\n1,7,view\n1,8,purchase\n", "'what' may hold kinds of events"),
+        ("1 2 3\n4 5\n1 3 5 7\n2 4 6 8 9\n", "baskets=rows"),
+    ],
+)
+def test_cells_that_contradict_the_plain_reading_raise_a_question(tmp_path, text, doubt):
+    assert doubt in refusal(write(tmp_path, text))
+
+
+@pytest.mark.parametrize("header", ["user,movie,rating\n", ""])
+def test_a_date_of_export_that_is_padded_to_the_tables_width(tmp_path, header):
+    assert triples(write(tmp_path, f"Exported:,2024-01-31,\n{header}1,7,5\n")) == [("1", "7", 5)]
+
+
+def test_a_movie_may_be_called_like_an_event(tmp_path):
+    assert triples(write(tmp_path, "ann,Heat,4\nbo,Up,3\n")) == [("ann", "Heat", 4), ("bo", "Up", 3)]

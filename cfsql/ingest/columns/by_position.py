@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from cfsql.ingest.columns.doubts import ask_for_keys, ask_which, holds_events, may_be_key
-from cfsql.ingest.columns.reshape import KEYLESS_GRID, baskets_choice
+from cfsql.ingest.columns.reshape import baskets_choice
 from cfsql.ingest.columns.sample import Roles, Sample
 from cfsql.ingest.columns.times import is_date, is_time
 from cfsql.ingest.columns.values import is_number, is_truth, mostly, number_of, repeats
@@ -12,7 +12,6 @@ from cfsql.ingest.questions import Choice, Unclear
 
 U_ITEM_FLAGS = slice(5, 24)
 _YEAR = re.compile(r"(1[89]|20)\d\d")
-_WIDTH_OF_A_GRID = 10
 _LENGTHS_OF_DAMAGED_ROWS = 3
 """Rows of more lengths than this are no table with a few rows that are too short or too long."""
 _ROWS_THAT_SHOW_STARS = 20
@@ -95,8 +94,6 @@ def _ask_if_no_ratings(sample: Sample) -> None:
         raise Unclear("the first line, 0,1,2, may be a header (if so, delete it)", choice)
     if len(set(map(len, sample.all_rows))) > _LENGTHS_OF_DAMAGED_ROWS and not mostly(is_time, sample.cells[-1]):
         raise Unclear("the rows differ in length", baskets_choice(sample), _pairs_choice(sample))
-    if sample.width >= _WIDTH_OF_A_GRID and all(mostly(is_number, cells) for cells in sample.cells):
-        raise Unclear(f"this may be a grid ({KEYLESS_GRID})", _pairs_choice(sample), baskets_choice(sample))
     if len(second) >= _ROWS_THAT_SHOW_STARS and "4" in second and set(second) <= set("12345") and sample.width > 2:
         third = sample.cells[2]
         if may_be_key(third) and not mostly(lambda cell: _is_stars(cell) or is_time(cell), third):
@@ -144,9 +141,6 @@ def _take_others(sample: Sample, roles: Roles) -> None:
     times = [column for column in free if mostly(_may_be_time, sample.cells[column])]
     numbers = [column for column in free if column not in times and mostly(_is_rating, sample.cells[column])]
     events = [column for column in free if holds_events(sample.cells[column], beside_ratings=bool(numbers))]
-    if sample.table.kind == "ratings" and not sample.options.columns and free == numbers == [2, 3]:
-        numbers = [2]  # as in MovieLens, however small the times
-        times = [3]
     if "count" in roles:
         numbers = []
     for role, candidates in (("event", events), ("time", times), ("rating", numbers)):

@@ -21,7 +21,9 @@ def holds_events(cells: list[str], beside_ratings: bool) -> bool:
 
 
 def may_be_key(cells: list[str]) -> bool:
-    return bool(cells) and not (mostly(is_date, cells) or mostly(_is_fraction, cells) or holds_events(cells, True))
+    """Return whether the cells could be keys: they are not dates, half stars or several kinds of event."""
+    are_events = mostly(usual_weight, cells) and len(set(filter(usual_weight, cells))) > 1
+    return bool(cells) and not (mostly(is_date, cells) or mostly(_is_fraction, cells) or are_events)
 
 
 def _is_small_number(cell: str) -> bool:
