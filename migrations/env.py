@@ -8,6 +8,7 @@ from alembic.util import CommandError
 
 from cfsql.db import definitions
 from cfsql.db.database import Database
+from cfsql.db.grants import without_default_grants
 from cfsql.db.migrate import REVISION, VERSION_TABLE
 from cfsql.db.transaction import Transaction
 from cfsql.errors import CfsqlError
@@ -28,9 +29,10 @@ def run(db: Transaction) -> None:
         include_name=is_ours,
     )
     before = context.get_context().get_current_revision()
-    context.run_migrations()
-    if context.get_context().get_current_revision() == REVISION:
-        restore(db, upgraded=before != REVISION)
+    with without_default_grants(db):
+        context.run_migrations()
+        if context.get_context().get_current_revision() == REVISION:
+            restore(db, upgraded=before != REVISION)
 
 
 def run_from_command_line() -> None:

@@ -108,3 +108,34 @@ def test_a_restore_without_grants_is_noticed_and_mended(binaries, sample):
     assert "PUBLIC may run" in sample.api.status().problem
     sample.api.migrate()
     assert (sample.sql(exposed), sample.api.status().problem) == ([], None)
+
+
+OPEN_TO_ANON = """
+    SELECT relname FROM pg_class WHERE relnamespace = '{0}'::regnamespace AND relkind IN ('r', 'v')
+        AND has_table_privilege('anon', oid, 'SELECT, INSERT, UPDATE, DELETE')
+    UNION ALL SELECT proname FROM pg_proc WHERE pronamespace = '{0}'::regnamespace AND prosecdef
+        AND has_function_privilege('anon', oid, 'EXECUTE')
+"""
+DEFAULT_GRANTS = "SELECT defaclobjtype, (aclexplode(defaclacl)).* FROM pg_default_acl ORDER BY 1, 2, 3, 4"
+
+
+def test_default_grants_reach_a_schema_of_cfsqls_own_but_not_its_tables_in_public(server):
+    with psycopg.connect(server.url, autocommit=True) as administrator:
+        administrator.execute("CREATE DATABASE hosted")
+    url = server.url.removesuffix("postgres") + "hosted"
+    with psycopg.connect(url, autocommit=True) as host:
+        host.execute("""
+            CREATE ROLE anon; CREATE SCHEMA own;
+            ALTER DEFAULT PRIVILEGES IN SCHEMA public, own GRANT ALL ON TABLES TO anon WITH GRANT OPTION;
+            ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO PUBLIC;
+            ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT ALL ON FUNCTIONS TO anon;
+            CREATE TABLE products (id integer)
+        """)
+        defaults = host.execute(DEFAULT_GRANTS).fetchall()
+        for schema in (None, "own"):
+            with Recommender(url, schema=schema) as api:
+                api.rate("ada", "tea", 5)
+
+        assert host.execute(OPEN_TO_ANON.format("public")).fetchall() == [("products",)]
+        assert ("ratings",) in host.execute(OPEN_TO_ANON.format("own")).fetchall()
+        assert host.execute(DEFAULT_GRANTS).fetchall() == defaults
