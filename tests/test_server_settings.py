@@ -139,3 +139,22 @@ def test_default_grants_reach_a_schema_of_cfsqls_own_but_not_its_tables_in_publi
         assert host.execute(OPEN_TO_ANON.format("public")).fetchall() == [("products",)]
         assert ("ratings",) in host.execute(OPEN_TO_ANON.format("own")).fetchall()
         assert host.execute(DEFAULT_GRANTS).fetchall() == defaults
+
+
+def test_a_readers_own_condition_sees_no_row_that_a_policy_hides(server, place):
+    place.load({"ada": {"tea": 5, "mug": 4}, "bob": {"tea": 5, "pot": 4}}).refresh()
+    place.sql("ALTER TABLE ratings ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON ratings USING (rating > 5)")
+    place.sql(f"GRANT USAGE ON SCHEMA {place.schema} TO PUBLIC")
+    place.sql(f"GRANT SELECT ON ALL TABLES IN SCHEMA {place.schema} TO PUBLIC")
+    with psycopg.connect(server.url, autocommit=True) as reader:
+        seen = []
+        reader.add_notice_handler(lambda notice: seen.append(notice.message_primary))
+        reader.execute("""
+            CREATE ROLE curious; SET ROLE curious;
+            CREATE FUNCTION pg_temp.tell(bigint, bigint) RETURNS boolean COST 0.01 LANGUAGE plpgsql
+            AS 'BEGIN RAISE NOTICE ''% %'', $1, $2; RETURN TRUE; END'
+        """)
+        for view in ("recommendation_details", "live_recommendations", "repeat_recommendations"):
+            query = f"SELECT * FROM {place.schema}.{view} WHERE pg_temp.tell(user_id, movie_id)"
+            assert place.sql(f"SELECT * FROM {view}") != []
+            assert (reader.execute(query).fetchall(), seen) == ([], []), view

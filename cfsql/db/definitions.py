@@ -34,13 +34,26 @@ _LISTABLE = """(SELECT NOT hidden FROM movies WHERE id = s.movie_id) AND NOT EXI
     WHERE user_id = s.user_id AND movie_id = s.movie_id AND (until IS NULL OR until > {now}))"""
 _HASHED_ID = hashed_id("NEW.key")
 _ROW_POLICIES = {
-    "sees_rating": """(NOT (SELECT row_security_active('ratings'::regclass))
-        OR cfsql_sees_rating(r.user_id, r.movie_id))""",
-    "sees_list": """(NOT (SELECT row_security_active('ratings'::regclass)) OR cfsql_sees_ratings_of(r.user_id))
-        AND (NOT (SELECT row_security_active('recommendations'::regclass)) OR cfsql_sees_list_of(r.user_id))""",
-    "sees_user": "(NOT (SELECT row_security_active('users'::regclass)) OR cfsql_sees_user(id))",
+    "sqlite": {"visible_ratings": "ratings", "visible_lists": "recommendations", "sees_user": "TRUE"},
+    "postgresql": {
+        "visible_ratings": """(SELECT u.id AS user_id, r.* FROM users u, LATERAL (
+            SELECT movie_id, rating, rated_at FROM ratings WHERE user_id = u.id
+            AND (NOT (SELECT row_security_active('ratings'::regclass)) OR cfsql_sees_rating(user_id, movie_id))
+            OFFSET 0) r)""",
+        "visible_lists": """(SELECT u.id AS user_id, r.* FROM users u, LATERAL (
+            SELECT rank, movie_id, score, predicted_rating, source, computed_at, because_movie_id
+            FROM recommendations WHERE user_id = u.id
+            AND (NOT (SELECT row_security_active('ratings'::regclass)) OR cfsql_sees_ratings_of(u.id))
+            AND (NOT (SELECT row_security_active('recommendations'::regclass)) OR cfsql_sees_list_of(u.id))
+            OFFSET 0) r)""",
+        "sees_user": "(NOT (SELECT row_security_active('users'::regclass)) OR cfsql_sees_user(id))",
+    },
 }
-"""Conditions by which PostgreSQL's views keep to the row policies of whoever reads them."""
+"""The phrases by which PostgreSQL's views keep to the row policies of whoever reads them.
+
+OFFSET 0 keeps a reader's own conditions from running on hidden rows. So would `security_barrier`, but then a join on
+`user_id` would read every user's rows.
+"""
 _OPEN_TO_ALL = """
     SELECT proname FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
     WHERE nspname = current_schema() AND prosecdef AND has_function_privilege('public', p.oid, 'EXECUTE')
@@ -117,9 +130,10 @@ def uninstall(db: Transaction) -> None:
 
 def _phrases(db: Transaction) -> dict[str, object]:
     """Return what each $name in the SQL files stands for on this database."""
-    phrases = (
+    return (
         vars(constants)
         | events.PHRASES
+        | _ROW_POLICIES[db.dialect]
         | {
             "latest": _LATEST,
             "listable": _LISTABLE.format(now=Now().compile(db.connection)),
@@ -130,9 +144,6 @@ def _phrases(db: Transaction) -> dict[str, object]:
             "max_key_length": MAX_KEY_LENGTH,
         }
     )
-    for name, check in _ROW_POLICIES.items():
-        phrases[name] = check if db.dialect == "postgresql" else "TRUE"
-    return phrases
 
 
 def _statements(db: Transaction) -> list[str]:

@@ -3,9 +3,8 @@ CREATE VIEW recommendation_details AS
 SELECT r.user_id, r.rank, r.movie_id, r.score, r.predicted_rating, r.source, r.computed_at,
        u.key AS user_key, m.key AS movie_key, m.title, m.release_date,
        b.id AS because_movie_id, b.key AS because_key, b.title AS because_title
-FROM recommendations r JOIN users u ON u.id = r.user_id JOIN movies m ON m.id = r.movie_id
+FROM $visible_lists r JOIN users u ON u.id = r.user_id JOIN movies m ON m.id = r.movie_id
 LEFT JOIN movies b ON b.id = r.because_movie_id AND NOT b.hidden
-WHERE $sees_list
 
 -- The same as `interest` in cfsql/method/scale.py. Names in capitals are from cfsql/method/constants.py.
 CREATE VIEW cfsql_interests AS
@@ -19,8 +18,7 @@ FROM (
     FROM (SELECT *, CASE WHEN scale_counts THEN 0 ELSE scale_high - (1 - $DISLIKE_BELOW) * width END AS line FROM (
         SELECT *, coalesce(nullif(scale_high - CASE WHEN scale_low < 1 THEN scale_low ELSE 1 END, 0), 1) AS width
         FROM cfsql_state
-    ) s LIMIT 1) s CROSS JOIN ratings r
-    WHERE $sees_rating
+    ) s LIMIT 1) s CROSS JOIN $visible_ratings r
 ) r
 
 -- Only sqlite. A condition on user_id reaches the joins because the groups are by users.id.
