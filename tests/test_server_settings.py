@@ -8,6 +8,7 @@ import psycopg
 import pytest
 from clients import random_ratings
 from servers import PostgresServer
+from sqlalchemy import create_engine
 from support import SAMPLE, Place, assert_fails, run
 
 from cfsql import Recommender, UnavailableError
@@ -158,3 +159,14 @@ def test_a_readers_own_condition_sees_no_row_that_a_policy_hides(server, place):
             query = f"SELECT * FROM {place.schema}.{view} WHERE pg_temp.tell(user_id, movie_id)"
             assert place.sql(f"SELECT * FROM {view}") != []
             assert (reader.execute(query).fetchall(), seen) == ([], []), view
+
+
+def test_an_apps_temporary_table_is_not_taken_for_cfsqls(place):
+    place.api.migrate()
+    engine = create_engine(place.target)
+    with engine.begin() as app:
+        app.exec_driver_sql("CREATE TEMPORARY TABLE ratings (LIKE ratings INCLUDING ALL)")
+    with Recommender(engine, schema=place.schema) as api:
+        api.rate(1, 2, 5)
+    engine.dispose()
+    assert place.sql("SELECT user_id, movie_id, rating FROM ratings") == [(1, 2, 5)]

@@ -123,8 +123,9 @@ class Postgres(Transaction):
             "SET LOCAL DateStyle = ISO",  # psycopg reads times in no other
             "SET LOCAL row_security = off",  # an error, where a policy would pass some ratings off as all
         ]
-        if self.schema:  # alone on the path, so that no table of the app's can be taken for ours
-            statements.append(f"SET LOCAL search_path = {sql.Identifier(self.schema).as_string()}")
+        # No table of the app's may be taken for ours, and unless the path names pg_temp, temporary tables come first.
+        if self.schema:
+            statements.append(f"SET LOCAL search_path = {sql.Identifier(self.schema).as_string()}, pg_temp")
         if not self.wait:
             statements.append("SET LOCAL lock_timeout = '1s'")
         if self.mode == "read":
