@@ -119,6 +119,7 @@ def test_hiding_finds_the_lists_by_an_index(listed):
         "INSERT INTO ratings VALUES (900, 900, 5, NULL)",
         "UPDATE ratings SET rating = 6 - rating WHERE user_id = 1",
         "UPDATE ratings SET movie_id = movie_id + 200 WHERE user_id = 1",
+        "UPDATE ratings SET rated_at = '2020-01-01 00:00:00' WHERE user_id = 2 AND movie_id < 30",
         "DELETE FROM ratings WHERE user_id = 1",
         "DELETE FROM movies WHERE id = 1",
         "DELETE FROM cfsql_movie_stats WHERE id = 1",

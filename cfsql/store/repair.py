@@ -8,6 +8,7 @@ from sqlalchemy import CompoundSelect, Select, Text, cast, delete, exists, func,
 from cfsql.db import definitions
 from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
+from cfsql.db.types import Epoch
 from cfsql.method.arrays import Floats
 from cfsql.method.ratings import ENTRY
 from cfsql.models import Movie, MovieStats, PackedRatings, Rating, Recommendation, User, UserStats
@@ -81,7 +82,8 @@ def _count_and_squares(db: Transaction, stats: type[UserStats | MovieStats]) -> 
 
 def _wrong_users() -> CompoundSelect[Any]:
     """Return a query for the users whose ratings are not the ones that were summed and packed."""
-    term = checksum(Rating.movie_id.bitwise_and(CHECKED_BITS), Rating.rating)
+    seconds = func.coalesce(Epoch(Rating.rated_at), 0)
+    term = checksum(Rating.movie_id.bitwise_and(CHECKED_BITS), Rating.rating, seconds)
     sums = select(Rating.user_id, func.sum(term).label("checksum"), func.count().label("count"))
     actual = sums.group_by(Rating.user_id).subquery().c
     bytes_per_rating = ENTRY.itemsize - ENTRY["user"].itemsize

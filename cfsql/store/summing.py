@@ -118,7 +118,8 @@ def add_users(db: Transaction, rated: Entries, clock: int, before: Entries) -> N
     ratings = rated["rating"]
     users, counts = runs(rated["user"])
     totals = Totals.of(owners(counts), scale.clip(ratings), len(users))
-    checksums = np.bincount(owners(counts), checksum(rated["movie"] & CHECKED_BITS, ratings))
+    terms = checksum(rated["movie"] & CHECKED_BITS, ratings, np.nan_to_num(rated["time"]))
+    checksums = np.bincount(owners(counts), terms)
     db.insert_columns(
         UserStats.__table__,
         {
@@ -138,12 +139,12 @@ def add_users(db: Transaction, rated: Entries, clock: int, before: Entries) -> N
     _shift_movies(db, scale, rated, before)
 
 
-def checksum(movie_bits: Any, rating: Any) -> Any:
-    """Return a rating's term in a sum that changes when any rating does, or moves to another movie.
+def checksum(movie_bits: Any, rating: Any, seconds: Any) -> Any:
+    """Return a rating's term in a sum that changes when any rating or its time does, or it moves to another movie.
 
-    The arguments are either arrays or SQL expressions.
+    The arguments are either arrays or SQL expressions. An unknown time is given as 0.
     """
-    return (movie_bits + 0.3183) * (rating + 2.7183)
+    return (movie_bits + 0.3183) * (rating + 2.7183) + seconds * 1e-5
 
 
 def _shift_movies(db: Transaction, scale: Scale, added: Entries, removed: Entries) -> None:
