@@ -13,6 +13,8 @@ from servers import free_port
 from support import SAMPLE, assert_fails, run
 
 from cfsql import CfsqlError, DatabaseError, Recommender
+from cfsql.db.postgres import Postgres
+from cfsql.db.sqlite import SQLite
 
 
 def test_a_taken_name_changes_nothing(place):
@@ -53,6 +55,14 @@ def test_a_file_that_is_no_database_is_left_alone(tmp_path):
     for command in (["import", SAMPLE], ["status"]):
         assert_fails(run(*command, env={"CFSQL_DB": str(file)}), "notes.txt", "not a database")
     assert (file.read_text(), list(tmp_path.iterdir())) == (text, [file])
+
+
+def test_a_database_that_is_too_old_is_refused(place, monkeypatch):
+    monkeypatch.setattr(Postgres if place.is_postgres else SQLite, "oldest_version", (99, 1))
+    assert_fails(
+        place.run("import", SAMPLE), "this is PostgreSQL" if place.is_postgres else "SQLite 3.", "99.1 or later"
+    )
+    assert place.contents() == {}
 
 
 @pytest.mark.parametrize(

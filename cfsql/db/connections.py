@@ -88,6 +88,7 @@ class Connections:
         with self._engine.connect() as connection:
             connection.execution_options(schema_translate_map=None)  # an app's would reach temporary tables too
             db = self._backend(connection, mode, self._schema, wait)
+            db.check_version()
             give_back = db.borrow() if self._borrowed else None
             try:
                 yield db

@@ -64,6 +64,8 @@ _RATINGS_INDEXES = """
 
 
 class Postgres(Transaction):
+    product = "PostgreSQL"
+    oldest_version = (13,)
     driver_error = psycopg.Error
     way_out = "give cfsql a schema of its own, such as --schema cfsql"
     queues_writers = True

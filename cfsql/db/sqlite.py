@@ -36,6 +36,8 @@ _ERRORS: dict[int, tuple[type[DatabaseError], str | None]] = {
 
 
 class SQLite(Transaction):
+    product = "Python's SQLite"
+    oldest_version = (3, 35)
     driver_error = sqlite3.Error
     way_out = "give cfsql a file of its own with --db"
     queues_writers = False

@@ -29,6 +29,8 @@ class ConflictError(UnavailableError):
 
 
 class Transaction(ABC):
+    product: str
+    oldest_version: tuple[int, ...]
     driver_error: type[Exception]
     way_out: str
     """What to do when a name that cfsql needs is taken."""
@@ -50,6 +52,13 @@ class Transaction(ABC):
         self.driver: Any = connection.connection.driver_connection
         self.rewritten: list[str] = []
         """The tables that need upkeep after the commit, because much of them is new."""
+
+    def check_version(self) -> None:
+        """Raise if the database is older than the oldest release that runs cfsql's SQL."""
+        version = self.connection.dialect.server_version_info
+        if version and version < self.oldest_version:
+            found, needed = (".".join(map(str, numbers)) for numbers in (version, self.oldest_version))
+            raise DatabaseError(f"this is {self.product} {found}, and cfsql needs {needed} or later: upgrade it")
 
     def sql(self, statement: str) -> list[Any]:
         """Run SQL as it is written, and return the last column of any rows."""
