@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from threading import Lock
 from types import FunctionType
 from typing import Any
@@ -56,7 +57,13 @@ def compile_for(work: Function, shared: object, item: object) -> Function:
         for function in _bodies.keys() - _registered:
             _register(function, _bodies[function])
         dispatcher = _dispatcher(work)
-    dispatcher.compile((numba.typeof(shared), numba.typeof(item)))
+    signature = (numba.typeof(shared), numba.typeof(item))
+    with suppress(OSError):  # the code is ready, but the disk has no room to cache it
+        try:
+            dispatcher.compile(signature)
+        except EOFError, UnpicklingError:  # a cache file was cut short, as by a power cut
+            dispatcher.recompile()  # empties the cache
+            dispatcher.compile(signature)
     return dispatcher
 
 
@@ -70,21 +77,24 @@ def _register(function: Function, body: Function) -> None:
 def _dispatcher(work: Function) -> Any:
     # Numba names its cache files after the function, and by itself would notice a change in that one's file alone.
     renamed = FunctionType(_bodies[work].__code__, _bodies[work].__globals__)
-    renamed.__qualname__ = f"{work.__name__}_{_source_digest()}"
+    renamed.__qualname__ = f"{work.__name__}_{_SOURCE_DIGEST}_{numba.config.BOUNDSCHECK}"
     dispatcher = numba.njit(renamed, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):  # there is no folder to write to, so each process compiles anew
         dispatcher.enable_caching()
     return dispatcher
 
 
-@cache
 def _source_digest() -> str:
-    """Return a hash of all that the machine code depends on: whether bounds are checked, and the source.
+    """Return a hash of the source that the machine code depends on.
 
     Compiled code may use only constants that stand in a file with compilable functions.
     """
-    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
+    digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         if b"compilable" in (source := path.read_bytes()):
             digest.update(source)
     return digest.hexdigest()[:16]
+
+
+_SOURCE_DIGEST = _source_digest()
+"""Taken on import. By the first large job, an upgrade may have replaced the files that this process runs."""
