@@ -13,6 +13,7 @@ from cfsql.errors import InputError
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 MIN_TOKEN_LENGTH = 16
+_PROXY_HEADERS = {"forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"}
 _SAFETY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -70,6 +71,18 @@ class Guard:
             detail = "give the token as 'Authorization: Bearer TOKEN' or, in a browser, as the password"
             return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": 'Basic realm="cfsql"'})
         return None
+
+
+def refusing_proxies(app: ASGIApp) -> ASGIApp:
+    """Wrap a server that has no token, so that a proxy in front does not open it to other machines."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        respond = app
+        if scope["type"] == "http" and _PROXY_HEADERS.intersection(Headers(scope=scope)):
+            respond = JSONResponse({"detail": "behind a proxy this server needs a token: set CFSQL_TOKEN"}, 401)
+        await respond(scope, receive, send)
+
+    return guarded
 
 
 def _without_port(host: str) -> str:

@@ -7,6 +7,7 @@ from ipaddress import ip_address
 from cfsql.errors import InputError, require
 from cfsql.recommender import Recommender
 from cfsql.serve.app import create_app
+from cfsql.serve.guard import refusing_proxies
 
 _MAX_REQUEST_BYTES = 256_000
 """Room for the longest `only` and `exclude`, with UUIDs for keys."""
@@ -32,7 +33,7 @@ class Server:
             names.append(socket.gethostname())
         app = create_app(recommender, token=token, hosts=names)
         config = uvicorn.Config(
-            app,
+            app if token else refusing_proxies(app),
             access_log=False,  # it would keep users' keys after they are forgotten
             log_level="warning",
             http="h11",

@@ -66,6 +66,14 @@ def test_it_refuses_to_start_unsafely(monkeypatch, tmp_path):
     assert_fails(run("serve", env={"CFSQL_TOKEN": "secret"}), "at least 16")
 
 
+def test_a_proxy_gets_in_only_with_a_token(recommender):
+    forwarded = {"X-Forwarded-For": "192.0.2.1", "Authorization": f"Bearer {TOKEN}"}
+    for token, status in (None, 401), (TOKEN, 200):
+        with serving(recommender, token) as url:
+            answer = httpx2.get(f"{url}api/history?user=ann", headers=forwarded, trust_env=False, timeout=60)
+        assert answer.status_code == status
+
+
 def test_a_port_that_is_taken():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert_fails(run("serve", "--db", ":memory:", "--port", taken.getsockname()[1]), "--port")
