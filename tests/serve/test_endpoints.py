@@ -108,7 +108,10 @@ def test_the_documented_role_and_an_outage(own_server):
     with psycopg.connect(own_server.url, autocommit=True) as admin, Recommender(own_server.url, schema="cfsql") as api:
         api.import_data(SAMPLE)
         api.refresh()
+        admin.execute("CREATE TABLE cfsql.invoices (id integer)")
         admin.execute(documented("sql"))
+        may_read = admin.execute("SELECT has_table_privilege('cfsql_server', 'cfsql.invoices', 'SELECT')")
+        assert may_read.fetchone() == (False,)
         admin.execute(f"CREATE ROLE web LOGIN PASSWORD '{own_server.password}' IN ROLE cfsql_server")
         admin.execute(f"SET search_path = cfsql; {TAGGING}; {PENDING}")
         expected = ask_everything(api)
