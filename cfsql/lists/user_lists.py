@@ -24,6 +24,7 @@ from cfsql.store import catalog, due, edits, packed, rankings
 from cfsql.store.filters import Filters
 from cfsql.store.list_rules import pick_from
 from cfsql.store.rankings import Wanted
+from cfsql.store.scale import scale_in_force
 from cfsql.store.state import read_settings
 from cfsql.store.statistics import MOVIES, read_scale, read_totals
 
@@ -127,7 +128,7 @@ def _to_have_again(
         return rankings.repeats(db, target.id, target.cart["movie"], depth, wanted)
 
     found = pick_from(db, ranking, count, settings)
-    own = packed.read_ratings(db, np.array([target.id]), read_scale(db))
+    own = packed.read_ratings(db, np.array([target.id]), scale_in_force(db))
     ratings = look_up(own["movie"], own["rating"], found["movie"])
     return describe_unscored(db, found, ratings, "again")
 

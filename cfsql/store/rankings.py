@@ -100,9 +100,10 @@ def store_popular(db: Transaction) -> None:
 
 def repeats(db: Transaction, user: int, cart: Ints, count: int, wanted: Wanted) -> Records:
     """Return SCORED records of what the user is most likely to want again, apart from what is in the cart."""
-    query = _listable(wanted).add_columns(_REPEATS.c.score).join(_REPEATS, _REPEATS.c.movie_id == Movie.id)
-    query = query.where(_REPEATS.c.user_id == user, ~among(Movie.id, cart))
-    return db.array(query.order_by(_REPEATS.c.score.desc(), Movie.id).limit(count), SCORED)
+    movie = _REPEATS.c.movie_id
+    is_wanted = _listable(wanted).where(Movie.id == movie).exists()  # with a join, SQLite would go through all movies
+    query = select(movie, _REPEATS.c.score).where(_REPEATS.c.user_id == user, ~among(movie, cart), is_wanted)
+    return db.array(query.order_by(_REPEATS.c.score.desc(), movie).limit(count), SCORED)
 
 
 def listable(db: Transaction, wanted: Wanted = None, ids: Ints | None = None) -> Ints:
