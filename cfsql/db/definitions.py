@@ -34,17 +34,11 @@ _LISTABLE = """(SELECT NOT hidden FROM movies WHERE id = s.movie_id) AND NOT EXI
     WHERE user_id = s.user_id AND movie_id = s.movie_id AND (until IS NULL OR until > {now}))"""
 _HASHED_ID = hashed_id("NEW.key")
 _ROW_POLICIES = {
-    "sqlite": {"visible_ratings": "ratings", "visible_lists": "recommendations", "sees_user": "TRUE"},
+    "sqlite": {"visible_ratings": "ratings", "sees_user": "TRUE"},
     "postgresql": {
         "visible_ratings": """(SELECT u.id AS user_id, r.* FROM users u, LATERAL (
             SELECT movie_id, rating, rated_at FROM ratings WHERE user_id = u.id
             AND (NOT (SELECT row_security_active('ratings'::regclass)) OR cfsql_sees_rating(user_id, movie_id))
-            OFFSET 0) r)""",
-        "visible_lists": """(SELECT u.id AS user_id, r.* FROM users u, LATERAL (
-            SELECT rank, movie_id, score, predicted_rating, source, computed_at, because_movie_id
-            FROM recommendations WHERE user_id = u.id
-            AND (NOT (SELECT row_security_active('ratings'::regclass)) OR cfsql_sees_ratings_of(u.id))
-            AND (NOT (SELECT row_security_active('recommendations'::regclass)) OR cfsql_sees_list_of(u.id))
             OFFSET 0) r)""",
         "sees_user": "(NOT (SELECT row_security_active('users'::regclass)) OR cfsql_sees_user(id))",
     },

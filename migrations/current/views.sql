@@ -1,10 +1,25 @@
--- Views that both databases spell alike. On PostgreSQL an existing view can gain columns only at its end.
+-- Only sqlite.
 CREATE VIEW recommendation_details AS
 SELECT r.user_id, r.rank, r.movie_id, r.score, r.predicted_rating, r.source, r.computed_at,
        u.key AS user_key, m.key AS movie_key, m.title, m.release_date,
        b.id AS because_movie_id, b.key AS because_key, b.title AS because_title
-FROM $visible_lists r JOIN users u ON u.id = r.user_id JOIN movies m ON m.id = r.movie_id
+FROM recommendations r JOIN users u ON u.id = r.user_id JOIN movies m ON m.id = r.movie_id
 LEFT JOIN movies b ON b.id = r.because_movie_id AND NOT b.hidden
+
+-- Only postgresql. An existing view can gain columns only at its end.
+-- The first OFFSET 0 keeps a reader's own conditions from running on rows that a policy hides.
+-- The others keep the planner from reading all the movies once for each user.
+CREATE VIEW recommendation_details AS
+SELECT u.id AS user_id, r.rank, r.movie_id, r.score, r.predicted_rating, r.source, r.computed_at,
+       u.key AS user_key, m.key AS movie_key, m.title, m.release_date,
+       b.id AS because_movie_id, b.key AS because_key, b.title AS because_title
+FROM users u, LATERAL (
+    SELECT * FROM recommendations WHERE user_id = u.id
+    AND (NOT (SELECT row_security_active('ratings'::regclass)) OR cfsql_sees_ratings_of(u.id))
+    AND (NOT (SELECT row_security_active('recommendations'::regclass)) OR cfsql_sees_list_of(u.id))
+    OFFSET 0
+) r CROSS JOIN LATERAL (SELECT * FROM movies WHERE id = r.movie_id OFFSET 0) m
+LEFT JOIN LATERAL (SELECT * FROM movies WHERE id = r.because_movie_id AND NOT hidden OFFSET 0) b ON TRUE
 
 -- The same as `interest` in cfsql/method/scale.py. Names in capitals are from cfsql/method/constants.py.
 CREATE VIEW cfsql_interests AS
