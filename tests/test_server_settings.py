@@ -77,16 +77,16 @@ def test_so_is_one_that_postgresql_17_ends_for_its_length():
 
 
 def test_upkeep_that_fails_does_not_fail_an_import_that_is_stored(server, place):
-    """Only the ANALYZE after the commit calls this function."""
+    """ANALYZE computes the expressions of indexes."""
     place.api.migrate()
     place.sql("""
         CREATE FUNCTION time_out(bigint) RETURNS bigint IMMUTABLE LANGUAGE plpgsql
-        AS 'BEGIN RAISE query_canceled; END';
-        CREATE STATISTICS slow ON (time_out(id)) FROM users
+        AS $$ BEGIN IF current_query() LIKE 'VACUUM%' THEN RAISE query_canceled; END IF; RETURN $1; END $$;
+        CREATE INDEX ON users (time_out(id))
     """)
     summary = place.api.import_data(random_ratings(1100, 300, 10), columns="user,movie,count", add=True)
     assert summary.added == place.api.status().ratings > 10_000
-    assert "function time_out" in (server.folder / "log").read_text()
+    assert "time_out(bigint) line 1 at RAISE" in (server.folder / "log").read_text()
 
 
 def test_a_policy_that_hides_ratings_from_cfsql_is_an_error(sample):
@@ -105,7 +105,7 @@ def test_a_restore_without_grants_is_noticed_and_mended(binaries, sample):
     assert sample.sql(exposed) == []
     restore = [binaries / "pg_restore", "--no-owner", "--no-acl", "--clean", "-n", sample.schema, "-d", sample.target]
     subprocess.run(restore, input=dump, check=True)
-    assert sample.sql(exposed) == sample.sql(owned) != []
+    assert sorted(sample.sql(exposed)) == sorted(sample.sql(owned)) != []
     assert "PUBLIC may run" in sample.api.status().problem
     sample.api.migrate()
     assert (sample.sql(exposed), sample.api.status().problem) == ([], None)
