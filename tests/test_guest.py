@@ -65,6 +65,11 @@ def test_a_database_that_is_too_old_is_refused(place, monkeypatch):
     assert place.contents() == {}
 
 
+def test_an_sqlite_without_json_is_named_as_the_cause():
+    _, cure = SQLite.diagnose(sqlite3.OperationalError("no such table: json_each"))
+    assert "3.38" in cure
+
+
 @pytest.mark.parametrize(
     "url",
     [

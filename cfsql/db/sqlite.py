@@ -54,6 +54,8 @@ class SQLite(Transaction):
 
     @staticmethod
     def diagnose(error: BaseException) -> tuple[type[DatabaseError], str | None]:
+        if str(error).startswith("no such table: json_each"):
+            return DatabaseError, "Python's SQLite lacks the JSON functions, so upgrade it to 3.38 or later"
         primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         return _ERRORS.get(primary_code, (DatabaseError, None))
 
