@@ -170,3 +170,10 @@ def test_an_apps_temporary_table_is_not_taken_for_cfsqls(place):
         api.rate(1, 2, 5)
     engine.dispose()
     assert place.sql("SELECT user_id, movie_id, rating FROM ratings") == [(1, 2, 5)]
+
+
+def test_a_schema_that_the_role_may_not_use(server, place):
+    """PostgreSQL skips it on the search path, and would make the tables in the next place there."""
+    with psycopg.connect(server.url, autocommit=True) as administrator:
+        administrator.execute("CREATE SCHEMA closed")
+    assert_fails(run("--db", place.target, "--schema", "closed", "rate", 1, 1, 5), "may not use the schema closed")

@@ -113,9 +113,16 @@ class Postgres(Transaction):
             driver.cursor_factory = partial(_binary_cursor, psycopg.Cursor)
         if self.mode == "migrate":
             self.sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-            # CREATE SCHEMA IF NOT EXISTS would need the right to create one even where it exists.
-            if self.schema and self.schema not in self.sql("SELECT nspname FROM pg_namespace"):
-                self.sql(f"CREATE SCHEMA {sql.Identifier(self.schema).as_string()}")
+            if self.schema:
+                self._prepare_schema(self.schema)
+
+    def _prepare_schema(self, schema: str) -> None:
+        """Create the schema if it is missing. Raise if the role may not use it, or the tables would be temporary."""
+        # CREATE SCHEMA IF NOT EXISTS would need the right to create one even where it exists.
+        if schema not in self.sql("SELECT nspname FROM pg_namespace"):
+            self.sql(f"CREATE SCHEMA {sql.Identifier(schema).as_string()}")
+        if schema not in self.sql("SELECT nspname FROM pg_namespace WHERE has_schema_privilege(oid, 'USAGE')"):
+            raise ReadOnlyError(f"this role may not use the schema {schema}: run cfsql as the role that owns it")
 
     def _local_settings(self) -> list[str]:
         """Return the statements with which this transaction begins."""
