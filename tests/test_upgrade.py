@@ -43,6 +43,21 @@ KEPT = [
     "SELECT * FROM similar_movies",
     "SELECT * FROM cfsql_settings",
 ]
+POSTGRES_SCHEMA = """
+    WITH here AS (SELECT oid FROM pg_namespace WHERE nspname = current_schema()),
+        relations AS (SELECT c.* FROM pg_class c JOIN here ON here.oid = relnamespace)
+    SELECT 'column', table_name || '.' || column_name, concat_ws(' ', ordinal_position, data_type, is_nullable,
+        column_default) FROM information_schema.columns JOIN relations ON relname = table_name AND relkind = 'r'
+        WHERE table_schema = current_schema()
+    UNION ALL SELECT 'table', relname, concat(relreplident, reloptions) FROM relations WHERE relkind = 'r'
+    UNION ALL SELECT 'index', relname, pg_get_indexdef(oid) FROM relations WHERE relkind = 'i'
+    UNION ALL SELECT 'view', relname, pg_get_viewdef(oid) FROM relations WHERE relkind = 'v'
+    UNION ALL SELECT 'constraint', relname || '.' || conname, pg_get_constraintdef(c.oid)
+        FROM pg_constraint c JOIN relations r ON r.oid = conrelid
+    UNION ALL SELECT 'trigger', relname || '.' || tgname, pg_get_triggerdef(t.oid)
+        FROM pg_trigger t JOIN relations r ON r.oid = tgrelid
+    UNION ALL SELECT 'function', proname, pg_get_functiondef(p.oid) FROM pg_proc p JOIN here ON here.oid = pronamespace
+"""
 
 
 class Release(NamedTuple):
@@ -163,18 +178,10 @@ def test_a_taken_name_stops_the_upgrade(old, release):
     assert old.sql("SELECT * FROM cfsql_version") == [(release.revision,)]
 
 
-def columns(place):
-    """Of every table but cfsql_probe, which comes with SQLite's triggers."""
-    if place.is_postgres:
-        return place.sql("""
-            SELECT table_name, column_name, data_type, is_nullable, column_default
-            FROM information_schema.columns JOIN information_schema.tables USING (table_schema, table_name)
-            WHERE table_schema = current_schema() AND table_type = 'BASE TABLE' ORDER BY 1, ordinal_position
-        """)
-    return place.sql("""
-        SELECT t.name, c.* FROM sqlite_master t, pragma_table_info(t.name) c
-        WHERE t.type = 'table' AND t.name != 'cfsql_probe' ORDER BY 1, 2
-    """)
+def schema_of(place):
+    """The definition of everything in the database, by its kind and name."""
+    rows = place.sql(POSTGRES_SCHEMA if place.is_postgres else "SELECT type, name, sql FROM sqlite_master")
+    return {(kind, name): str(text).replace(place.schema or "main", "") for kind, name, text in rows}
 
 
 def test_a_released_revision_makes_what_its_release_made_whatever_came_later(place, new_place, release):
@@ -183,9 +190,28 @@ def test_a_released_revision_makes_what_its_release_made_whatever_came_later(pla
         alembic(rebuilt, "upgrade", "0001")
         rebuilt.sql("CREATE VIEW user_keys AS SELECT 1 AS mine")  # a name that only a later revision takes
         alembic(rebuilt, "upgrade", release.revision)
-        assert columns(rebuilt) == columns(place) != []
+        release.cfsql(rebuilt, "migrate")  # 0002 leaves the triggers and views to its release
+        made = schema_of(rebuilt)
+        del made["view", "user_keys"]
+        assert made == schema_of(place)
+        assert rebuilt.sql("SELECT * FROM cfsql_state") == place.sql("SELECT * FROM cfsql_state")
         alembic(rebuilt, "downgrade", "base")
         assert rebuilt.sql("SELECT mine FROM user_keys") == [(1,)]
+
+
+def test_the_downgrades_name_all_that_this_release_makes(place):
+    place.api.migrate()
+    alembic(place, "downgrade", "base")
+    assert [name for _, name in schema_of(place) if "cfsql_version" not in name] == []
+
+
+def test_revisions_import_only_the_transaction_and_the_error_from_the_package():
+    sources = [path.read_text("utf-8") for path in ROOT.glob("migrations/versions/*.py")]
+    imports = {line.strip() for source in sources for line in source.splitlines() if "import " in line}
+    assert {line for line in imports if "cfsql" in line} == {
+        "from cfsql.db.database import backend_of",
+        "from cfsql.errors import DatabaseError",
+    }
 
 
 @from_0002

@@ -113,15 +113,6 @@ def _replace_view(db: Transaction, name: str, statement: str) -> None:
         db.sql(f"ALTER VIEW {name} SET ({', '.join(options)})")
 
 
-def uninstall(db: Transaction) -> None:
-    """Drop all the definitions, for a downgrade. The index on `ratings` stays, as it is as old as the table."""
-    db.drop_triggers()
-    for kind in ("VIEW", "FUNCTION", "INDEX"):
-        for name in reversed(names(db, kind)):
-            if name != "cfsql_ratings_by_movie":
-                db.sql(f"DROP {kind} IF EXISTS {name}")
-
-
 def _phrases(db: Transaction) -> dict[str, object]:
     """Return what each $name in the SQL files stands for on this database."""
     return (

@@ -1,7 +1,7 @@
 """Add the catalog's descriptions, tags and groups, add the log of events, and store the whole fitted model.
 
 It leaves no triggers. env.py then creates the current triggers and views, and sums up the ratings.
-A table, a column or a view is added by naming it below: the upgrade and the downgrade both go by these lists.
+Nothing here follows migrations/current: the names below are those of release 0.3.0.
 """
 
 from typing import Any
@@ -11,7 +11,6 @@ from alembic import op
 from sqlalchemy.dialects.postgresql import TIMESTAMP
 from sqlalchemy.schema import SchemaItem
 
-from cfsql.db import definitions
 from cfsql.db.database import backend_of
 from cfsql.errors import DatabaseError
 
@@ -41,6 +40,59 @@ GRANTS = """
 
 NEW_VIEWS = ("user_keys", "movie_keys", "live_recommendations_by_key")
 """They are made in migrations/current, and would replace an app's own of these names."""
+VIEWS = (
+    "live_recommendations_by_key",
+    "cfsql_scores_by_float",
+    "cfsql_scores_by_key",
+    "cfsql_named_movies",
+    "cfsql_named_users",
+    "cfsql_new_movies",
+    "cfsql_new_users",
+    "movie_keys",
+    "user_keys",
+    "repeat_recommendations",
+    "live_recommendations",
+    "cfsql_link_scores",
+    "cfsql_interests",
+    "recommendation_details",
+    "cfsql_respell_line",
+    "cfsql_write_sum",
+    "cfsql_sum_pair",
+    "cfsql_purchases",
+    "cfsql_purchase_kinds",
+    "cfsql_new_weight",
+    "cfsql_event_sums",
+    "cfsql_weighted_events",
+    "cfsql_deleted_movies",
+    "cfsql_deleted_users",
+)
+"""All views of this release, on either database. Each comes before those that it reads."""
+FUNCTIONS = (
+    "cfsql_hold_users",
+    "cfsql_hold_movies",
+    "cfsql_ratings_changed",
+    "cfsql_dismissals_changed",
+    "cfsql_movies_changed",
+    "cfsql_users_changed",
+    "cfsql_keep_id",
+    "cfsql_add_user_key",
+    "cfsql_add_movie_key",
+    "cfsql_sees_rating",
+    "cfsql_sees_ratings_of",
+    "cfsql_sees_list_of",
+    "cfsql_sees_user",
+    "cfsql_sum_pairs",
+    "cfsql_events_changed",
+    "cfsql_logged_ratings_changed",
+    "cfsql_event_kinds_changed",
+    "cfsql_events_of_users_deleted",
+    "cfsql_events_of_movies_deleted",
+    "cfsql_groups_changed",
+    "cfsql_text_changed",
+    "cfsql_labels_changed",
+)
+NEW_INDEXES = ("cfsql_users_by_float", "cfsql_movies_by_float")
+"""Those that migrations/current adds to older tables."""
 
 
 def new_tables() -> dict[str, list[SchemaItem]]:
@@ -188,7 +240,14 @@ def merge_voters_into_k() -> None:
 
 def downgrade() -> None:
     """Release 0.2.0's `cfsql migrate` then makes its own triggers and views."""
-    definitions.uninstall(backend_of(op.get_bind()))
+    db = backend_of(op.get_bind())
+    db.drop_triggers()
+    for name in VIEWS:
+        op.execute(f"DROP VIEW IF EXISTS {name}")
+    for name in NEW_INDEXES:
+        op.execute(f"DROP INDEX IF EXISTS {name}")
+    if db.dialect == "postgresql":
+        op.execute(f"DROP FUNCTION IF EXISTS {', '.join(FUNCTIONS)}")
     for table, columns in new_columns().items():
         for column in columns:
             op.drop_column(table, column.name)
