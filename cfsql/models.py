@@ -31,11 +31,12 @@ def _id_from_key(context: DefaultExecutionContext) -> int:
     return id_of(str(context.get_current_parameters()["key"]))  # type: ignore[no-untyped-call]
 
 
-def _linked(child: str, parent: str, **options: Any) -> Any:
+def _relationship(child: str, parent: str, **options: Any) -> Any:
+    """Return a relationship between a column such as "Rating.user_id" and its parent's id, with no foreign key."""
     return relationship(primaryjoin=f"foreign({child}) == {parent}.id", **options)
 
 
-class _Keyed:
+class _WithIdAndKey:
     id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False, default=_id_from_key, sort_order=-1)
     key: Mapped[str] = mapped_column(unique=True, sort_order=-1)
 
@@ -49,23 +50,23 @@ class _ByPair:
     movie_id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
 
 
-class User(_Keyed, Base):
+class User(_WithIdAndKey, Base):
     __tablename__ = "users"
 
     listed_clock: Mapped[int | None]
     """`State.clock` of the ratings that the stored list was computed from."""
     listed_rank: Mapped[int | None] = mapped_column(Integer)
-    """The last rank of that list. If its row is gone, someone deleted the list."""
+    """The last rank of that list. If the list has fewer rows now, it is due."""
 
-    ratings: Mapped[list[Rating]] = _linked(
+    ratings: Mapped[list[Rating]] = _relationship(
         "Rating.user_id", "User", back_populates="user", cascade="all, delete-orphan"
     )
-    recommendations: Mapped[list[Recommendation]] = _linked(
+    recommendations: Mapped[list[Recommendation]] = _relationship(
         "Recommendation.user_id", "User", viewonly=True, order_by="Recommendation.rank"
     )
 
 
-class Movie(_Keyed, Base):
+class Movie(_WithIdAndKey, Base):
     __tablename__ = "movies"
 
     title: Mapped[str | None]
@@ -76,9 +77,9 @@ class Movie(_Keyed, Base):
     group_key: Mapped[str | None]
     """Shared by the variants of one product, or the parts of one series."""
 
-    tags: Mapped[list[MovieTag]] = _linked("MovieTag.movie_id", "Movie", cascade="all, delete-orphan")
-    genres: Mapped[list[MovieGenre]] = _linked("MovieGenre.movie_id", "Movie", cascade="all, delete-orphan")
-    ratings: Mapped[list[Rating]] = _linked("Rating.movie_id", "Movie", back_populates="movie", cascade="all")
+    tags: Mapped[list[MovieTag]] = _relationship("MovieTag.movie_id", "Movie", cascade="all, delete-orphan")
+    genres: Mapped[list[MovieGenre]] = _relationship("MovieGenre.movie_id", "Movie", cascade="all, delete-orphan")
+    ratings: Mapped[list[Rating]] = _relationship("Rating.movie_id", "Movie", back_populates="movie", cascade="all")
 
 
 class MovieGenre(Base):
@@ -104,8 +105,8 @@ class Rating(_ByPair, Base):
     rating: Mapped[float]
     rated_at: Mapped[datetime | None] = mapped_column(server_default=func.now())
 
-    user: Mapped[User] = _linked("Rating.user_id", "User", back_populates="ratings")
-    movie: Mapped[Movie] = _linked("Rating.movie_id", "Movie", back_populates="ratings")
+    user: Mapped[User] = _relationship("Rating.user_id", "User", back_populates="ratings")
+    movie: Mapped[Movie] = _relationship("Rating.movie_id", "Movie", back_populates="ratings")
 
 
 class Event(Base):
@@ -147,21 +148,21 @@ class Recommendation(Base):
     computed_at: Mapped[datetime]
     because_movie_id: Mapped[int | None]
 
-    user: Mapped[User] = _linked("Recommendation.user_id", "User", viewonly=True)
-    movie: Mapped[Movie] = _linked("Recommendation.movie_id", "Movie", viewonly=True)
+    user: Mapped[User] = _relationship("Recommendation.user_id", "User", viewonly=True)
+    movie: Mapped[Movie] = _relationship("Recommendation.movie_id", "Movie", viewonly=True)
 
 
-class _Chart:
+class _RankedMovie:
     rank: Mapped[int] = mapped_column(Integer, primary_key=True, autoincrement=False)
     movie_id: Mapped[int]
     score: Mapped[float]
 
 
-class PopularMovie(_Chart, Base):
+class PopularMovie(_RankedMovie, Base):
     __tablename__ = "popular_movies"
 
 
-class TrendingMovie(_Chart, Base):
+class TrendingMovie(_RankedMovie, Base):
     __tablename__ = "trending_movies"
 
 
@@ -221,7 +222,9 @@ class State(Base):
     blend_due: Mapped[bool]
     """Whether an answer built the links, and left it to a refresh to learn the blend."""
     linked_ratings: Mapped[int]
+    """How many ratings the links were computed from."""
     has_links: Mapped[bool]
+    """Whether the last fit found any links."""
     linked_rows: Mapped[int]
     """How many rows `movie_links` got. If it has fewer now, someone deleted them."""
     basket_clock: Mapped[int]
@@ -231,13 +234,17 @@ class State(Base):
     basket_rows: Mapped[int]
     """How many rows `basket_links` got."""
     latest_time: Mapped[float | None]
+    """The time of the latest rating that the last fit saw, in epoch seconds."""
     similar_clock: Mapped[int]
+    """The clock of the ratings that `similar_movies` was computed from."""
     similar_due_clock: Mapped[int]
     """`similar_movies` is due if its `similar_clock` is earlier than this."""
     expired_until: Mapped[datetime]
     """Dismissals that ran out by then have made their users due."""
     any_clipped: Mapped[bool]
+    """Whether a rating beyond the scale has been summed. If not, queries need not clip the ratings."""
     scale_counts: Mapped[bool]
+    """This and the other scale_* columns are the fields of `method.scale.Scale`."""
     scale_low: Mapped[float]
     scale_high: Mapped[float]
     scale_typical: Mapped[float]
@@ -343,7 +350,7 @@ class UserStats(Stats, Base):
 
     changed_clock: Mapped[int]
     checksum: Mapped[float]
-    """Of the ratings as they were given."""
+    """Of the unclipped ratings. If it differs from that of `ratings`, a write went past the triggers."""
 
 
 class MovieStats(Stats, Base):

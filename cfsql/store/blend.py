@@ -1,4 +1,4 @@
-"""The stored blend, as it is shown."""
+"""Describing the stored blend for people: the weight of each term of a score, and whether they were learned."""
 
 from cfsql.db.transaction import Transaction
 from cfsql.method.blend import Blend

@@ -17,10 +17,11 @@ MAX_LABELS = 500
 
 def history(db: Transaction, user: Key, end: int, offset: int) -> list[PastRating]:
     """Return the user's ratings from place `offset` up to place `end`, the latest first."""
+    user_id = catalog.user_id(db, user, advice="")
     query = (
         select(Movie.key, Movie.title, Rating.rating, Rating.rated_at)
         .join_from(Rating, Movie, Movie.id == Rating.movie_id)
-        .where(Rating.user_id == catalog.user_id(db, user, advice=""))
+        .where(Rating.user_id == user_id)
         .order_by(Rating.rated_at.desc().nulls_last(), Rating.rating.desc(), Rating.movie_id)
         .slice(offset, end)
     )
@@ -31,10 +32,12 @@ def movie_details(db: Transaction, movie: Key) -> MovieDetails:
     """Return what the catalog says about the movie, and how it is rated."""
     ids = catalog.movie_ids(db, key_of(movie))
     (movie_id,) = ids.tolist()
-    row = db.execute(select(Movie.__table__, YEAR.label("known_year")).where(Movie.id == movie_id)).one()
+    with_year = select(Movie.__table__, YEAR.label("known_year"))
+    row = db.execute(with_year.where(Movie.id == movie_id)).one()
     genres = db.connection.scalars(select(MovieGenre.genre).where(MovieGenre.movie_id == movie_id)).all()
     tags = db.connection.scalars(select(MovieTag.tag).where(MovieTag.movie_id == movie_id)).all()
-    count, mean = db.execute(select(func.count(), func.avg(Rating.rating)).where(Rating.movie_id == movie_id)).one()
+    count_and_mean = select(func.count(), func.avg(Rating.rating)).where(Rating.movie_id == movie_id)
+    count, mean = db.execute(count_and_mean).one()
     return MovieDetails(
         movie=row.key,
         title=row.title,
@@ -51,9 +54,10 @@ def movie_details(db: Transaction, movie: Key) -> MovieDetails:
 
 
 def activity(db: Transaction) -> list[DayActivity]:
-    """Count the events, and the ratings that are no sums of events, of each day in UTC. This reads them all."""
+    """Return the number of events and ratings on each day in UTC. A rating that sums up events is not counted again."""
     is_sum = exists().where(LoggedPair.user_id == Rating.user_id, LoggedPair.movie_id == Rating.movie_id)
-    times = union_all(select(Rating.rated_at).where(~is_sum), select(Event.happened_at)).subquery()
+    rating_times = select(Rating.rated_at).where(~is_sum)
+    times = union_all(rating_times, select(Event.happened_at)).subquery()
     day = UtcDay(times.c.rated_at).label("day")
     query = select(day, func.count()).group_by(day).order_by(day)
     return [DayActivity(when, count) for when, count in db.execute(query) if when is not None]
@@ -65,7 +69,8 @@ def find_keys(db: Transaction, table: type[User | Movie], prefix: str, count: in
     matching = select(table.id, table.key, title.label("title"))
     if prefix.strip():
         matching = matching.where(table.key.istartswith(key_of(prefix), autoescape=True))
-    found = matching.order_by(func.length(table.key), table.key).limit(count).subquery().c
+    shortest = matching.order_by(func.length(table.key), table.key).limit(count)
+    found = shortest.subquery().c  # so that only their ratings are counted
 
     owner = Rating.movie_id if table is Movie else Rating.user_id
     ratings = select(func.count()).where(owner == found.id).scalar_subquery()
@@ -76,10 +81,15 @@ def find_keys(db: Transaction, table: type[User | Movie], prefix: str, count: in
 def facets(db: Transaction) -> Facets:
     """Return the catalog's commonest genres and tags, and its years."""
     year = YEAR.label("known_year")
-    years = db.connection.scalars(select(year).where(YEAR.is_not(None)).distinct().order_by(year.desc()))
-    return Facets(_commonest(db, MovieGenre.genre), _commonest(db, MovieTag.tag), list(years))
+    newest_first = select(year).where(YEAR.is_not(None)).distinct().order_by(year.desc())
+    return Facets(
+        genres=_commonest(db, MovieGenre.genre),
+        tags=_commonest(db, MovieTag.tag),
+        years=list(db.connection.scalars(newest_first)),
+    )
 
 
 def _commonest(db: Transaction, label: InstrumentedAttribute[str]) -> list[str]:
+    """Return the genres or the tags that the most movies have, the commonest first."""
     query = select(label).group_by(label).order_by(func.count().desc(), label).limit(MAX_LABELS)
     return list(db.connection.scalars(query))

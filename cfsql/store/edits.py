@@ -18,7 +18,7 @@ from cfsql.method.settings import LIST_SETTINGS, Settings, field_name
 from cfsql.models import Dismissal, EventKind, Movie, Rating, Setting, User
 from cfsql.results import Rated, Tracked
 from cfsql.store.catalog import find_id, ids_to_change, search, title_to_rate, user_id
-from cfsql.store.events import Line, add_line, parse_weights, save_weights
+from cfsql.store.events import Line, add_line, number_or_nan, parse_weights, save_weights
 from cfsql.store.scale import admit_adding, admit_rating, chosen_scale, stored_scale
 from cfsql.store.state import advance, read_settings, set_state
 from cfsql.store.summing import apply_changes, set_scale
@@ -28,13 +28,10 @@ _MOST_DAYS = 100_000
 
 def checked_rating(rating: object) -> float:
     """Return the rating as a float, or raise if it is no number within the limit."""
-    try:
-        value = float(rating)  # type: ignore[arg-type]
-        if abs(value) <= MAX_RATING:
-            return value
-    except TypeError, ValueError, OverflowError:
-        pass
-    raise InputError(f"the rating must be a finite number of at most {MAX_RATING:g}, not {rating!r}")
+    value = number_or_nan(rating)
+    if not abs(value) <= MAX_RATING:
+        raise InputError(f"the rating must be a finite number of at most {MAX_RATING:g}, not {rating!r}")
+    return value
 
 
 def rate(db: Transaction, user: str, movie: str, rating: float, add: bool, loose: bool) -> Rated:
@@ -48,16 +45,8 @@ def rate(db: Transaction, user: str, movie: str, rating: float, add: bool, loose
     known_user = find_id(db, User, user)
     known_movie = _movie_to_rate(db, movie, loose)
     movie_id = _find_or_add(db, Movie, movie) if known_movie is None else known_movie
-    pair = {"user_id": _find_or_add(db, User, user), "movie_id": movie_id}
-
-    now = datetime.now(UTC)
-    upsert = db.insert(Rating).values(**pair, rating=rating, rated_at=now)
-    changes = {"rating": Rating.rating + rating if add else rating, "rated_at": now}
-    upsert = upsert.on_conflict_do_update(index_elements=list(pair), set_=changes)
-    stored = db.execute(upsert.returning(Rating.rating)).scalar_one()
-    used_up = add and (stored == 0 or rating <= stored < 0)  # a return is no dislike
-    if used_up:
-        db.execute(delete(Rating).filter_by(**pair))
+    rater_id = _find_or_add(db, User, user) if known_user is None else known_user
+    stored = _write_rating(db, rater_id, movie_id, rating, add)
 
     key, title = db.execute(select(Movie.key, Movie.title).where(Movie.id == movie_id)).one()
     return Rated(
@@ -66,22 +55,40 @@ def rate(db: Transaction, user: str, movie: str, rating: float, add: bool, loose
         new_user=known_user is None,
         new_movie=known_movie is None,
         off_scale=off_scale,
-        rating=None if used_up else float(stored),
+        rating=stored,
     )
 
 
+def _write_rating(db: Transaction, user: int, movie: int, rating: float, add: bool) -> float | None:
+    """Store the rating or the sum, and return it. A count that returns have used up is deleted, and gives None."""
+    pair = {"user_id": user, "movie_id": movie}
+    now = datetime.now(UTC)
+    upsert = db.insert(Rating).values(**pair, rating=rating, rated_at=now)
+    changes = {"rating": Rating.rating + rating if add else rating, "rated_at": now}
+    upsert = upsert.on_conflict_do_update(index_elements=list(pair), set_=changes)
+    stored = float(db.execute(upsert.returning(Rating.rating)).scalar_one())
+
+    fell_below_zero = rating <= stored < 0  # it was no dislike before, and a return does not make it one
+    if add and (stored == 0 or fell_below_zero):
+        db.execute(delete(Rating).filter_by(**pair))
+        return None
+    return stored
+
+
 def track(db: Transaction, line: Line, loose: bool) -> Tracked:
-    """Store one event. With a time it takes the place of the same line. Without one it happens now, and is new."""
+    """Store one event, and return the rating that it leads to. A new user or movie is created."""
     known_movie = _movie_to_rate(db, line.movie, loose)
     movie_id = _find_or_add(db, Movie, line.movie) if known_movie is None else known_movie
     known_user = None if line.user is None else find_id(db, User, line.user)
     user = _find_or_add(db, User, line.user) if line.user and known_user is None else known_user
     db.reuse_plans()
     add_line(db, line, user, movie_id)
-    rating = select(Rating.rating).where(Rating.user_id == user, Rating.movie_id == movie_id).scalar_subquery()
-    weight = select(EventKind.weight).where(EventKind.kind == line.kind).scalar_subquery()
-    stored = db.execute(select(Movie.key, Movie.title, weight, rating).where(Movie.id == movie_id)).one()
-    return Tracked(*stored, new_user=user != known_user, new_movie=known_movie is None)
+
+    of_kind = select(EventKind.weight).where(EventKind.kind == line.kind).scalar_subquery()
+    of_pair = select(Rating.rating).where(Rating.user_id == user, Rating.movie_id == movie_id).scalar_subquery()
+    outcome = select(Movie.key, Movie.title, of_kind, of_pair).where(Movie.id == movie_id)
+    key, title, weight, rating = db.execute(outcome).one()
+    return Tracked(key, title, weight, rating, new_user=user != known_user, new_movie=known_movie is None)
 
 
 def _movie_to_rate(db: Transaction, movie: str, loose: bool) -> int | None:
@@ -102,8 +109,10 @@ def _is_meant_as_title(db: Transaction, text: str) -> bool:
 
     if " " in text:
         return any_movie(Movie.title.is_not(None)) and not any_movie(Movie.key.contains(" "))
-    is_word = text.isalpha() and len(text) > 3
-    return is_word and not any_movie(Movie.id < 0) and bool(search(db, text))
+    if not text.isalpha() or len(text) <= 3:
+        return False
+    has_text_keys = any_movie(Movie.id < 0)  # only a key that is no number has a negative id
+    return not has_text_keys and bool(search(db, text))
 
 
 def _find_or_add(db: Transaction, table: type[User | Movie], key: str) -> int:
@@ -136,7 +145,8 @@ def unrate(db: Transaction, user: Key, movie: Key, loose: bool) -> None:
     """Delete a rating, or raise if there is none."""
     by_user = Rating.user_id == user_id(db, user, advice="")
     of_movie = among(Rating.movie_id, ids_to_change(db, movie, loose=loose))
-    if not db.execute(delete(Rating).where(by_user, of_movie)).rowcount:
+    deleted = db.execute(delete(Rating).where(by_user, of_movie))
+    if not deleted.rowcount:
         raise NotFoundError(f"user {key_of(user)} has not rated movie {key_of(movie)}")
 
 
@@ -147,7 +157,9 @@ def forget(db: Transaction, user: Key) -> None:
 
 
 def set_hidden(db: Transaction, movies: Sequence[Key], hidden: bool, loose: bool) -> None:
-    db.execute(update(Movie).where(among(Movie.id, ids_to_change(db, movies, loose=loose))).values(hidden=hidden))
+    """Hide these movies from every list, or unhide them."""
+    ids = ids_to_change(db, movies, loose=loose)
+    db.execute(update(Movie).where(among(Movie.id, ids)).values(hidden=hidden))
 
 
 def dismiss(db: Transaction, user: Key, movies: Sequence[Key], days: float | None, loose: bool) -> None:
@@ -164,8 +176,10 @@ def dismiss(db: Transaction, user: Key, movies: Sequence[Key], days: float | Non
 
 
 def undismiss(db: Transaction, user: Key, movies: Sequence[Key], loose: bool) -> None:
+    """Let these movies back into the user's lists."""
     by_user = Dismissal.user_id == user_id(db, user, advice="")
-    db.execute(delete(Dismissal).where(by_user, among(Dismissal.movie_id, ids_to_change(db, movies, loose=loose))))
+    of_movies = among(Dismissal.movie_id, ids_to_change(db, movies, loose=loose))
+    db.execute(delete(Dismissal).where(by_user, of_movies))
 
 
 def save_settings(db: Transaction, changes: Mapping[str, object]) -> Settings:

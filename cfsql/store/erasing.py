@@ -7,7 +7,7 @@ from cfsql.errors import DatabaseError
 from cfsql.models import Base
 
 _SMALL = 20_000_000
-"""A file of up to this many bytes is may_rewrite in a moment."""
+"""A file of up to this many bytes is rewritten in a moment."""
 _BY_HAND = "run VACUUM; PRAGMA wal_checkpoint(TRUNCATE) on it"
 _BUSY = f"the key remains in the file or its log while another client is at work: afterwards, {_BY_HAND}"
 
@@ -43,6 +43,6 @@ def _clear_file(database: Database) -> str | None:
             busy = True
     if busy:
         return _BUSY
-    return (
-        None if may_rewrite else f"other clients may have left copies of the key in the file's free space: {_BY_HAND}"
-    )
+    if not may_rewrite:
+        return f"other clients may have left copies of the key in the file's free space: {_BY_HAND}"
+    return None

@@ -1,7 +1,7 @@
 """The log of events: adding a line, the kinds' weights, and making up for writes that the triggers missed."""
 
 import csv
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -34,6 +34,7 @@ _WRONG_PAIRS = """
         SELECT 1 FROM cfsql_weighted_events WHERE user_id = l.user_id AND movie_id = l.movie_id AND weight != 0 LIMIT 1
     ) IS NULL
 """
+"""The pairs of a user and a movie that break the rule in migrations/current/events.sql."""
 _UNKNOWN_KINDS = f"""
     SELECT DISTINCT kind FROM events
     WHERE kind NOT IN (SELECT kind FROM event_kinds) AND kind NOT IN ({PHRASES["DIRECT"]}, {PHRASES["DIRECT_DISLIKE"]})
@@ -44,9 +45,10 @@ _ADD_KINDS = f"""
     FROM ({_UNKNOWN_KINDS}) unknown, cfsql_new_weight
 """
 _ADD_ORPHANS = """
-    INSERT INTO {0}s (id, key) SELECT DISTINCT {0}_id, CAST({0}_id AS text) FROM events e
-    WHERE {0}_id IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {0}s WHERE id = e.{0}_id)
+    INSERT INTO {table} (id, key) SELECT DISTINCT {column}, CAST({column} AS text) FROM events e
+    WHERE {column} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {table} WHERE id = e.{column})
 """
+"""Adds the users or the movies that only `events` names."""
 _MARK_SUMMED_PAIRS = """
     INSERT INTO cfsql_logged_pairs (user_id, movie_id) SELECT s.user_id, s.movie_id FROM cfsql_event_sums s
     JOIN ratings r ON r.user_id = s.user_id AND r.movie_id = s.movie_id
@@ -66,7 +68,8 @@ class Line(NamedTuple):
 
 
 def checked_line(user: Key | None, movie: Key, kind: str, basket: Key | None, quantity: float, at: object) -> Line:
-    amount = _number(quantity)
+    """Return the event that a caller gave, or raise if any part of it is unfit."""
+    amount = number_or_nan(quantity)
     if not abs(amount) <= MAX_RATING:
         raise InputError(f"the quantity must be a finite number of at most {MAX_RATING:g}, not {quantity!r}")
     return Line(
@@ -79,8 +82,8 @@ def checked_line(user: Key | None, movie: Key, kind: str, basket: Key | None, qu
     )
 
 
-def _number(value: object) -> float:
-    """The value as a number, or NaN if it is none."""
+def number_or_nan(value: object) -> float:
+    """Return the value as a number, or NaN if it is none. NaN fails every check against a limit."""
     try:
         return float(value)  # type: ignore[arg-type]
     except TypeError, ValueError, OverflowError:
@@ -88,13 +91,14 @@ def _number(value: object) -> float:
 
 
 def _checked_kind(kind: object) -> str:
-    if not str(kind).strip() or kind is None or key_of(kind).casefold() in DIRECT_KINDS:
+    """Return the kind of an event in lower case, or raise if it is empty or reserved."""
+    if kind is None or not str(kind).strip() or key_of(kind).casefold() in DIRECT_KINDS:
         raise InputError(f"the kind of an event is a word such as view or purchase, not {kind!r}")
     return key_of(kind).casefold()
 
 
 def _checked_time(at: object) -> datetime:
-    """A time without an offset is in UTC."""
+    """Return a datetime or ISO text as a time in UTC, or raise. A time without an offset is taken as UTC."""
     try:
         time = at if isinstance(at, datetime) else datetime.fromisoformat(str(at))
         time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
@@ -106,34 +110,50 @@ def _checked_time(at: object) -> datetime:
 
 
 def add_line(db: Transaction, line: Line, user_id: int | None, movie_id: int) -> None:
-    """Two lines without a time add up if they fall into one millisecond."""
-    time = line.time or datetime.now(UTC)
-    time = datetime.fromtimestamp(round(time.timestamp(), 3), UTC)  # as an import rounds it
-    spelled = time.replace(tzinfo=None).isoformat(" ", "milliseconds").removesuffix(".000")
-    values = line._asdict() | {"user_id": user_id, "movie_id": movie_id}
-    values["happened_at"] = spelled if db.dialect == "sqlite" else time
+    """Store one event. With a time it replaces the same line. Without one it happens now, and adds to any such line."""
+    values = {
+        "user_id": user_id,
+        "movie_id": movie_id,
+        "kind": line.kind,
+        "basket": line.basket,
+        "quantity": line.quantity,
+        "happened_at": _as_stored(db, line.time or datetime.now(UTC)),
+    }
     db.execute(_REPLACE_LINE if line.time else _ADD_TO_LINE, values)
 
 
+def _as_stored(db: Transaction, time: datetime) -> datetime | str:
+    """Return a time as an import would store it: rounded to milliseconds, and on SQLite as text."""
+    rounded = datetime.fromtimestamp(round(time.timestamp(), 3), UTC)
+    if db.dialect == "sqlite":
+        return rounded.replace(tzinfo=None).isoformat(" ", "milliseconds").removesuffix(".000")
+    return rounded
+
+
 def read_weights(db: Transaction) -> dict[str, float]:
+    """Return the weight of each kind of event, in the order of the kinds' names."""
     return dict(sorted(db.rows(select(EventKind.kind, EventKind.weight))))
 
 
 def parse_weights(given: object) -> dict[str, float]:
-    """The weights by kind, from a mapping or from text such as "view=1,purchase=5"."""
-    pairs: Iterable[tuple[object, object]]
-    if isinstance(given, Mapping):
-        pairs = given.items()
-    else:
-        parts = next(csv.reader([" ".join(str(given).splitlines())], skipinitialspace=True))
-        pairs = [part.rpartition("=")[::2] for part in parts]
+    """Return the weights by kind, from a mapping or from text such as "view=1,purchase=5"."""
+    pairs = given.items() if isinstance(given, Mapping) else _split_weights(str(given))
     weights = {}
     for kind, weight in pairs:
-        number = _number(str(weight).replace(",", "."))
+        number = number_or_nan(str(weight).replace(",", "."))
         if not str(kind).strip() or not abs(number) < MAX_WEIGHT:
             raise InputError("--events takes a number for each word, as in --events view=1,purchase=5,dislike=-5")
         weights[_checked_kind(kind)] = number
     return weights
+
+
+def _split_weights(listed: str) -> Iterator[tuple[str, str]]:
+    """Yield each kind and its weight from a list with commas, in which a part may stand in double quotes."""
+    one_line = " ".join(listed.splitlines())
+    (parts,) = csv.reader([one_line], skipinitialspace=True)
+    for part in parts:
+        kind, _, weight = part.rpartition("=")
+        yield kind, weight
 
 
 def save_weights(db: Transaction, weights: Mapping[str, float]) -> None:
@@ -148,7 +168,7 @@ def save_weights(db: Transaction, weights: Mapping[str, float]) -> None:
 
 
 def is_damaged(db: Transaction) -> bool:
-    """Whether some rating is not the sum of its events. This is one pass over them."""
+    """Return whether a kind lacks its weight, or a rating is not the sum of its events. This reads all events."""
     return bool(db.sql(f"{_UNKNOWN_KINDS} LIMIT 1") or db.sql(f"{_WRONG_PAIRS} LIMIT 1"))
 
 
@@ -159,8 +179,8 @@ def resum_ratings(db: Transaction) -> None:
     """
     if not db.sql("SELECT 1 FROM events UNION ALL SELECT 1 FROM cfsql_logged_pairs LIMIT 1"):
         return
-    for owner in ("user", "movie"):
-        db.sql(_ADD_ORPHANS.format(owner))
+    db.sql(_ADD_ORPHANS.format(table="users", column="user_id"))
+    db.sql(_ADD_ORPHANS.format(table="movies", column="movie_id"))
     db.sql(f"INSERT INTO cfsql_basket_changes (lines) VALUES ({ALL_LINES})")
     with db.without_event_triggers():
         db.sql(_ADD_KINDS)

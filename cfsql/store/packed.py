@@ -35,7 +35,7 @@ def read_ratings(db: Transaction, users: Ints | None, scale: Scale) -> Entries:
 
 
 def _read_all_ratings(db: Transaction, scale: Scale) -> Entries:
-    """Read them batch by batch. The memory of all packed values at once would not be given back to the system."""
+    """Return everyone's ratings, read in batches, since memory for all packed values at once would never be freed."""
     everyone = np.union1d(db.ids(select(PackedRatings.id)), db.ids(_OUTDATED))
     rated = np.empty(0, ENTRY)
     for users in batches(everyone, USERS_AT_ONCE):
@@ -47,12 +47,13 @@ def _read_all_ratings(db: Transaction, scale: Scale) -> Entries:
 
 
 def read_rows(db: Transaction, users: Ints) -> Entries:
-    """These users' ratings from the table itself."""
+    """Return these users' ratings from the table `ratings`, sorted by user and movie."""
     query = select(Rating.user_id, Rating.movie_id, Rating.rating, Epoch(Rating.rated_at))
     return db.array(query.where(among(Rating.user_id, users)).order_by(Rating.user_id, Rating.movie_id), ENTRY)
 
 
 def read_packed(db: Transaction, users: Ints) -> dict[int, bytes]:
+    """Return these users' packed ratings as they were when the change log was last applied."""
     return dict(db.rows(_PACKED_RATINGS, ids=users))
 
 

@@ -1,25 +1,50 @@
 """The state that every step reads: the settings, the change log that the triggers write, and the clock of changes."""
 
-from typing import Any
+from typing import Literal, NamedTuple
 
-from sqlalchemy import Row, Select, exists, select, update
+from sqlalchemy import Select, exists, select, update
 
 from cfsql.db.transaction import Transaction
 from cfsql.method.settings import Settings
 from cfsql.models import Change, Setting, State
 
+
+class CurrentState(NamedTuple):
+    """Whether the change log holds anything, and the columns of `State` that Python reads. `State` explains them."""
+
+    logged: bool
+    clock: int
+    stale_before: int
+    links_due_clock: int | None
+    storing_clock: int
+    blend_due: bool
+    linked_rows: int
+    basket_clock: int
+    basket_lines: int
+    basket_rows: int
+    any_clipped: bool
+    scale_counts: bool
+    scale_low: float
+    scale_high: float
+    scale_typical: float
+    scale_origin: str
+
+
+type IdColumn = Literal["user_id", "movie_id"]
+
 OF_A_RATING = Change.user_id.is_not(None) & Change.movie_id.is_not(None)
-_STATE = select(State.__table__, exists(Change.user_id.label("any")).label("logged"))
+"""The condition that a row of the change log stands for a rating."""
+_STATE = select(exists(Change.user_id.label("any")), *(State.__table__.c[name] for name in CurrentState._fields[1:]))
 _DEFAULTS = Settings()
 _SETTINGS = select(Setting.name, Setting.value)
 
 
-def read_state(db: Transaction) -> Row[Any]:
-    """Return the columns of `State`, and in `logged` whether the change log holds anything."""
-    return db.execute(_STATE).one()
+def read_state(db: Transaction) -> CurrentState:
+    return CurrentState(*db.execute(_STATE).one())
 
 
 def set_state(db: Transaction, **values: object) -> None:
+    """Set these columns of `State`."""
     db.execute(update(State).values(values))
 
 
@@ -30,7 +55,7 @@ def advance(db: Transaction, changes: int = 1, *, stale: bool) -> int:
     return db.execute(update(State).values(values).returning(State.clock)).scalar_one()
 
 
-def changed(column: str) -> Select[Any]:
+def changed(column: IdColumn) -> Select[int]:
     """Return a query for the `user_id` or the `movie_id` of the ratings that the change log names."""
     return select(getattr(Change, column)).where(OF_A_RATING)
 

@@ -12,14 +12,14 @@ from cfsql.method.ratings import Totals
 from cfsql.method.scale import Scale
 from cfsql.models import Change, MovieStats, Rating, UserStats
 from cfsql.store.scale import scale_in_force
-from cfsql.store.state import changed, read_state
+from cfsql.store.state import IdColumn, changed, read_state
 
 
 class Axis(NamedTuple):
     """Users or movies: `own` is their column in `ratings`, and `shared` the other one."""
 
-    own: str
-    shared: str
+    own: IdColumn
+    shared: IdColumn
     stats: type[UserStats | MovieStats]
 
 

@@ -1,4 +1,7 @@
-"""Applying the log to the stored sums. The sums are always those of the packed ratings, clipped to the scale."""
+"""Applying the change log: repacking the ratings of the users that it names, and updating the stored sums.
+
+The sums of each user and each movie are always those of the packed ratings, clipped to the scale.
+"""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -21,14 +24,16 @@ from cfsql.store.unhiding import take_unhidden
 CHECKED_BITS = 0xFFFF
 """The bits of a movie's id that enter the checksum."""
 _PRECISION = 1e12
-"""Taking away squares that are this many times the rest leaves mostly rounding errors."""
+"""If a sum of squares shrinks by this factor, what remains is mostly rounding error, and all is summed anew."""
 
 
 class _LoggedChanges(NamedTuple):
     """What the change log held."""
 
     raters: set[int]
+    """The users whose ratings changed."""
     due_users: set[int]
+    """The users whose lists are due for another reason, such as a dismissal."""
     hidden_or_unhidden: set[int]
     changed_ratings: int
     regrouped: bool
@@ -47,7 +52,7 @@ def apply_changes(db: Transaction) -> None:
     if changes.raters:
         _resum_raters(db, np.array(sorted(changes.raters), np.int64), clock)
     if changes.hidden_or_unhidden:
-        due_users.update(take_unhidden(db, list(changes.hidden_or_unhidden), clock))
+        due_users.update(take_unhidden(db, np.fromiter(changes.hidden_or_unhidden, np.int64), clock))
     db.execute(update(UserStats).where(among(UserStats.id, list(due_users))).values(changed_clock=clock))
 
 
@@ -73,8 +78,9 @@ def _take_changes(db: Transaction) -> _LoggedChanges:
 
 
 def _resum_raters(db: Transaction, users: Ints, clock: int) -> None:
-    """Sum up these users' ratings anew. If one has none left, all that was made from their ratings becomes due."""
-    if not set_scale(db, scale_in_force(db)):
+    """Sum up these users' ratings anew. If one has none left, the links become due, so that no trace of them stays."""
+    all_were_summed = set_scale(db, scale_in_force(db))
+    if not all_were_summed:
         _sum_users(db, users, clock)
     remaining = db.execute(select(func.count()).where(among(UserStats.id, users))).scalar_one()
     if remaining < len(users):
@@ -84,7 +90,7 @@ def _resum_raters(db: Transaction, users: Ints, clock: int) -> None:
 def set_scale(db: Transaction, scale: Scale, *, anew: bool = False) -> bool:
     """Store the scale, and return whether all ratings were summed up again.
 
-    That happens if ratings now weigh otherwise, or with `anew`, and it makes every list due.
+    That happens if the limits of the scale move, or with `anew`, and it makes every list due.
     """
     before = stored_scale(db)
     if replace(scale, typical=before.typical) != before:
@@ -148,7 +154,7 @@ def checksum(movie_bits: Any, rating: Any, seconds: Any) -> Any:
 
 
 def _shift_movies(db: Transaction, scale: Scale, added: Entries, removed: Entries) -> None:
-    """Move each movie's sums by the difference, so that the cost is not that of all its raters."""
+    """Add these ratings to their movies' sums, and take the removed ones out. No other rating is read."""
     movies, places = distinct(np.r_[added["movie"], removed["movie"]])
 
     def sums(rated: Entries, places: Ints) -> Floats:

@@ -1,4 +1,8 @@
-"""What the catalog says of each movie, the words that it was linked by, and the log of changes to the catalog."""
+"""The movies' texts, by which a movie without ratings is linked to others.
+
+A text is a title, a description, genres and tags. Triggers note in `TextChange` each movie whose text changes.
+`MovieWords` keeps the words that each movie was last linked by, which explain a recommendation.
+"""
 
 import json
 from collections import defaultdict
@@ -27,29 +31,32 @@ def read_texts(db: Transaction, ids: Ints | None = None) -> Iterator[MovieText]:
     query = select(Movie.id, Movie.title, Movie.description).where(among(Movie.id, ids)).order_by(Movie.id)
     with db.execute(query.execution_options(yield_per=_FETCHED_AT_ONCE)) as movies:
         for movie, title, description in movies:
-            yield MovieText(movie, title, description, sorted(genres.get(movie, [])), sorted(tags.get(movie, [])))
+            yield MovieText(movie, title, description, genres.get(movie, []), tags.get(movie, []))
 
 
 def _labels(
     db: Transaction, movie: InstrumentedAttribute[int], label: InstrumentedAttribute[str], ids: Ints | None
 ) -> dict[int, list[str]]:
+    """Return the sorted genres or tags of these movies, or of all, by the movie's id."""
     labels = defaultdict(list)
-    for id_, text in db.rows(select(movie, label).where(among(movie, ids))):
-        labels[id_].append(text)
-    return labels
+    for movie_id, text in db.rows(select(movie, label).where(among(movie, ids))):
+        labels[movie_id].append(text)
+    return {movie_id: sorted(texts) for movie_id, texts in labels.items()}
 
 
 def write_words(db: Transaction, words: Words, ids: Ints | None = None) -> None:
     """Replace the weightiest words of these movies, or of all."""
     db.execute(delete(MovieWords).where(among(MovieWords.id, ids)))
     rows = np.arange(len(words.movies)) if ids is None else np.flatnonzero(np.isin(words.movies, ids))
-    lists = (json.dumps(named, ensure_ascii=False) for named in weightiest_words(words, rows))
-    db.insert_rows(MovieWords.__table__, zip(words.movies[rows].tolist(), lists, strict=True))
+    movies = words.movies[rows].tolist()
+    word_lists = (json.dumps(word_list, ensure_ascii=False) for word_list in weightiest_words(words, rows))
+    db.insert_rows(MovieWords.__table__, zip(movies, word_lists, strict=True))
 
 
 def read_words(db: Transaction, ids: Ints) -> dict[int, list[str]]:
-    """Return the weightiest words of those of these movies that were linked by any."""
-    return {id_: json.loads(words) for id_, words in db.rows(select(MovieWords).where(among(MovieWords.id, ids)))}
+    """Return these movies' weightiest words by id. A movie that was not linked by words is left out."""
+    stored = db.rows(select(MovieWords).where(among(MovieWords.id, ids)))
+    return {movie_id: json.loads(words) for movie_id, words in stored}
 
 
 def count_changed(db: Transaction) -> int:
@@ -58,17 +65,23 @@ def count_changed(db: Transaction) -> int:
 
 
 def need_a_fit(db: Transaction) -> bool:
-    """Return whether too many movies changed to link them one by one, or the last fit had no words to link them by."""
+    """Return whether the changed texts need a whole fit, as they are too many or the last fit knew no words."""
     changed = count_changed(db)
-    return changed > MOST_RELINKED or (changed > 0 and not db.scalar(select(exists(MovieWords.id.label("any")))))
+    if not changed:
+        return False
+    fit_had_words = db.scalar(select(exists(MovieWords.id.label("any"))))
+    return changed > MOST_RELINKED or not fit_had_words
 
 
 def take_changed(db: Transaction, clock: int) -> Ints:
-    """Return the changed movies, and mark their notes with the clock, which tells them from later ones."""
+    """Return the movies whose texts changed, and stamp their rows of `TextChange` with the clock.
+
+    A change that comes while they are being linked gets a row without a stamp, and so outlasts `forget_changed`.
+    """
     db.execute(update(TextChange).where(TextChange.clock.is_(None)).values(clock=clock))
     return db.ids(_CHANGED)
 
 
 def forget_changed(db: Transaction, clock: int) -> None:
-    """Delete the notes that were taken by this clock."""
+    """Delete the rows of `TextChange` that were stamped up to this clock, once their movies are linked."""
     db.execute(delete(TextChange).where(TextChange.clock <= clock))

@@ -1,6 +1,7 @@
-"""Which lists may want a movie that is no longer hidden, or that has just been linked."""
+"""Finding the users whose lists may want a movie that is no longer hidden, or that has just been linked.
 
-from typing import Any
+Only their lists are refreshed, so that one movie does not cost a refresh of everyone's.
+"""
 
 from sqlalchemy import delete, exists, func, select
 
@@ -11,54 +12,81 @@ from cfsql.method.constants import COUNT_RANGE, USUAL_STAR
 from cfsql.models import Displaced, Movie, MovieLink, MovieStats, Rating, Recommendation
 from cfsql.store.state import read_settings, set_state
 
-_FEWEST_FANS, _LINKS_EACH = 20, 10
+_FEWEST_FANS = 20
+_LINKS_PER_MOVIE = 10
 _HIGHEST_INTEREST = max(1 / USUAL_STAR, 1 + COUNT_RANGE) ** 2
+"""No rating shows more interest than this, on a scale of stars or of counts."""
 
 
-def wanting(db: Transaction, movies: Any) -> list[int]:
-    """The users whose lists lost one of these that are not hidden, and those whose ratings link to them most strongly.
+def wanting_unhidden(db: Transaction, movies: Ints) -> list[int]:
+    """Return the users whose lists may want those of these movies that are not hidden now.
 
-    The latter stand in for lists that were made while it was hidden. They are as many as it has raters.
+    A list that lost one when it was hidden has a row in `Displaced`. A list that was made while it was hidden
+    has none, so the movies' likeliest fans are added.
     """
-    if not len(movies := db.ids(_unhidden(movies))):
+    unhidden = _not_hidden(db, movies)
+    if not len(unhidden):
         return []
-    lost = select(Displaced.user_id).where(among(Displaced.movie_id, movies))
-    raters = db.scalar(select(func.sum(MovieStats.count)).where(among(MovieStats.id, movies)))
-    strongest = select(MovieLink).where(among(MovieLink.linked_movie_id, movies))
-    strongest = strongest.order_by(MovieLink.weight.desc(), MovieLink.movie_id).limit(_LINKS_EACH * len(movies))
-    links, own = strongest.subquery().c, Rating.__table__.alias("own").c
-    has_rated = exists().where(own.user_id == Rating.user_id, own.movie_id == links.linked_movie_id)
-    fans = select(Rating.user_id).where(Rating.movie_id == links.movie_id, ~has_rated).group_by(Rating.user_id)
-    fans = fans.order_by(func.sum(links.weight).desc(), Rating.user_id).limit(max(int(raters or 0), _FEWEST_FANS))
-    return [*db.ids(lost), *db.ids(fans)]
+    displaced = db.ids(select(Displaced.user_id).where(among(Displaced.movie_id, unhidden)))
+    return [*displaced, *_likeliest_fans(db, unhidden)]
 
 
-def wanting_relinked(db: Transaction, movies: Ints) -> list[int]:
-    """Return the users who rated or are offered one of these, and those whose links to one may earn it a place."""
-    strength = func.sum(MovieLink.weight).label("strength")
-    linked = (
-        select(Rating.user_id, strength)
-        .join_from(MovieLink, Rating, Rating.movie_id == MovieLink.movie_id)
-        .where(among(MovieLink.linked_movie_id, movies))
-        .group_by(Rating.user_id, MovieLink.linked_movie_id)
-        .subquery()
-    )
-    is_last = Recommendation.user_id == linked.c.user_id, Recommendation.rank == read_settings(db).list_length
-    last_score = func.coalesce(select(Recommendation.score).where(*is_last).scalar_subquery(), 0)
-    fans = select(linked.c.user_id).where(_HIGHEST_INTEREST * linked.c.strength >= last_score)
-    raters = select(Rating.user_id).where(among(Rating.movie_id, movies))
-    offered = select(Recommendation.user_id).where(among(Recommendation.movie_id, movies))
-    return [*db.ids(fans), *db.ids(raters), *db.ids(offered)]
-
-
-def take_unhidden(db: Transaction, movies: list[int], clock: int) -> list[int]:
-    """Those users, once."""
-    users = wanting(db, movies)
-    if db.scalar(select(_unhidden(movies).exists())):
-        db.execute(delete(Displaced).where(Displaced.movie_id.in_(_unhidden(movies))))
-        set_state(db, similar_due_clock=clock)
+def take_unhidden(db: Transaction, movies: Ints, clock: int) -> list[int]:
+    """Return the users to refresh after unhiding, clear their displaced rows, and make the similar movies due."""
+    unhidden = _not_hidden(db, movies)
+    if not len(unhidden):
+        return []
+    users = wanting_unhidden(db, unhidden)
+    db.execute(delete(Displaced).where(among(Displaced.movie_id, unhidden)))
+    set_state(db, similar_due_clock=clock)
     return users
 
 
-def _unhidden(movies: Any) -> Any:
-    return select(Movie.id).where(among(Movie.id, movies), ~Movie.hidden)
+def _not_hidden(db: Transaction, movies: Ints) -> Ints:
+    return db.ids(select(Movie.id).where(among(Movie.id, movies), ~Movie.hidden))
+
+
+def _likeliest_fans(db: Transaction, movies: Ints) -> Ints:
+    """Return the users whose ratings link most strongly to these movies, about as many as the movies have raters."""
+    raters = db.scalar(select(func.sum(MovieStats.count)).where(among(MovieStats.id, movies)))
+    strongest_links = (
+        select(MovieLink)
+        .where(among(MovieLink.linked_movie_id, movies))
+        .order_by(MovieLink.weight.desc(), MovieLink.movie_id)
+        .limit(_LINKS_PER_MOVIE * len(movies))
+    )
+    link = strongest_links.subquery().c
+    own = Rating.__table__.alias("own").c
+    has_rated_it = exists().where(own.user_id == Rating.user_id, own.movie_id == link.linked_movie_id)
+    fans = (
+        select(Rating.user_id)
+        .where(Rating.movie_id == link.movie_id, ~has_rated_it)
+        .group_by(Rating.user_id)
+        .order_by(func.sum(link.weight).desc(), Rating.user_id)
+        .limit(max(int(raters or 0), _FEWEST_FANS))
+    )
+    return db.ids(fans)
+
+
+def wanting_relinked(db: Transaction, movies: Ints) -> list[int]:
+    """Return the users whose lists may change now that these movies have new links."""
+    raters = db.ids(select(Rating.user_id).where(among(Rating.movie_id, movies)))
+    offered = db.ids(select(Recommendation.user_id).where(among(Recommendation.movie_id, movies)))
+    return [*_within_reach(db, movies), *raters, *offered]
+
+
+def _within_reach(db: Transaction, movies: Ints) -> Ints:
+    """Return the users for whom the links to one of these movies could outscore the last entry of their list."""
+    summed_links = (
+        select(Rating.user_id, func.sum(MovieLink.weight).label("weight"))
+        .join_from(MovieLink, Rating, Rating.movie_id == MovieLink.movie_id)
+        .where(among(MovieLink.linked_movie_id, movies))
+        .group_by(Rating.user_id, MovieLink.linked_movie_id)
+    )
+    linked = summed_links.subquery().c
+    last_rank = read_settings(db).list_length
+    last_entry = select(Recommendation.score).where(
+        Recommendation.user_id == linked.user_id, Recommendation.rank == last_rank
+    )
+    score_to_beat = func.coalesce(last_entry.scalar_subquery(), 0)
+    return db.ids(select(linked.user_id).where(_HIGHEST_INTEREST * linked.weight >= score_to_beat))
