@@ -73,6 +73,31 @@ def test_a_database_grows_one_rating_at_a_time(place, given, scale, by_sql):
     assert place.api.status().scale == scale
 
 
+@pytest.mark.parametrize(
+    ("given", "scale", "weight"),
+    [([5, 3, 4, 1] * 6, "1 to 5", 0), ([1] * 24, "counts", 1), ([5, 3], "counts", 1)],
+    ids=["stars", "likes", "too few to tell"],
+)
+def test_a_first_event_adds_to_ratings_that_cfsql_has_yet_to_see_unless_they_are_stars(place, given, scale, weight):
+    place.api.migrate()
+    rows = ", ".join(f"(1, {movie}, {rating})" for movie, rating in enumerate(given))
+    place.sql(f"INSERT INTO ratings (user_id, movie_id, rating) VALUES {rows}")
+    place.sql("INSERT INTO events (user_id, movie_id, kind) VALUES (1, 0, 'view')")
+    assert place.sql("SELECT rating FROM ratings WHERE movie_id = 0") == [(given[0] + weight,)]
+    assert place.api.scale() == scale
+
+
+def test_ratings_in_the_log_that_widen_a_young_scale_count_in_full(place):
+    place.api.migrate()
+    place.sql(UPSERT.format(1, 1, 3))
+    place.sql(UPSERT.format(1, 2, 3))
+    place.api.refresh()
+    place.sql(UPSERT.format(2, 2, 5))
+    in_the_log = place.api.popular()
+    place.api.refresh()
+    assert (place.api.popular(), place.api.scale()) == (in_the_log, "3 to 5")
+
+
 def test_a_rating_beyond_the_scale_weighs_as_its_top(sample):
     sample.api.rate(1, 100, 5)
     sample.api.refresh(all=True)

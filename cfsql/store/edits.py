@@ -37,9 +37,9 @@ def checked_rating(rating: object) -> float:
 def rate(db: Transaction, user: str, movie: str, rating: float, add: bool, loose: bool) -> Rated:
     """Store a rating or, with `add`, add it to the stored count. A new user or movie is created."""
     if add:
-        scale = admit_adding(db)
+        counts = admit_adding(db)
         if stored_scale(db).origin == "inferred":
-            set_scale(db, scale)
+            set_scale(db, counts)
     off_scale = admit_rating(db, rating)
 
     known_user = find_id(db, User, user)

@@ -1,4 +1,17 @@
-"""The scale as a fact of the database: what it is, what new ratings make of it, and which of them are refused."""
+"""The database's scale, and the checks that keep new ratings from spoiling it.
+
+| `Scale.origin` | when                                                | what changes the scale                     |
+|----------------|-----------------------------------------------------|--------------------------------------------|
+| inferred       | While there are few ratings                         | Every write, as it is inferred anew        |
+| settled        | From `ENOUGH_TO_SETTLE` ratings, or any known count | An import that replaces all, by force      |
+| chosen         | After `cfsql config set scale`                      | Only `config`                              |
+
+A write is refused for one of three reasons:
+
+- A rating lies far outside the scale, and is likely a slip (`admit_rating`, `admit_ratings`).
+- A source as a whole is on another scale, or has lost its column of ratings (`admit_ratings`).
+- It would add amounts to stars (`admit_adding`, `admit_events`, and the view `cfsql_new_weight` for plain SQL).
+"""
 
 from dataclasses import replace
 
@@ -15,6 +28,8 @@ from cfsql.store.state import read_state
 
 ENOUGH_TO_JUDGE = 20
 """Fewer ratings than this say too little about their scale to refuse anything for it."""
+ENOUGH_TO_JUDGE_A_SOURCE = 100
+"""Fewer ratings than this may fall on a small part of the scale by chance."""
 ENOUGH_TO_SETTLE = 500
 _CURE = "run cfsql config set scale"
 
@@ -28,7 +43,9 @@ def stored_scale(db: Transaction) -> Scale:
 def scale_in_force(db: Transaction) -> Scale:
     """Return the scale as applying the change log would leave it."""
     scale = stored_scale(db)
-    return replace(_suggested_scale(db), typical=scale.typical) if scale.origin == "inferred" else scale
+    if scale.origin != "inferred":
+        return scale
+    return replace(_suggested_scale(db), typical=scale.typical)
 
 
 def _suggested_scale(db: Transaction) -> Scale:
@@ -42,7 +59,9 @@ def chosen_scale(db: Transaction, text: object) -> Scale:
     if text is None:
         return _suggested_scale(db)
     scale = Scale.parse(text)
-    return replace(_histogram(db).scale(counts=True) if scale.counts else scale, origin="chosen")
+    if scale.counts:
+        scale = _histogram(db).scale(counts=True)  # which has their lowest and highest
+    return replace(scale, origin="chosen")
 
 
 def counts_pass_for_stars(db: Transaction) -> bool:
@@ -53,30 +72,45 @@ def counts_pass_for_stars(db: Transaction) -> bool:
     return not guess.counts and guess.low < guess.high
 
 
+def admit_rating(db: Transaction, rating: float) -> bool:
+    """Raise if the rating is far outside the scale. Return whether it is outside, and so weighs as the nearest end."""
+    scale = stored_scale(db)
+    if scale.origin == "inferred":
+        known = _histogram(db)
+        if len(known) < ENOUGH_TO_JUDGE:
+            return False
+        _refuse_far(known.scale(), [rating])
+        scale = known.add([rating]).scale()
+    else:
+        _refuse_far(scale, [rating])
+    return not scale.counts and not scale.low <= rating <= scale.high
+
+
 def admit_ratings(db: Transaction, incoming: Histogram, *, counts: bool, replacing: bool, force: bool) -> Scale:
-    """Return the scale after an import, or raise if its ratings do not fit.
+    """Return the scale after an import, or raise if its ratings do not fit. The change log must have been applied.
 
     `counts` is whether the source says that it holds counts.
     Only a source that is `replacing` all ratings by `force` may bring another scale, and not in place of a chosen one.
     """
     scale = stored_scale(db)
-    is_open = scale.origin == "inferred"
-    known = _histogram(db) if is_open else Histogram()
-    if is_open:
-        scale = known.scale()
-    can_judge = not is_open or len(known) >= ENOUGH_TO_JUDGE or (counts and len(known) > 0)
-    takes_anything = scale.origin == "chosen" and scale.counts
+    if scale.origin == "inferred":
+        known = _histogram(db)
+        can_judge = len(known) >= ENOUGH_TO_JUDGE or (counts and len(known) > 0)
+    else:
+        known = Histogram()
+        can_judge = not (scale.origin == "chosen" and scale.counts)  # any number is a count if the user says so
 
-    if can_judge and not takes_anything:
-        if _is_misfit(scale, incoming, counts):
-            may_rescale = replacing and scale.origin != "chosen"
-            if may_rescale and force:
-                return _checked_scale(incoming, incoming, counts)
-            raise _misfit_error(scale, incoming.scale(counts), may_rescale)
+    if can_judge and _is_misfit(scale, incoming, counts):
+        may_rescale = replacing and scale.origin != "chosen"
+        if may_rescale and force:
+            return _checked_scale(incoming, incoming, counts)
+        raise _misfit_error(scale, incoming.scale(counts), may_rescale)
+    if can_judge:
         _refuse_far(scale, incoming.values)
     if replacing and not force:
         _refuse_flattening(db, incoming)
-    if not is_open:
+
+    if scale.origin != "inferred":
         return scale
     whole = incoming if replacing else known.add(incoming.values, incoming.frequencies)
     return _checked_scale(whole, incoming, counts)
@@ -90,46 +124,38 @@ def _checked_scale(whole: Histogram, incoming: Histogram, counts: bool) -> Scale
     return scale
 
 
-def admit_rating(db: Transaction, rating: float) -> bool:
-    """Refuse a rating that is far outside the scale. Return whether it will weigh less than it says."""
-    scale = stored_scale(db)
-    if scale.origin == "inferred":
-        known = _histogram(db)
-        if len(known) < ENOUGH_TO_JUDGE:
-            return False
-        _refuse_far(known.scale(), [rating])
-        scale = known.add([rating]).scale()
-    _refuse_far(scale, [rating])
-    return not scale.counts and not scale.low <= rating <= scale.high
-
-
 def admit_adding(db: Transaction) -> Scale:
-    """Return the scale under which amounts can be added to ratings, or raise, because only counts add up.
-
-    Adding to ratings whose scale is still open settles that they are counts.
-    """
-    scale = stored_scale(db)
-    if scale.origin == "inferred":
-        known = _histogram(db)
-        scale = replace(known.scale(counts=len(known) < ENOUGH_TO_JUDGE), origin="settled")
-    if not scale.counts:
+    """Return the scale of counts under which an amount can be added to a rating. Raise if the ratings are stars."""
+    scale = scale_in_force(db)
+    if not _may_be_counts(db, scale):
         raise InputError(f"only counts add up, and the scale is {scale}: leave out --add, or {_CURE} counts")
-    return scale
+    return _as_counts(db, scale)
 
 
 def admit_events(db: Transaction, may_rescale: bool = False) -> Scale:
-    """Return the scale of counts under which events can have weights. Raise if the ratings are stars."""
+    """Return the scale of counts under which events can have weights. Raise if the ratings are stars.
+
+    With `may_rescale` the events replace all ratings, so that only a chosen scale stands in the way.
+    """
     scale = scale_in_force(db)
-    if scale.counts and scale.origin != "inferred":
-        return scale
-    known = _histogram(db)
-    is_open = scale.origin == "inferred" and len(known) < ENOUGH_TO_JUDGE
-    if scale.counts or is_open or scale.low == scale.high or (may_rescale and scale.origin != "chosen"):
-        return replace(known.scale(counts=True), origin="settled")
+    if _may_be_counts(db, scale) or (may_rescale and scale.origin != "chosen"):
+        return _as_counts(db, scale)
     raise InputError(
         f"events add up to pairs or counts and the scale is {scale}, so nothing was changed: import them into another "
         f"database, only log them with a weight of 0 as in --events purchase=0, or if the scale is wrong {_CURE} counts"
     )
+
+
+def _may_be_counts(db: Transaction, scale: Scale) -> bool:
+    """Return whether the ratings are counts, or too few to tell."""
+    return scale.counts or (scale.origin == "inferred" and len(_histogram(db)) < ENOUGH_TO_JUDGE)
+
+
+def _as_counts(db: Transaction, scale: Scale) -> Scale:
+    """Return a scale of counts that later ratings will not change. It is the given one if that is such."""
+    if scale.counts and scale.origin != "inferred":
+        return scale
+    return _inferred(_histogram(db), counts=True)
 
 
 def _histogram(db: Transaction) -> Histogram:
@@ -147,35 +173,46 @@ def _inferred(ratings: Histogram, counts: bool = False) -> Scale:
     scale = ratings.scale(counts)
     if not counts and len(ratings) < ENOUGH_TO_SETTLE:
         return scale
-    # The lowest rating may be one that nobody has given yet.
-    return replace(scale, low=scale.low if scale.counts else min(scale.low, 1), origin="settled")
+    low = scale.low if scale.counts else min(scale.low, 1)  # nobody may have given one star yet
+    return replace(scale, low=low, origin="settled")
 
 
 def _is_misfit(scale: Scale, incoming: Histogram, counts: bool) -> bool:
     """Return whether the source as a whole is on another scale. A few ratings outside this one do not make it so."""
-    has_plenty = len(incoming) >= 5 * ENOUGH_TO_JUDGE
     if scale.counts:
-        source_scale = incoming.scale(counts)
-        return has_plenty and not source_scale.counts and source_scale.high <= 10 and len(incoming.values) >= 5
+        return not counts and _look_like_stars(incoming)
 
-    fits = (incoming.values >= min(scale.low, 1)) & (incoming.values <= scale.high)
-    if incoming.frequencies[~fits].sum() > max(len(incoming) / 10, ENOUGH_TO_JUDGE):
+    is_inside = (incoming.values >= min(scale.low, 1)) & (incoming.values <= scale.high)
+    outside = incoming.frequencies[~is_inside].sum()
+    if outside > max(len(incoming) / 10, ENOUGH_TO_JUDGE):
         return True
-    inside = Histogram().add(incoming.values[fits], incoming.frequencies[fits])
+
+    if not counts and len(incoming) < ENOUGH_TO_JUDGE_A_SOURCE:
+        return False
+    inside = Histogram().add(incoming.values[is_inside], incoming.frequencies[is_inside])
     source_scale = incoming.scale(counts) if counts else inside.scale()
-    if source_scale.counts and (counts or has_plenty):
-        return not scale.high == source_scale.low == source_scale.high  # pairs do fit a scale of likes
-    is_cramped = source_scale.high < scale.low + (scale.high - scale.low) / 4
-    return has_plenty and len(inside.values) > 2 and is_cramped
+    if source_scale.counts:
+        are_all_likes = source_scale.low == source_scale.high == scale.high  # as bare pairs are on a scale of 0 to 1
+        return not are_all_likes
+    lowest_quarter = scale.low + (scale.high - scale.low) / 4
+    return len(inside.values) > 2 and source_scale.high < lowest_quarter  # such as five stars on a scale to 100
+
+
+def _look_like_stars(ratings: Histogram) -> bool:
+    """Return whether these ratings are plainly stars: many, with five values or more, and none above 10."""
+    scale = ratings.scale()
+    is_plenty = len(ratings) >= ENOUGH_TO_JUDGE_A_SOURCE and len(ratings.values) >= 5
+    return is_plenty and not scale.counts and scale.high <= 10
 
 
 def _misfit_error(scale: Scale, source_scale: Scale, may_rescale: bool) -> InputError:
+    """Return the error for a source on another scale, with the cure that applies."""
     held = "pairs or counts" if source_scale.counts else f"ratings from {source_scale}"
-    cure = (
-        f"import it into another database, or if the scale is wrong {_CURE} {str(source_scale).replace(' to ', '..')}"
-    )
     if may_rescale:
         cure = "check its columns, and pass --force if it is to replace the ratings and their scale"
+    else:
+        as_argument = str(source_scale).replace(" to ", "..")
+        cure = f"import it into another database, or if the scale is wrong {_CURE} {as_argument}"
     return InputError(f"the source holds {held} and the scale is {scale}, so nothing was changed: {cure}")
 
 

@@ -11,7 +11,7 @@ from cfsql.method.arrays import Ints
 from cfsql.method.ratings import Totals
 from cfsql.method.scale import Scale
 from cfsql.models import Change, MovieStats, Rating, UserStats
-from cfsql.store.scale import scale_in_force
+from cfsql.store.scale import scale_in_force, stored_scale
 from cfsql.store.state import IdColumn, changed, read_state
 
 
@@ -54,18 +54,24 @@ def current(db: Transaction, axis: Axis, ids: Ints | None = None) -> Subquery:
 
     owner = getattr(Rating, axis.own)
     logged = changed(axis.own)
-    rating = clipped(Rating.rating, scale_in_force(db))
+    scale = scale_in_force(db)
+    rating = clipped(Rating.rating, scale)
     fresh = select(
         owner.label("id"),
         func.count().label("count"),
         func.sum(rating).label("total"),
         func.sum(rating * rating).label("squares"),
     ).group_by(owner)
-    if state.scale_origin == "inferred":
+    if not _was_summed_under(db, scale):
         return fresh.subquery()
     # With NOT IN, PostgreSQL would go through a long log once for each row.
     unchanged = except_(stored, stored.where(stats.id.in_(logged))).subquery()
     return union_all(select(unchanged), fresh.where(owner.in_(logged))).subquery()
+
+
+def _was_summed_under(db: Transaction, scale: Scale) -> bool:
+    """Return whether the stored sums were clipped to this scale's limits. A young database's log can move those."""
+    return scale.limits == stored_scale(db).limits
 
 
 def read_totals(db: Transaction, axis: Axis, ids: Ints) -> Totals:
@@ -80,7 +86,7 @@ def scale_for_sums(db: Transaction) -> Scale:
     """Return the scale in force, knowing whether an aggregate has to clip the ratings."""
     scale = scale_in_force(db)
     state = read_state(db)
-    holds_all = state.scale_origin != "inferred" and not state.any_clipped
+    holds_all = not state.any_clipped and _was_summed_under(db, scale)
     if holds_all and state.logged:
         logged = select(Rating.rating).where(Rating.user_id == Change.user_id, Rating.movie_id == Change.movie_id)
         beyond = exists().select_from(Change).where(~logged.scalar_subquery().between(*scale.limits))

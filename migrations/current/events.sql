@@ -27,9 +27,11 @@ FROM (
 -- The weight of a kind that is new, but for its sign. Beside stars it is 0, because sums would spoil those.
 CREATE VIEW cfsql_new_weight AS
 SELECT CASE
-    WHEN scale_counts OR scale_low = scale_high OR EXISTS (SELECT 1 FROM event_kinds WHERE weight != 0) THEN 1
-    -- Fewer than 20 ratings say too little about their scale.
-    WHEN scale_origin = 'inferred' AND NOT EXISTS (SELECT 1 FROM ratings LIMIT 1 OFFSET 19) THEN 1
+    WHEN scale_counts OR EXISTS (SELECT 1 FROM event_kinds WHERE weight != 0) THEN 1
+    WHEN scale_origin != 'inferred' THEN 0
+    -- The stored scale may lag behind the first ratings. They may be counts if they are fewer than 20, or all 1.
+    WHEN NOT EXISTS (SELECT 1 FROM ratings LIMIT 1 OFFSET 19) THEN 1
+    WHEN NOT EXISTS (SELECT 1 FROM ratings WHERE rating != 1) THEN 1
     ELSE 0
 END AS weight FROM cfsql_state
 
