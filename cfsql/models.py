@@ -351,6 +351,9 @@ class UserStats(Stats, Base):
     changed_clock: Mapped[int]
     checksum: Mapped[float]
     """Of the unclipped ratings. If it differs from that of `ratings`, a write went past the triggers."""
+    lowest: Mapped[float]
+    """The user's lowest rating, unclipped."""
+    highest: Mapped[float]
 
 
 class MovieStats(Stats, Base):

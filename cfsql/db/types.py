@@ -81,6 +81,15 @@ class Epoch(_Spelled):
     postgresql = "date_part('epoch', {})"
 
 
+class EpochDays(_Spelled):
+    """A time as days since 1970, with a fraction. SQLite gives this much faster than `Epoch`, which it must round."""
+
+    inherit_cache = True
+    type = Double()
+    sqlite = "iif({0} >= '', julianday({0}) - 2440587.5, {0} / 86400.0)"  # all text sorts after all numbers
+    postgresql = "(date_part('epoch', {}) / 86400)"
+
+
 class UtcDay(_Spelled):
     """The day in UTC on which a time falls."""
 

@@ -19,7 +19,7 @@
 | `list_rules.py` | Keeping a list to one of each group, and varied.                               |
 | `due.py`        | What a refresh has to make anew. `unhiding.py` finds whom a new movie affects. |
 | `status.py`     | The counts that `cfsql status` shows.                                          |
-| `repair.py`     | Making up for writes that the triggers missed.                                 |
+| `damage.py`     | Noticing writes that the triggers missed. `repair.py` makes up for them.       |
 | `browsing.py`   | The reads behind the page: histories, details and activity.                    |
 | `export.py`     | Whole tables as streams of rows.                                               |
 | `erasing.py`    | Clearing an SQLite file of a forgotten user.                                   |

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from sqlalchemy import select, text
+from sqlalchemy import func, select, text
 
 from cfsql.db.events import ALL_LINES, DIRECT_KINDS, LINE, PHRASES
 from cfsql.db.transaction import Transaction
 from cfsql.errors import InputError
 from cfsql.keys import Key, key_of
 from cfsql.method.scale import MAX_RATING
-from cfsql.models import EventKind
+from cfsql.models import EventKind, LoggedPair
 from cfsql.store.scale import admit_events
 from cfsql.store.summing import set_scale
 
@@ -25,16 +25,27 @@ _UPSERT = f"""
 _REPLACE_LINE = text(_UPSERT)
 _ADD_TO_LINE = text(f"{_UPSERT} + events.quantity")
 
-_WRONG_PAIRS = """
-    SELECT s.user_id, s.movie_id FROM cfsql_event_sums s
+_SUMS_AND_RATINGS = """
+    cfsql_event_sums s
     LEFT JOIN ratings r ON r.user_id = s.user_id AND r.movie_id = s.movie_id
     LEFT JOIN cfsql_logged_pairs l ON l.user_id = s.user_id AND l.movie_id = s.movie_id
-    WHERE l.user_id IS NULL OR abs(coalesce(r.rating, 0) - s.rating) > 1e-8 + 1e-12 * abs(s.rating)
+"""
+_IS_WRONG = """
+    l.user_id IS NULL OR CASE WHEN s.liked > 0 AND r.rating = s.liked + s.disliked THEN FALSE
+        ELSE abs(coalesce(r.rating, 0) - s.rating) > 1e-8 + 1e-12 * abs(s.rating) END
+"""
+"""Whether a sum lacks its logged pair or its rating. The usual case comes first, as `s.rating` is slow to round."""
+_WRONG_PAIRS = f"""
+    SELECT s.user_id, s.movie_id FROM {_SUMS_AND_RATINGS} WHERE {_IS_WRONG}
     UNION ALL SELECT user_id, movie_id FROM cfsql_logged_pairs l WHERE (
         SELECT 1 FROM cfsql_weighted_events WHERE user_id = l.user_id AND movie_id = l.movie_id AND weight != 0 LIMIT 1
     ) IS NULL
 """
 """The pairs of a user and a movie that break the rule in migrations/current/events.sql."""
+_COUNT_SUMS = text(f"""
+    SELECT count(*), count(*) FILTER (WHERE {_IS_WRONG}) FROM {_SUMS_AND_RATINGS}
+    WHERE s.user_id BETWEEN :first AND :last
+""")
 _UNKNOWN_KINDS = f"""
     SELECT DISTINCT kind FROM events
     WHERE kind NOT IN (SELECT kind FROM event_kinds) AND kind NOT IN ({PHRASES["DIRECT"]}, {PHRASES["DIRECT_DISLIKE"]})
@@ -167,9 +178,16 @@ def save_weights(db: Transaction, weights: Mapping[str, float]) -> None:
         db.execute(upsert.on_conflict_do_update(index_elements=["kind"], set_={"weight": weight}))
 
 
-def is_damaged(db: Transaction) -> bool:
-    """Return whether a kind lacks its weight, or a rating is not the sum of its events. This reads all events."""
-    return bool(db.sql(f"{_UNKNOWN_KINDS} LIMIT 1") or db.sql(f"{_WRONG_PAIRS} LIMIT 1"))
+def has_unknown_kinds(db: Transaction) -> bool:
+    """Return whether any event is of a kind that has no weight, which the triggers would have given it."""
+    return bool(db.sql(f"{_UNKNOWN_KINDS} LIMIT 1"))
+
+
+def has_wrong_sums(db: Transaction, first_user: int, last_user: int) -> bool:
+    """Return whether a rating of the users with these ids is not the sum of its events. This reads all their events."""
+    sums, wrong_sums = db.execute(_COUNT_SUMS, {"first": first_user, "last": last_user}).one()
+    logged_pairs = db.scalar(select(func.count()).where(LoggedPair.user_id.between(first_user, last_user)))
+    return bool(wrong_sums or logged_pairs != sums)
 
 
 def resum_ratings(db: Transaction) -> None:

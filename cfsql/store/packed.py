@@ -12,8 +12,9 @@ from cfsql.models import Change, PackedRatings, Rating
 from cfsql.store.state import changed
 
 USERS_AT_ONCE = 1000
-_PACKED = np.dtype(f"V{ENTRY.itemsize - ENTRY['user'].itemsize}")
-"""The bytes of an entry without its user."""
+BYTES_PER_RATING = ENTRY.itemsize - ENTRY["user"].itemsize
+"""A packed rating is an entry without its user."""
+_PACKED = np.dtype(f"V{BYTES_PER_RATING}")
 _HALVES = np.dtype([("user", ENTRY["user"]), ("packed", _PACKED)])
 _PACKED_RATINGS = select(PackedRatings.id, PackedRatings.packed).where(among_ids(PackedRatings.id))
 _OUTDATED = changed("user_id").distinct()
@@ -61,14 +62,14 @@ def pack(rated: Entries) -> dict[int, bytes]:
     """Return each user's movies, ratings and times as bytes. `rated` is sorted by user."""
     users, lengths = runs(rated["user"])
     joined = rated.view(_HALVES)["packed"].tobytes()
-    starts = (starts_of(lengths) * _PACKED.itemsize).tolist()
+    starts = (starts_of(lengths) * BYTES_PER_RATING).tolist()
     return {user: joined[start:stop] for user, start, stop in zip(users.tolist(), starts, starts[1:], strict=False)}
 
 
 def unpack(packed: dict[int, bytes]) -> Entries:
     """Return the ratings in the order of their users. It empties `packed`, so that they are not held three times."""
     users = np.array(sorted(packed), np.int64)
-    lengths = np.array([len(packed[user]) for user in users.tolist()], np.int64) // _PACKED.itemsize
+    lengths = np.array([len(packed[user]) for user in users.tolist()], np.int64) // BYTES_PER_RATING
     rated = np.empty(lengths.sum(), _HALVES)
     rated["user"] = users.repeat(lengths)
     start = 0

@@ -23,6 +23,13 @@ class Axis(NamedTuple):
     stats: type[UserStats | MovieStats]
 
 
+class Extremes(NamedTuple):
+    """The lowest and the highest rating as they were given, or None where there are no ratings."""
+
+    lowest: float | None
+    highest: float | None
+
+
 USERS = Axis("user_id", "movie_id", UserStats)
 MOVIES = Axis("movie_id", "user_id", MovieStats)
 _STORED = {
@@ -100,3 +107,15 @@ def read_scale(db: Transaction) -> Scale:
     sums = db.execute(select(func.sum(movies["count"]), func.sum(movies.total), func.sum(movies.squares))).one()
     count, total, squares = (float(value or 0) for value in sums)
     return replace(scale_in_force(db), count=count, total=total, squares=squares)
+
+
+def read_extremes(db: Transaction) -> Extremes:
+    """Return the lowest and the highest rating. Only the ratings of the users in the change log are read."""
+    logged = changed("user_id")
+    stored = select(UserStats.lowest, UserStats.highest)
+    if read_state(db).logged:
+        unchanged = except_(select(UserStats.id), logged)
+        stored = stored.where(UserStats.id.in_(unchanged))
+    fresh = select(func.min(Rating.rating), func.max(Rating.rating)).where(Rating.user_id.in_(logged))
+    both = union_all(stored, fresh).subquery().c
+    return Extremes(*db.execute(select(func.min(both.lowest), func.max(both.highest))).one())

@@ -11,7 +11,7 @@ from sqlalchemy import delete, func, select, update
 
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
-from cfsql.method.arrays import Floats, Ints, batches, distinct, owners, runs
+from cfsql.method.arrays import Floats, Ints, batches, distinct, owners, runs, starts_of
 from cfsql.method.ratings import Entries, Totals
 from cfsql.method.scale import Scale, widened
 from cfsql.models import Change, MovieStats, PackedRatings, Rating, UserStats
@@ -124,8 +124,10 @@ def add_users(db: Transaction, rated: Entries, clock: int, before: Entries) -> N
     ratings = rated["rating"]
     users, counts = runs(rated["user"])
     totals = Totals.of(owners(counts), scale.clip(ratings), len(users))
-    terms = checksum(rated["movie"] & CHECKED_BITS, ratings, np.nan_to_num(rated["time"]))
+    days = np.nan_to_num(rated["time"]) / 86_400
+    terms = checksum(rated["movie"] & CHECKED_BITS, ratings, days)
     checksums = np.bincount(owners(counts), terms)
+    first_ratings = starts_of(counts)[:-1]
     db.insert_columns(
         UserStats.__table__,
         {
@@ -134,6 +136,8 @@ def add_users(db: Transaction, rated: Entries, clock: int, before: Entries) -> N
             "total": totals.total,
             "squares": totals.squares,
             "checksum": checksums,
+            "lowest": np.minimum.reduceat(ratings, first_ratings),
+            "highest": np.maximum.reduceat(ratings, first_ratings),
             "changed_clock": clock,
         },
     )
@@ -145,12 +149,12 @@ def add_users(db: Transaction, rated: Entries, clock: int, before: Entries) -> N
     _shift_movies(db, scale, rated, before)
 
 
-def checksum(movie_bits: Any, rating: Any, seconds: Any) -> Any:
+def checksum(movie_bits: Any, rating: Any, days: Any) -> Any:
     """Return a rating's term in a sum that changes when any rating or its time does, or it moves to another movie.
 
-    The arguments are either arrays or SQL expressions. An unknown time is given as 0.
+    The arguments are either arrays or SQL expressions. The time is in days since 1970, or 0 if it is unknown.
     """
-    return (movie_bits + 0.3183) * (rating + 2.7183) + seconds * 1e-5
+    return (movie_bits + 0.3183) * (rating + 2.7183) + days
 
 
 def _shift_movies(db: Transaction, scale: Scale, added: Entries, removed: Entries) -> None:

@@ -161,6 +161,10 @@ def event_tables() -> dict[str, list[SchemaItem]]:
 def new_columns() -> dict[str, list[sa.Column[Any]]]:
     return {
         "movies": [sa.Column("description", sa.Text), sa.Column("group_key", sa.Text)],
+        "cfsql_user_stats": [
+            sa.Column("lowest", sa.Double, nullable=False, server_default="0"),
+            sa.Column("highest", sa.Double, nullable=False, server_default="0"),
+        ],
         "cfsql_state": [
             sa.Column("links_due_clock", sa.BigInteger),
             sa.Column("blend_due", sa.Boolean, nullable=False, server_default=sa.false()),
