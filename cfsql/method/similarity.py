@@ -30,16 +30,9 @@ class Formula(IntEnum):
 
 
 SIMILARITIES = {
-    "auto": Formula.AUTO,
-    "pearson": Formula.PEARSON,
-    "pearson-asymmetric": Formula.PEARSON_ASYMMETRIC,
-    "pearson-corated": Formula.PEARSON_CORATED,
-    "cosine": Formula.COSINE,
-    "euclidean": Formula.EUCLIDEAN,
-    "tanimoto": Formula.TANIMOTO,
-    "jaccard": Formula.JACCARD,
+    formula.name.lower().replace("_", "-"): formula for formula in Formula if formula != Formula.AUTO_FOR_COUNTS
 }
-"""The values of the setting `similarity`."""
+"""The values of the setting `similarity`, such as `pearson-corated`."""
 
 SUMS_NEEDED = {
     Formula.AUTO: {"n", "x", "y", "xy"},
@@ -74,7 +67,9 @@ def similarity(formula: Formula, co: Sums, x: Totals, y: Totals, shift: float) -
         return euclidean(co)
     if formula == Formula.TANIMOTO:
         return tanimoto(co, x, y)
-    return jaccard(co, x, y)
+    if formula == Formula.JACCARD:
+        return jaccard(co, x, y)
+    raise NotImplementedError("the formula has no branch in similarity()")
 
 
 @inlined
