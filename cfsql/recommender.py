@@ -121,7 +121,7 @@ class Recommender:
         `again` ranks what the user already had. With `or_trending`, unknown movies are left out,
         and a user of whom nothing is known gets the trending movies.
         """
-        filters = Filters(genre, tag, years, only, exclude, skip_unknown=or_trending)
+        filters = Filters(genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending)
         request = user_lists.Request(user, _as_ratings(rated), n, offset, filters, again, or_trending, save, options)
         return user_lists.recommend(self._database, request, self._progress)
 
@@ -167,7 +167,7 @@ class Recommender:
 
         With `or_trending`, unknown movies are left out, and if none is left the answer is the trending movies.
         """
-        filters = Filters(genre, tag, years, only, exclude, skip_unknown=or_trending)
+        filters = Filters(genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending)
         request = movie_lists.Request(Page.of(n, offset), filters, options, or_trending)
         return movie_lists.similar(self._database, movie, request, self._progress)
 
@@ -190,7 +190,7 @@ class Recommender:
 
         With `or_trending`, unknown movies are left out, and an answer that would be empty has the trending movies.
         """
-        filters = Filters(genre, tag, years, only, exclude, skip_unknown=or_trending)
+        filters = Filters(genre=genre, tag=tag, years=years, only=only, exclude=exclude, skip_unknown=or_trending)
         options = {"per_group": per_group, "varied": varied}
         request = movie_lists.Request(Page.of(n, offset), filters, options, or_trending)
         return movie_lists.together(self._database, movie, request, self._progress)
@@ -208,7 +208,7 @@ class Recommender:
     ) -> list[results.RankedMovie]:
         """Return the movies with the most ratings or, with `trending`, recent ones. A high rating counts for more."""
         options = {"per_group": per_group, "varied": varied}
-        request = movie_lists.Request(Page.of(n), Filters(genre, tag, years), options)
+        request = movie_lists.Request(Page.of(n), Filters(genre=genre, tag=tag, years=years), options)
         return movie_lists.popular(self._database, trending, request, self._progress)
 
     def search(self, text: str, n: int | None = DEFAULT_COUNT) -> list[results.FoundMovie]:

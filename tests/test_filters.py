@@ -1,9 +1,15 @@
 """Lists that keep to some tags or years."""
 
+from dataclasses import fields
+from inspect import signature
+
 import pytest
 from support import assert_fails, movies
 
-from cfsql import InputError
+from cfsql import InputError, Recommender
+from cfsql.cli import app
+from cfsql.serve import arguments
+from cfsql.store.filters import Filters
 
 QUESTIONS = [["recommend", 1], ["similar", 1], ["popular"], ["recommend", "stranger", "--or-trending"]]
 
@@ -65,3 +71,14 @@ def test_none_is_no_filter(sample):
     assert sample.api.recommend(1, **nothing).stored
     assert sample.api.similar(1, **nothing) == sample.api.similar(1)
     assert sample.api.popular(genre=None) == sample.api.popular()
+
+
+@pytest.mark.parametrize("question", ["recommend", "similar", "together"])
+def test_every_interface_takes_every_filter(question):
+    filters = {field.name for field in fields(Filters)} - {"skip_unknown"}
+    taken = {
+        "recommender.py": signature(getattr(Recommender, question)).parameters,
+        "cli/options.py": [option.name for option in app.commands[question].params],
+        "serve/arguments.py": getattr(arguments, question.title()).model_fields,
+    }
+    assert [(file, name) for file, names in taken.items() for name in filters if name not in names] == []

@@ -28,7 +28,7 @@ _LAST_YEAR = 9999
 _MOST_CHOICES = 30
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Filters:
     """Which movies a caller wants in a list. None is no filter.
 
