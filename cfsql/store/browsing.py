@@ -1,18 +1,25 @@
 """Reads for looking around a database: a user's history, a movie's details, activity by day, and keys by prefix."""
 
-from sqlalchemy import exists, func, null, select, union_all
+from collections import Counter
+from datetime import date, datetime
+
+import numpy as np
+from sqlalchemy import FromClause, func, null, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from cfsql.db.transaction import Transaction
-from cfsql.db.types import UtcDay
+from cfsql.db.types import JoinInOrder, UtcDay
 from cfsql.keys import Key, key_of
+from cfsql.method.arrays import distinct
 from cfsql.models import Event, LoggedPair, Movie, MovieGenre, MovieTag, Rating, User
 from cfsql.results import DayActivity, Facets, FoundKey, MovieDetails, PastRating
-from cfsql.store import catalog, texts
+from cfsql.store import catalog, packed, texts
 from cfsql.store.rankings import YEAR
+from cfsql.store.scale import scale_in_force
 
 MAX_LABELS = 500
 """The most genres, and the most tags, that are offered as filters."""
+_SECONDS_A_DAY = 86_400
 
 
 def history(db: Transaction, user: Key, end: int, offset: int) -> list[PastRating]:
@@ -55,12 +62,30 @@ def movie_details(db: Transaction, movie: Key) -> MovieDetails:
 
 def activity(db: Transaction) -> list[DayActivity]:
     """Return the number of events and ratings on each day in UTC. A rating that sums up events is not counted again."""
-    is_sum = exists().where(LoggedPair.user_id == Rating.user_id, LoggedPair.movie_id == Rating.movie_id)
-    rating_times = select(Rating.rated_at).where(~is_sum)
-    times = union_all(rating_times, select(Event.happened_at)).subquery()
-    day = UtcDay(times.c.rated_at).label("day")
-    query = select(day, func.count()).group_by(day).order_by(day)
-    return [DayActivity(when, count) for when, count in db.execute(query) if when is not None]
+    is_pair = (LoggedPair.user_id == Rating.user_id) & (LoggedPair.movie_id == Rating.movie_id)
+    sums_of_events = JoinInOrder(LoggedPair.__table__, Rating.__table__, is_pair)
+    counts = _ratings_by_day(db)
+    counts -= _rows_by_day(db, sums_of_events, Rating.rated_at)
+    counts += _rows_by_day(db, Event.__table__, Event.happened_at)
+    return [DayActivity(day, count) for day, count in sorted(counts.items())]
+
+
+def _ratings_by_day(db: Transaction) -> Counter[date]:
+    """Count the ratings that have a time. Their packed copy is read far faster than SQL groups them."""
+    counts: Counter[date] = Counter()
+    for rated in packed.read_in_batches(db, scale_in_force(db)):
+        seconds = rated["time"][~np.isnan(rated["time"])]
+        days, numbers = distinct(np.floor(seconds / _SECONDS_A_DAY).astype(np.int64))
+        dates = days.astype("datetime64[D]").tolist()
+        counts.update(dict(zip(dates, np.bincount(numbers).tolist(), strict=True)))
+    return counts
+
+
+def _rows_by_day(db: Transaction, rows: FromClause, time: InstrumentedAttribute[datetime | None]) -> Counter[date]:
+    """Count those of the rows that have a time."""
+    day = UtcDay(time).label("day")
+    query = select(day, func.count()).select_from(rows).group_by(day)
+    return Counter({day: count for day, count in db.execute(query) if day is not None})
 
 
 def find_keys(db: Transaction, table: type[User | Movie], prefix: str, count: int) -> list[FoundKey]:

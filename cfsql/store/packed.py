@@ -1,5 +1,7 @@
 """Each user's ratings as one value, which reads many times faster than rows."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from sqlalchemy import select
 
@@ -35,12 +37,17 @@ def read_ratings(db: Transaction, users: Ints | None, scale: Scale) -> Entries:
     return rated
 
 
+def read_in_batches(db: Transaction, scale: Scale) -> Iterator[Entries]:
+    """Yield everyone's ratings as `read_ratings` gives them, for some users at a time."""
+    everyone = np.union1d(db.ids(select(PackedRatings.id)), db.ids(_OUTDATED))
+    for users in batches(everyone, USERS_AT_ONCE):
+        yield read_ratings(db, users, scale)
+
+
 def _read_all_ratings(db: Transaction, scale: Scale) -> Entries:
     """Return everyone's ratings, read in batches, since memory for all packed values at once would never be freed."""
-    everyone = np.union1d(db.ids(select(PackedRatings.id)), db.ids(_OUTDATED))
     rated = np.empty(0, ENTRY)
-    for users in batches(everyone, USERS_AT_ONCE):
-        part = read_ratings(db, users, scale)
+    for part in read_in_batches(db, scale):
         start = len(rated)
         rated.resize(start + len(part), refcheck=False)
         rated[start:] = part
