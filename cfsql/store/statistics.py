@@ -16,10 +16,9 @@ from cfsql.store.state import IdColumn, changed, read_state
 
 
 class Axis(NamedTuple):
-    """Users or movies: `own` is their column in `ratings`, and `shared` the other one."""
+    """Users or movies: their `own` column in `ratings`, and the table of their sums."""
 
     own: IdColumn
-    shared: IdColumn
     stats: type[UserStats | MovieStats]
 
 
@@ -30,8 +29,8 @@ class Extremes(NamedTuple):
     highest: float | None
 
 
-USERS = Axis("user_id", "movie_id", UserStats)
-MOVIES = Axis("movie_id", "user_id", MovieStats)
+USERS = Axis("user_id", UserStats)
+MOVIES = Axis("movie_id", MovieStats)
 _STORED = {
     axis: select(axis.stats.id, axis.stats.count, axis.stats.total, axis.stats.squares).where(among_ids(axis.stats.id))
     for axis in (USERS, MOVIES)
