@@ -99,6 +99,10 @@ def test_the_headline_of_a_review_is_no_title(tmp_path):
         ("Amélie’s Café", "cp1252"),
         ("Amélie 千と千尋 🎬", "utf-8"),
         ("Amélie 千と千尋", "utf-16"),
+        ("Człowiek z żelaza", "cp1250"),
+        ("Πολίτικη κουζίνα", "cp1253"),
+        ("ואלס עם באשיר", "cp1255"),
+        ("قهوة عربية", "cp1256"),
         ("Москва слезам не верит", "cp1251"),
     ],
 )

@@ -33,7 +33,7 @@ _PARQUET = b"PAR1\x15"
 _MAX_ARCHIVE_DEPTH = 3
 # On a few accented letters, more candidates than these make the guess worse.
 _WESTERN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_ENCODINGS = (*_WESTERN, "cp1251", "cp932", "cp949", "gb18030", "big5")
+_ENCODINGS = (*_WESTERN, "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5")
 # u.item and movies.dat are Latin-1 or Unicode by definition, and a short one would pass for Cyrillic.
 _MOVIELENS_TITLES = re.compile(rb"\d+(\|.*(\|[01]){19}\s|::.*\(\d{4}\)::)")
 
