@@ -85,14 +85,10 @@ def _dispatcher(work: Function) -> Any:
 
 
 def _source_digest() -> str:
-    """Return a hash of the source that the machine code depends on.
-
-    Compiled code may use only constants that stand in a file with compilable functions.
-    """
+    """Return a hash of all source in `cfsql/method/`, whose functions, tuples and constants the machine code holds."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        if b"compilable" in (source := path.read_bytes()):
-            digest.update(source)
+        digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
