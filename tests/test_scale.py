@@ -87,15 +87,15 @@ def test_a_first_event_adds_to_ratings_that_cfsql_has_yet_to_see_unless_they_are
     assert place.api.scale() == scale
 
 
-def test_ratings_in_the_log_that_widen_a_young_scale_count_in_full(place):
+def test_a_stray_rating_counts_in_full_as_soon_as_others_widen_a_young_scale(place):
     place.api.migrate()
-    place.sql(UPSERT.format(1, 1, 3))
-    place.sql(UPSERT.format(1, 2, 3))
+    place.sql("INSERT INTO ratings (user_id, movie_id, rating) VALUES (1, 1, 100), (1, 2, 2), (1, 3, 1)")
     place.api.refresh()
-    place.sql(UPSERT.format(2, 2, 5))
+    assert place.api.scale() == "1 to 2"
+    place.sql("INSERT INTO ratings (user_id, movie_id, rating) VALUES (2, 2, 90), (2, 3, 80), (2, 4, 70)")
     in_the_log = place.api.popular()
     place.api.refresh()
-    assert (place.api.popular(), place.api.scale()) == (in_the_log, "3 to 5")
+    assert (place.api.popular(), place.api.scale()) == (in_the_log, "1 to 100")
 
 
 def test_a_rating_beyond_the_scale_weighs_as_its_top(sample):
