@@ -91,7 +91,7 @@ class Recommender:
         force: bool = False,
     ) -> results.ImportSummary:
         """Load files, folders, database URLs, data frames or iterables of rows, in one transaction."""
-        options = ReadOptions(columns, sep, encoding, query, skip_bad, dates, events, where)
+        options = ReadOptions.parse(columns, sep, encoding, query, skip_bad, dates, events, where)
         return import_sources(self._database, sources, options, self._progress, replace=replace, add=add, force=force)
 
     def export(self, table: Literal["ratings", "events", "movies", "recommendations", "dismissals"]) -> export.Export:

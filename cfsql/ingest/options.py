@@ -1,14 +1,14 @@
 """The options that settle what cannot be told from a source."""
 
-import copy
 import csv
 import io
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Self
 
 from cfsql.db.events import PURCHASE
 from cfsql.errors import InputError
-from cfsql.ingest.columns.names import DETAILS, ROLES, role_of
+from cfsql.ingest.columns.roles import CATALOG_ROLES, ROLES, role_of
 from cfsql.ingest.columns.values import show, text_of
 from cfsql.keys import several
 from cfsql.store.events import parse_weights
@@ -17,6 +17,8 @@ NO_COLUMN = "-"
 _SPELLED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " ", "whitespace": " ", "\\s+": " "}
 
 type Where = str | Sequence[str] | Mapping[str, object]
+
+type GridSide = Literal["rows", "columns"]
 
 
 class Assignment(NamedTuple):
@@ -30,11 +32,27 @@ class Assignment(NamedTuple):
         return self.column != NO_COLUMN and not self.column.isdecimal()
 
 
+@dataclass(frozen=True)
 class ReadOptions:
-    """The reading options of `cfsql import`, checked and parsed."""
+    """The reading options of `cfsql import`. `parse` makes them from what the user typed."""
 
-    def __init__(
-        self,
+    columns: list[Assignment] = field(default_factory=list)
+    lists_all_columns: bool = False
+    """Whether `--columns` lists the columns in order, which leaves nothing to be detected."""
+    sep: str | None = None
+    encoding: str | None = None
+    query: str | None = None
+    skip_bad: bool = False
+    dates: str | None = None
+    """Either "dmy" or "mdy", if given."""
+    events: dict[str, float] = field(default_factory=dict)
+    """The weight of each kind of event."""
+    where: dict[str, list[str]] = field(default_factory=dict)
+    """For a column's name or number, the values of the rows to keep."""
+
+    @classmethod
+    def parse(
+        cls,
         columns: str | Sequence[str] | None = None,
         sep: str | None = None,
         encoding: str | None = None,
@@ -43,7 +61,8 @@ class ReadOptions:
         dates: str | None = None,
         events: str | Mapping[str, float] | None = None,
         where: Where | None = None,
-    ) -> None:
+    ) -> Self:
+        """Return the options that these arguments of `Recommender.import_data` stand for, or raise `InputError`."""
         if dates not in (None, "dmy", "mdy"):
             raise InputError(f"--dates is dmy or mdy, not {dates!r}")
         if sep and set(sep) & set('"\r\n\0'):
@@ -53,17 +72,18 @@ class ReadOptions:
         except LookupError, ValueError:
             raise InputError(f"--encoding {encoding!r} is unknown: try utf-8, cp1252 or utf-16") from None
         parts = columns.split(",") if columns and isinstance(columns, str) else list(columns or ())
-        self.complete = bool(parts) and not any("=" in part for part in parts)
-        """Whether the columns are listed in order, which leaves nothing to be detected."""
-        self.columns = _parse_columns(parts, self.complete)
-        self.sep = _SPELLED_SEPARATORS.get(sep or "", sep)
-        self.encoding = encoding
-        self.query = query
-        self.skip_bad = skip_bad
-        self.dates = dates
-        self.events = parse_weights(events or {})
-        self.where = _parse_where(where or {})
-        """For a column's name or number, the values of the rows to keep."""
+        lists_all_columns = bool(parts) and not any("=" in part for part in parts)
+        return cls(
+            columns=_parse_columns(parts, lists_all_columns),
+            lists_all_columns=lists_all_columns,
+            sep=_SPELLED_SEPARATORS.get(sep or "", sep),
+            encoding=encoding,
+            query=query,
+            skip_bad=skip_bad,
+            dates=dates,
+            events=parse_weights(events or {}),
+            where=_parse_where(where or {}),
+        )
 
     @property
     def roles(self) -> set[str]:
@@ -77,25 +97,22 @@ class ReadOptions:
 
     @property
     def is_for_catalog(self) -> bool:
-        return self.roles.isdisjoint(["user", "basket"]) and not DETAILS.isdisjoint(self.roles)
+        """Whether `--columns` describes a catalog."""
+        return self.roles.isdisjoint(["user", "basket"]) and not self.roles.isdisjoint(CATALOG_ROLES)
 
     @property
-    def grid_side(self) -> str | None:
-        """Whether `--columns` says that the users are a grid's "rows" or its "columns"."""
-        return next((side for side in ("rows", "columns") if ("user", side) in self.columns), None)
+    def grid_side(self) -> GridSide | None:
+        """Where a grid's users are, if `--columns` says so."""
+        if Assignment("user", "rows") in self.columns:
+            return "rows"
+        return "columns" if Assignment("user", "columns") in self.columns else None
 
     @property
     def rows_are_baskets(self) -> bool:
-        return ("basket", "rows") in self.columns
-
-    def changed(self, **attributes: object) -> Self:
-        """Return a copy with other values for these attributes."""
-        options = copy.copy(self)
-        vars(options).update(attributes)
-        return options
+        return Assignment("basket", "rows") in self.columns
 
     def arguments(self) -> list[str]:
-        """Spell the options that a question can change as command-line arguments."""
+        """Return the options that a question can change, as command-line arguments."""
         arguments = []
         if self.columns:
             arguments += ["--columns", self._spell_columns()]
@@ -109,7 +126,7 @@ class ReadOptions:
         return arguments
 
     def _spell_columns(self) -> str:
-        if self.complete:
+        if self.lists_all_columns:
             roles = {int(column): role for role, column in self.columns}
             return ",".join(roles.get(number, NO_COLUMN) for number in range(1, max(roles) + 1))
         if self.grid_side:
@@ -120,7 +137,7 @@ class ReadOptions:
 
 
 def _parse_columns(parts: list[str], in_order: bool) -> list[Assignment]:
-    """A role may have several names, of which each table uses the one that it has."""
+    """Return what the parts of `--columns` assign. A role may have several names, for several tables."""
     columns: list[Assignment] = []
     for number, part in enumerate(parts, 1):
         word, equals, column = map(str.strip, part.partition("="))
@@ -143,6 +160,7 @@ def _parse_columns(parts: list[str], in_order: bool) -> list[Assignment]:
 
 
 def _parse_where(where: Where) -> dict[str, list[str]]:
+    """Return the values to keep, by column."""
     if isinstance(where, Mapping):
         return {str(column): list(map(text_of, several(values))) for column, values in where.items()}
     conditions: dict[str, list[str]] = {}
@@ -155,7 +173,7 @@ def _parse_where(where: Where) -> dict[str, list[str]]:
 
 
 def _split_values(text: str) -> list[str]:
-    """Split at commas. As in CSV, a value with a comma stands in double quotes."""
+    """Return the values between commas. As in CSV, a value with a comma stands in double quotes."""
     try:
         return next(csv.reader([text], skipinitialspace=True)) or [""]
     except csv.Error:

@@ -34,7 +34,7 @@ class Unclear(Exception):
 
 
 class Question(InputError):
-    """The message says everything in one line. The attributes let the command line lay it out."""
+    """An import that stopped to ask. The message is one line, and the attributes let the command line lay it out."""
 
     cause: str
     choices: Sequence[Choice]
@@ -42,6 +42,7 @@ class Question(InputError):
 
     @classmethod
     def about(cls, table_name: str, doubt: Unclear, preview: Preview) -> Question:
+        """Return the question for a doubt about this table."""
         cause = f"{table_name}: {doubt.cause}"
         cures = [f"{shlex.join(options.arguments()) or 'no option'} {meaning}" for meaning, options in doubt.choices]
         message = f"{cause}: pass {' or '.join(cures)}" if cures else cause

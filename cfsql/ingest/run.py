@@ -12,10 +12,11 @@ import numpy as np
 from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
 from cfsql.errors import InputError
-from cfsql.ingest.catalog import add_tags, write_details, write_keys, write_missing_details
+from cfsql.ingest.catalog import write_catalog
 from cfsql.ingest.lines import Lines
-from cfsql.ingest.log_spool import LogSpool
-from cfsql.ingest.log_writing import Weights, WrittenLog, write_log
+from cfsql.ingest.logs.spool import LogSpool
+from cfsql.ingest.logs.staging import WrittenLog
+from cfsql.ingest.logs.writing import Weights, write_log
 from cfsql.ingest.options import ReadOptions
 from cfsql.ingest.reader import Reader
 from cfsql.ingest.spool import Spool
@@ -23,86 +24,26 @@ from cfsql.ingest.writing import Rules, Written, write_ratings
 from cfsql.method.arrays import distinct
 from cfsql.method.histogram import Histogram
 from cfsql.method.ratings import Entries
-from cfsql.models import Movie, User
 from cfsql.results import ImportSummary, Progress
 from cfsql.store.events import read_weights
 from cfsql.store.rankings import store_popular
 from cfsql.store.statistics import read_scale
 
-_LARGE = 10_000
+_MANY_CHANGES = 10_000
+"""After more changed rows than this, the tables get the database's upkeep."""
 _RATING_TABLES = ("ratings", "users", "movies", "cfsql_user_stats", "cfsql_movie_stats")
+_EVENT_TABLES = ("events", "event_kinds", "cfsql_logged_pairs")
 
 
 @dataclass
-class _Census:
-    """What the spooled ratings come to, before anything is written."""
+class _Contents:
+    """The users, the movies and the pairs of both that the sources hold."""
 
+    users: set[int]
+    movies: set[int]
     pairs: int = 0
-    repeated: int = 0
+    repeated_pairs: int = 0
     values: Histogram = field(default_factory=Histogram)
-    users: set[int] = field(default_factory=set)
-    movies: set[int] = field(default_factory=set)
-
-
-def read_ratings(source: object) -> Entries:
-    """Return the ratings or the sums of a source, sorted by user and movie."""
-    reader = Reader(ReadOptions())
-    with TemporaryFile(buffering=0) as file, closing(reader.read([source])) as blocks:
-        spool = Spool(file, (lines.as_ratings(reader.exported_weights) for lines in blocks))
-        rated = np.concatenate([part for part, _ in spool.parts(bool(reader.is_log))])
-    return Rules(counts=bool(reader.is_log)).standing(rated)
-
-
-def _ratings_and_totals(blocks: Iterator[Lines], log: LogSpool) -> Iterator[Entries]:
-    """Yield the blocks that go straight to `ratings`, and put the others into the log."""
-    for lines in blocks:
-        if lines.is_log:
-            log.add(lines)
-        else:
-            yield lines.as_ratings({})
-
-
-def _add_totals(log: LogSpool, totals: Spool) -> None:
-    """Totals that come with a log join it, as lines without a time."""
-    for rated, _ in totals.parts(summed=True):
-        if len(rated):
-            log.add(Lines(rated["user"], rated["movie"], rated["rating"], np.full(len(rated), np.nan), None, None))
-
-
-def _saved_kinds(database: Database) -> list[str]:
-    if not database.exists():
-        return []
-    with database.read() as db:
-        return list(read_weights(db))
-
-
-def _each_file_once(sources: Sequence[object]) -> list[object]:
-    """A file that is named twice would add up twice."""
-    return list({os.fspath(one) if isinstance(one, str | os.PathLike) else id(one): one for one in sources}.values())
-
-
-def _take_census(spool: Spool, rules: Rules, reader: Reader) -> _Census:
-    census = _Census(movies=_described_movies(reader))
-    for rated, repeated in spool.parts(rules.sums):
-        standing = rules.standing(rated)
-        census.pairs += len(rated)
-        census.repeated += repeated
-        census.values.add(standing["rating"])
-        census.users.update(distinct(standing["user"])[0].tolist())
-        census.movies.update(distinct(standing["movie"])[0].tolist())
-    return census
-
-
-def _why_empty(reader: Reader) -> str:
-    if reader.skipped:
-        return reader.skipped_examples[0]
-    if reader.without_user:
-        return f"none of the {reader.without_user:,} lines names a user"
-    if reader.without_movie:
-        return f"none of the {reader.without_movie:,} lines names a movie"
-    if reader.filtered:
-        return f"--where keeps none of the {reader.filtered:,} rows"
-    return "the source holds no ratings"
 
 
 def import_sources(
@@ -115,108 +56,162 @@ def import_sources(
     add: bool,
     force: bool,
 ) -> ImportSummary:
+    """Read the sources into temporary files, write them in one transaction, and return what that did."""
     if add and replace:
         raise InputError("--add keeps the stored counts and --replace does not: pass one of them")
     reader = Reader(options, progress, _saved_kinds(database))
-    with TemporaryFile(buffering=0) as file, TemporaryFile(buffering=0) as log_file:
+    with TemporaryFile(buffering=0) as ratings_file, TemporaryFile(buffering=0) as log_file:
         log = LogSpool(log_file, options.default_kind)
         with closing(reader.read(_each_file_once(sources))) as blocks:
-            spool = Spool(file, _ratings_and_totals(blocks, log))
+            ratings = Spool(ratings_file, _ratings_and_totals(blocks, log))
         rules = Rules(
-            counts=bool(reader.is_log),
+            counts=bool(reader.holds_counts),
             exported_counts=reader.holds_exported_counts,
             add=add,
             replace=replace,
             force=force,
-            spared=frozenset(reader.skipped_pairs),
+            spared=frozenset(reader.left_out.skipped_pairs),
         )
-        if log.line_count:
-            _add_totals(log, spool)
-            return _import_log(database, reader, log, Weights(options.events, reader.exported_weights), rules, progress)
-        return _import_ratings(database, reader, spool, rules, progress)
+        if not log.line_count:
+            return _import_ratings(database, reader, ratings, rules, progress)
+        _add_totals(log, ratings)
+        weights = Weights(given=options.events, exported=reader.exported_weights)
+        return _import_log(database, reader, log, weights, rules, progress)
+
+
+def read_ratings(source: object) -> Entries:
+    """Return the ratings or the sums of a source, sorted by user and movie. No database is involved."""
+    reader = Reader(ReadOptions())
+    with TemporaryFile(buffering=0) as file, closing(reader.read([source])) as blocks:
+        spool = Spool(file, (lines.as_ratings(reader.exported_weights) for lines in blocks))
+        rules = Rules(counts=bool(reader.holds_counts))
+        return np.concatenate([rules.kept(part.rated) for part in spool.parts(rules.sums)])
+
+
+def _saved_kinds(database: Database) -> list[str]:
+    """Return the kinds of event that have a weight in the database."""
+    if not database.exists():
+        return []
+    with database.read() as db:
+        return list(read_weights(db))
+
+
+def _each_file_once(sources: Sequence[object]) -> list[object]:
+    """Return the sources without repeats, since a file that is named twice would add up twice."""
+    by_identity: dict[object, object] = {}
+    for source in sources:
+        identity = os.fspath(source) if isinstance(source, str | os.PathLike) else id(source)
+        by_identity[identity] = source
+    return list(by_identity.values())
+
+
+def _ratings_and_totals(blocks: Iterator[Lines], log: LogSpool) -> Iterator[Entries]:
+    """Yield the blocks that go straight to `ratings`, and put the others into the log."""
+    for lines in blocks:
+        if lines.is_log:
+            log.add(lines)
+        else:
+            yield lines.as_ratings(weights={})
+
+
+def _add_totals(log: LogSpool, totals: Spool) -> None:
+    """Add the totals that came with a log to it, as lines without a time."""
+    for part in totals.parts(summed=True):
+        rated = part.rated
+        if len(rated):
+            no_times = np.full(len(rated), np.nan)
+            log.add(Lines(users=rated["user"], movies=rated["movie"], amounts=rated["rating"], times=no_times))
 
 
 def _import_ratings(
     database: Database, reader: Reader, spool: Spool, rules: Rules, progress: Progress
 ) -> ImportSummary:
-    census = _take_census(spool, rules, reader)
-    has_only_guests = reader.without_user > 0
-    if not census.pairs and (rules.replace or has_only_guests or not census.movies):
-        raise InputError(f"{_why_empty(reader)}, so nothing was changed")
+    """Write the catalog, and any ratings or totals."""
+    contents = _contents_of(spool, rules)
+    contents.movies |= reader.catalog.movie_ids()
+    is_catalog_alone = bool(contents.movies) and not reader.left_out.without_user and not rules.replace
+    if not contents.pairs and not is_catalog_alone:
+        raise InputError(f"{reader.left_out.why_none_remain()}, so nothing was changed")
 
     def parts() -> Iterator[Entries]:
         done = 0
-        for rated, _ in spool.parts(rules.sums):
-            progress("Writing", done, census.pairs)
-            yield rated
-            done += len(rated)
+        for part in spool.parts(rules.sums):
+            progress("Writing", done, contents.pairs)
+            yield part.rated
+            done += len(part.rated)
         progress("Indexing", 0, None)
 
     def write(db: Transaction) -> Written:
-        _write_catalog(db, reader, census)
-        written = write_ratings(db, parts(), census.values, rules) if census.pairs else Written(0)
+        write_catalog(db, reader.catalog, contents.users, contents.movies)
+        written = write_ratings(db, parts(), contents.values, rules) if contents.pairs else Written(added=0)
         store_popular(db)
-        if written.added + written.updated + written.removed > _LARGE:
+        if written.added + written.updated + written.removed > _MANY_CHANGES:
             db.rewritten = list(_RATING_TABLES)
         return written
 
-    return _summary(reader, census, database.change(write, create=True), rules)
+    written = database.change(write, create=True)
+    return _summary(reader, contents, written, rules)
+
+
+def _contents_of(spool: Spool, rules: Rules) -> _Contents:
+    """Go through the spooled ratings once, so that their scale can be checked before any is written."""
+    contents = _Contents(users=set(), movies=set())
+    for part in spool.parts(rules.sums):
+        contents.pairs += len(part.rated)
+        contents.repeated_pairs += part.repeated
+        kept = rules.kept(part.rated)
+        users, _ = distinct(kept["user"])
+        movies, _ = distinct(kept["movie"])
+        contents.users.update(users.tolist())
+        contents.movies.update(movies.tolist())
+        contents.values.add(kept["rating"])
+    return contents
 
 
 def _import_log(
     database: Database, reader: Reader, log: LogSpool, weights: Weights, rules: Rules, progress: Progress
 ) -> ImportSummary:
-    census = _Census(users=log.users, movies=log.movies | _described_movies(reader))
+    """Write the catalog and the log."""
+    movies = log.movies | reader.catalog.movie_ids()
 
     def write(db: Transaction) -> WrittenLog:
-        _write_catalog(db, reader, census)
+        write_catalog(db, reader.catalog, log.users, movies)
         written = write_log(db, log, weights, rules, progress)
         store_popular(db)
-        if written.new_lines + written.removed_lines > max(_LARGE, read_scale(db).count / 10):
-            db.rewritten = [*_RATING_TABLES, "events", "event_kinds", "cfsql_logged_pairs"]
+        if written.new_lines + written.removed_lines > max(_MANY_CHANGES, read_scale(db).count / 10):
+            db.rewritten = [*_RATING_TABLES, *_EVENT_TABLES]
         return written
 
     written = database.change(write, create=True)
-    census.pairs = written.pairs
-    census.repeated = written.repeated_pairs
+    contents = _Contents(log.users, movies, written.imported.pairs, written.imported.repeated_pairs)
     return dataclasses.replace(
-        _summary(reader, census, written.ratings, rules),
-        events=written.lines,
+        _summary(reader, contents, written.ratings, rules),
+        events=written.imported.lines,
         new_events=written.new_lines,
         removed_events=written.removed_lines,
         guest_lines=log.guest_line_count,
     )
 
 
-def _described_movies(reader: Reader) -> set[int]:
-    return {*reader.movies, *reader.guests_movies, *(movie_id for movie_id, _ in reader.added_tags)}
-
-
-def _write_catalog(db: Transaction, reader: Reader, census: _Census) -> None:
-    write_keys(db, User, census.users, reader.keys["user"])
-    write_keys(db, Movie, census.movies, reader.keys["movie"])
-    write_details(db, reader.movies)
-    write_missing_details(db, reader.guests_movies)
-    add_tags(db, reader.added_tags)
-
-
-def _summary(reader: Reader, census: _Census, written: Written, rules: Rules) -> ImportSummary:
+def _summary(reader: Reader, contents: _Contents, written: Written, rules: Rules) -> ImportSummary:
+    ratings = written.added + written.known
+    left_out = reader.left_out
     return ImportSummary(
-        ratings=written.added + written.known,
-        users=len(census.users),
-        movies=len(census.movies),
-        titles=sum(movie.title is not None for movie in (reader.guests_movies | reader.movies).values()),
-        tags=len(reader.added_tags) + sum(len(movie.tags or ()) for movie in reader.movies.values()),
+        ratings=ratings,
+        users=len(contents.users),
+        movies=len(contents.movies),
+        titles=reader.catalog.count_titles(),
+        tags=reader.catalog.count_tags(),
         added=written.added,
         updated=written.updated,
         removed=written.removed,
-        repeated=census.repeated,
-        skipped=reader.skipped,
-        skipped_examples=reader.skipped_examples,
+        repeated=contents.repeated_pairs,
+        skipped=left_out.skipped,
+        skipped_examples=left_out.skipped_examples,
         notes=reader.notes,
         summed=rules.sums,
-        without_user=reader.without_user,
-        without_movie=reader.without_movie,
-        filtered=reader.filtered,
-        cancelled=census.pairs - written.added - written.known,
+        without_user=left_out.without_user,
+        without_movie=left_out.without_movie,
+        filtered=left_out.filtered,
+        cancelled=contents.pairs - ratings,
     )

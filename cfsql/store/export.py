@@ -52,6 +52,11 @@ def export(database: Database, table: str) -> Export:
     return Export(query.selected_columns.keys(), _rows(database, query))
 
 
+def column_names(table: str) -> list[str]:
+    """Return the header of this table's export, by which an import knows one."""
+    return _queries()[table].selected_columns.keys()
+
+
 def _rows(database: Database, query: _Query) -> Generator[Sequence[Any]]:
     names = query.selected_columns.keys()
     conversions = [(place, _CONVERSIONS[name]) for place, name in enumerate(names) if name in _CONVERSIONS]

@@ -4,6 +4,7 @@ import math
 import re
 import shlex
 from dataclasses import dataclass
+from datetime import date
 
 import pytest
 
@@ -29,12 +30,12 @@ class Result:
 
 
 def read(*sources, **options):
-    options = ReadOptions(**options)
+    options = ReadOptions.parse(**options)
     reader = Reader(options)
     result = Result([], [], reader, [])
 
     def key(role, id_):
-        return reader.keys[role].get(id_, str(id_))
+        return getattr(reader.catalog, f"{role}_keys").get(id_, str(id_))
 
     for lines in reader.read(sources):
         kinds, baskets = ([None] * len(lines) if texts is None else texts for texts in (lines.kinds, lines.baskets))
@@ -44,7 +45,9 @@ def read(*sources, **options):
             result.lines.append((None if user == MISSING else key("user", user), key("movie", movie), *rest))
         for user, movie, rating, time in lines.as_ratings(options.events).tolist():
             result.ratings.append((key("user", user), key("movie", movie), rating, None if math.isnan(time) else time))
-    result.movies = [(key("movie", id_), *movie[:4]) for id_, movie in (reader.guests_movies | reader.movies).items()]
+    for id_, movie in (reader.catalog.guests_movies | reader.catalog.movies).items():
+        title, released, year = map(movie.columns.get, ("title", "release_date", "year"))
+        result.movies.append((key("movie", id_), title, released and date.fromisoformat(released), year, movie.genres))
     return result
 
 

@@ -98,13 +98,13 @@ def test_numbers_as_a_spreadsheet_saves_them(tmp_path):
 
 def test_a_tag_is_one_however_its_accents_are_composed(tmp_path):
     path = write(tmp_path, "movie,tag\n1,caf\xe9\n1,cafe\u0301\n")
-    assert read(path).reader.added_tags == {(1, "café")}
+    assert read(path).reader.catalog.added_tags == {(1, "café")}
 
 
 def test_tags_beside_an_unknown_column_are_asked_about(tmp_path):
     path = write(tmp_path, "userId,movieId,tag,source\n7,1,witty,web\n8,1,slow,app\n")
     for_tags, for_a_log = advice(refusal(path), "--columns")
-    assert read(path, columns=for_tags).reader.added_tags == {(1, "witty"), (1, "slow")}
+    assert read(path, columns=for_tags).reader.catalog.added_tags == {(1, "witty"), (1, "slow")}
     assert triples(path, columns=for_a_log) == [("7", "1", 1), ("8", "1", 1)]
 
 

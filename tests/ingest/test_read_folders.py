@@ -54,7 +54,7 @@ def test_movielens_layouts_load_ratings_and_titles_once(tmp_path, layout, way):
     assert result.ratings == [("1", "7", 4, 900000000)]
     assert result.movies == [("7", "Heat (1995)", None, 1995, ("Action",))]
     assert ("picked up beside" in result.notes) == way.endswith(("file", "files"))
-    assert len(result.reader.added_tags) == (layout != "100k" and way in ("folder", "zip"))
+    assert len(result.reader.catalog.added_tags) == (layout != "100k" and way in ("folder", "zip"))
 
 
 def test_options_for_the_ratings_leave_the_titles_alone(tmp_path):

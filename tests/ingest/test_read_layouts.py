@@ -26,13 +26,13 @@ RATINGS = {(user, movie, rating, None) for user, rated in RATED.items() for movi
 def test_shop_exports_need_no_option(tmp_path, header, line):
     result = read(write(tmp_path, f"{header}\n{line}\n"))
     assert (result.ratings, result.movies[0][:2]) == ([("ann", "P1", 3, None)], ("P1", "Red Pen"))
-    assert result.reader.is_log
+    assert result.reader.holds_counts
 
 
 @pytest.mark.parametrize("nobody", ["", "NULL", "NaN", "\\N"])
 def test_lines_without_a_customer_are_counted(tmp_path, nobody):
     result = read(write(tmp_path, f"customer,sku,qty\n7.0,A,2\n{nobody},B,\n,,\n8.0,A,1\n"))
-    assert (result.ratings, result.reader.without_user) == ([("7", "A", 2, None), ("8", "A", 1, None)], 1)
+    assert (result.ratings, result.reader.left_out.without_user) == ([("7", "A", 2, None), ("8", "A", 1, None)], 1)
 
 
 @pytest.mark.parametrize("quantity", ["-1200", "−1200", "(1200)", "1200-", "-1\xa0200"])

@@ -40,7 +40,7 @@ def test_a_query_for_titles(shop):
 
 def test_an_endless_query_is_streamed(shop):
     query = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i user, 1 movie FROM n"
-    with closing(Reader(ReadOptions(query=query)).read([shop])) as batches:
+    with closing(Reader(ReadOptions.parse(query=query)).read([shop])) as batches:
         assert next(batches).users[:3].tolist() == [1, 2, 3]
 
 

@@ -40,8 +40,8 @@ def test_a_bad_row_stops_the_import_or_is_skipped(tmp_path, row):
 
     result = read(path, skip_bad=True)
     assert result.ratings == [("1", "2", 3, None)] * 50 + [("3", "4", 5, None)]
-    assert result.reader.skipped == 1
-    assert result.reader.skipped_examples[0].startswith(place)
+    assert result.reader.left_out.skipped == 1
+    assert result.reader.left_out.skipped_examples[0].startswith(place)
 
 
 @pytest.mark.parametrize("row", ["1,2,NaN", "1,2,five", "1,2", "1"])
@@ -57,7 +57,7 @@ def test_line_numbers_hold_across_blocks_and_quoted_line_ends(tmp_path, end):
 
 def test_all_skipped_rows_are_counted_and_a_few_are_shown(tmp_path):
     reader = read(write(tmp_path, "user,movie,rating\n" + "1,2,x\n" * 40), skip_bad=True).reader
-    assert (reader.skipped, len(reader.skipped_examples)) == (40, 5)
+    assert (reader.left_out.skipped, len(reader.left_out.skipped_examples)) == (40, 5)
 
 
 @pytest.mark.parametrize("text", ["", "\n \n"])

@@ -12,10 +12,10 @@ from cfsql.ingest.columns import values
 from cfsql.ingest.columns.details import Details
 from cfsql.ingest.columns.keys import KeyColumn
 from cfsql.ingest.columns.layout import Layout
-from cfsql.ingest.columns.names import DETAILS
 from cfsql.ingest.columns.times import TimeColumn
 from cfsql.ingest.columns.values import BadValue, is_filled, is_unknown, parse_text, remembered, show
-from cfsql.ingest.lines import MISSING, Lines, Texts
+from cfsql.ingest.gathered import Catalog
+from cfsql.ingest.lines import MISSING, Lines, SkippedPair, Texts
 from cfsql.ingest.table import Cells, Row, Rows, column_of, listed
 from cfsql.keys import MAX_KEY_LENGTH, key_of
 from cfsql.method.arrays import Floats, Ints
@@ -27,25 +27,26 @@ _PLAIN_KEY = re.compile(r"([#A-Za-z]{1,20}-?)?[0-9]{1,20}")
 
 
 class Converter:
-    """Converts the rows of one table. `keys["user"]` and `keys["movie"]` collect the keys by id."""
+    """Converts the rows of one table. The keys that it meets go into the `catalog`."""
 
-    def __init__(self, layout: Layout, keys: dict[str, dict[int, str]], table: int) -> None:
-        self._table = table
-        self._is_log = layout.is_log
-        self._weight_column = layout.weight_column
+    def __init__(self, layout: Layout, catalog: Catalog, table_number: int) -> None:
+        self.layout = layout
+        self.details = Details(layout)
+        self.without_movie = 0
+        """How many rows were left out for naming no movie."""
+        self.exported_weights: dict[str, float] = {}
+        """By kind, from an export of events."""
+        self._table_number = table_number
         self._roles = layout.roles
-        self._width = layout.width
-        self._sep = layout.sample.table.sep
-        self._key_columns = {role: KeyColumn(layout, role, known) for role, known in keys.items()}
+        self._spelling = layout.spelling
+        self._key_columns = {
+            "user": KeyColumn(layout, "user", catalog.user_keys),
+            "movie": KeyColumn(layout, "movie", catalog.movie_keys),
+        }
         self._times = TimeColumn(layout.cells("time"), layout.sample.options.dates)
         self._amount_of = remembered(self._parse_amount)
         self._kind_of = remembered(self._parse_kind)
         self._basket_of = lru_cache(_RECENT_BASKETS)(self._parse_basket)
-        self._is_export = layout.is_export
-        self.details = Details(layout)
-        self.without_movie = 0
-        self.weights: dict[str, float] = {}
-        """By kind, from an export of events."""
 
     def convert(self, rows: Rows) -> Lines | None:
         """Return the rows as lines, or None for a catalog's.
@@ -65,35 +66,44 @@ class Converter:
         if self._roles.is_catalog:
             self.details.add_catalog(movies.tolist(), listed(rows))
         else:
-            lines = Lines(
-                users=self._users(rows),
-                movies=movies,
-                amounts=self._amounts(rows),
-                times=self._seconds(rows),
-                kinds=self._texts(rows, "event", self._kind_of),
-                baskets=self._texts(rows, "basket", self._basket_of),
-                table_number=self._table,
-                is_log=self._is_log,
-            )
-            if self._weight_column is not None and lines.kinds is not None:
-                cells = dict(zip(lines.kinds, column_of(rows, self._weight_column), strict=True))
-                self.weights |= {kind: values.parse_rating(cell, self._sep) for kind, cell in cells.items()}
-            if self._roles.has_any(*DETAILS):
-                self.details.add_lines(lines, rows)
+            lines = self._lines(rows, movies)
         self.without_movie += without_movie
         return lines
 
-    def id_in(self, row: Row, role: str) -> int | None:
-        """Return the id of a bad row's user or movie, if it can be read."""
+    def _lines(self, rows: Rows, movies: Ints) -> Lines:
+        """Return the lines of rows that each name a movie, and note the weights and the details that they carry."""
+        lines = Lines(
+            users=self._users(rows),
+            movies=movies,
+            amounts=self._amounts(rows),
+            times=self._seconds(rows),
+            kinds=self._texts(rows, "event", self._kind_of),
+            baskets=self._texts(rows, "basket", self._basket_of),
+            table_number=self._table_number,
+            is_log=self.layout.is_log,
+        )
+        if self.layout.weight_column is not None and lines.kinds is not None:
+            cells = dict(zip(lines.kinds, column_of(rows, self.layout.weight_column), strict=True))
+            self.exported_weights |= {kind: values.parse_rating(cell, self._spelling) for kind, cell in cells.items()}
+        if self._roles.details:
+            self.details.add_lines(lines, rows)
+        return lines
+
+    def pair_of(self, bad_row: Row) -> SkippedPair:
+        """Return as much as can be read of a bad row's user and movie."""
+        return SkippedPair(self._id_in(bad_row, "user"), self._id_in(bad_row, "movie"))
+
+    def _id_in(self, row: Row, role: str) -> int | None:
         with suppress(BadValue, LookupError, TypeError):
             return self._key_columns[role].id_of_cell(row[self._roles[role]])
         return None
 
     def is_by_guest(self, row: Row) -> bool:
-        """Whether a bad row is whole, and names no user."""
-        return len(row) == self._width and self.id_in(row, "user") == MISSING
+        """Return whether a bad row is whole, and names no user."""
+        return len(row) == self.layout.width and self._id_in(row, "user") == MISSING
 
     def remarks(self) -> list[str]:
+        """Return what the summary should say about the values."""
         remarks = []
         if self._times.has_spreadsheet_days:
             remarks.append("time in spreadsheet days")
@@ -103,16 +113,17 @@ class Converter:
 
     def _checked(self, rows: Rows) -> Rows:
         """Return the rows, once it is sure that each has every column that is used, and none too many."""
-        if isinstance(rows, np.ndarray) and len(rows.dtype.names or ()) == self._width:
+        width = self.layout.width
+        if isinstance(rows, np.ndarray) and len(rows.dtype.names or ()) == width:
             return rows
         rows = listed(rows)
-        if set(map(len, rows)) != {self._width}:
-            last_used = max([*self._roles.columns.values(), *self._roles.tags])
+        if set(map(len, rows)) != {width}:
+            last_used = max(self._roles.used)
             for row in rows:
                 if len(row) == 1 and isinstance(row[0], BadValue):
                     raise row[0]
-                if len(row) <= last_used or is_filled(row[self._width :]):
-                    raise BadValue(f"expected {self._width} fields, found {len(row)}")
+                if len(row) <= last_used or is_filled(row[width:]):
+                    raise BadValue(f"expected {width} fields, found {len(row)}")
         return rows
 
     def _cells(self, rows: Rows, role: str) -> Cells:
@@ -146,17 +157,17 @@ class Converter:
 
     def _parse_amount(self, cell: object) -> float:
         if "count" not in self._roles:
-            return values.parse_rating(cell, self._sep)
+            return values.parse_rating(cell, self._spelling)
         if "event" in self._roles and is_unknown(cell):  # a view has no quantity
             return 1
-        return values.parse_quantity(cell, self._sep)
+        return values.parse_quantity(cell, self._spelling)
 
     def _parse_kind(self, cell: object) -> str:
-        return parse_text(cell, "event", self._sep is not None, MAX_KEY_LENGTH).casefold()
+        return parse_text(cell, "event", self._spelling.is_guarded, MAX_KEY_LENGTH).casefold()
 
     def _parse_basket(self, cell: object) -> str | None:
         if isinstance(cell, str) and _PLAIN_KEY.fullmatch(cell):  # most need no more than this
             return cell
-        if not values.text_of(cell) or (is_unknown(cell) and not self._is_export):
+        if not values.text_of(cell) or (is_unknown(cell) and not self._spelling.is_export):
             return None
-        return key_of(parse_text(cell, "basket", self._sep is not None, MAX_KEY_LENGTH))
+        return key_of(parse_text(cell, "basket", self._spelling.is_guarded, MAX_KEY_LENGTH))

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from statistics import mode
 from typing import NamedTuple
 
-from cfsql.ingest.columns.names import plain, role_of
+from cfsql.ingest.columns.names import plain
+from cfsql.ingest.columns.roles import role_of
 from cfsql.ingest.columns.times import is_date
 from cfsql.ingest.columns.values import UNREADABLE, is_number, is_truth, is_unknown, mostly, repeats
 from cfsql.ingest.options import ReadOptions
@@ -18,23 +19,33 @@ type TextRow = list[str]
 
 
 class Header(NamedTuple):
+    """A table's column names, and the rows at its top that are no data."""
+
     names: list[str]
     """Empty if the table has no header."""
-    data_start: int
-    """The index of the first row of data."""
-    has_units: bool = False
-    """Whether a row of units stands between the names and the data."""
+    rows_above: int = 0
+    """The titles and remarks above the header or, without one, above the data."""
+    own_rows: int = 0
+    """The rows that the header takes: none, one, or two with a row of units."""
+
+    @property
+    def data_start(self) -> int:
+        """The index of the first row of data."""
+        return self.rows_above + self.own_rows
+
+    @property
+    def has_second_row(self) -> bool:
+        return self.own_rows == 2
 
 
 def find_header(rows: list[TextRow], options: ReadOptions, sep: str | None) -> Header:
     """Return the header among a table's first rows, none of which is blank."""
-    names, data_start, _ = _find_names(rows, options, sep)
-    if not (names and _has_second_header_row(names, rows[data_start:])):
-        return Header(names, data_start)
-    second_row = rows[data_start]
-    if _is_lowered_corner(second_row):
-        names = [second_row[0], *names[1:]]
-    return Header(names, data_start + 1, has_units=True)
+    header = _find_names(rows, options, sep)
+    below = rows[header.data_start :]
+    if not _has_second_header_row(header.names, below):
+        return header
+    corner = below[0][0] if _is_lowered_corner(below[0]) else header.names[0]
+    return Header([corner, *header.names[1:]], header.rows_above, own_rows=2)
 
 
 def _has_second_header_row(names: TextRow, below: list[TextRow]) -> bool:
@@ -65,59 +76,71 @@ def _is_row_of_units(row: TextRow, below: list[TextRow]) -> bool:
 
 
 def _find_names(rows: list[TextRow], options: ReadOptions, sep: str | None) -> Header:
-    """Return the row of names, if there is one, and the place of the row after it or after the prose."""
+    """Return the row of names, if there is one, and how many rows stand above it."""
     width = usual_width(rows)
     if options.rows_are_baskets:
-        return Header([], next((index for index, row in enumerate(rows) if not _is_above_baskets(row)), 0))
+        baskets = (index for index, row in enumerate(rows) if not _is_above_baskets(row))
+        return Header([], rows_above=next(baskets, 0))
     expected = {plain(part.column) for part in options.columns if part.is_by_name and not options.grid_side}
     if header := known_header(rows, width, expected - {""}):
         return header
     if options.grid_side:
         full_rows = (index for index, row in enumerate(rows) if _may_top_a_grid(row, width))
         top_index = next(full_rows, 0)
-        return Header(rows[top_index], top_index + 1)
+        return Header(rows[top_index], rows_above=top_index, own_rows=1)
     start = 0
     while start < min(len(rows) - 1, _MAX_LINES_ABOVE) and _is_prose(rows[start], rows[start + 1 :], width, sep):
         start += 1
     top = rows[start]
     below = rows[start + 1 :]
     if _is_top_of_grid(top, below) or _is_unfamiliar_header(top, below):
-        return Header(top, start + 1)
+        return Header(top, rows_above=start, own_rows=1)
     is_numbering = sep and width > 3 and top == list(map(str, range(width)))  # as pandas writes above unnamed columns
-    return Header([], start + 1 if is_numbering else start)
+    return Header([], rows_above=start + 1 if is_numbering else start)
 
 
 def usual_width(rows: list[TextRow]) -> int:
-    """The most common number of fields. Among equals, the later rows win."""
+    """Return the most common number of fields. Among equals, the later rows win."""
     return mode([len(row) for row in reversed(rows) if len(row) > 1 and not is_comment(row)] or [1])
 
 
 def known_header(rows: list[TextRow], width: int, expected: Collection[str] = ()) -> Header | None:
-    """The row above the data with the most known column names, if it has two or an expected one."""
+    """Return the row above the data with the most known names, if it has two or one that `--columns` expects."""
     best = None
     best_score = 1
     for index, row in enumerate(rows[:_MAX_LINES_ABOVE]):
-        is_remark = is_comment(row)
-        names = row[1:] if is_remark and len(row) > width else row
-        found = set(map(plain, names[:_COLUMNS_SEEN]))
-        score = len(set(map(role_of, found)) - {None}) + 2 * len(found.intersection(expected))
-        values = sum(map(_is_value, names[:_COLUMNS_SEEN]))
-        is_better = score > best_score or (best and score == best_score and len(best.names) != width == len(names))
-        if is_better and score > values and (len(names) == width or not is_remark) and not _is_sentence(row):
-            best = Header(names, index + 1)
+        if _is_sentence(row):
+            continue
+        names = row[1:] if is_comment(row) and len(row) > width else row  # a header may follow a "#"
+        score = _score(names, expected)
+        value_count = sum(map(_is_value, names[:_COLUMNS_SEEN]))
+        fits_width = len(names) == width
+        breaks_tie = best is not None and score == best_score and fits_width and len(best.names) != width
+        may_be_header = score > value_count and (fits_width or not is_comment(row))
+        if may_be_header and (score > best_score or breaks_tie):
+            best = Header(names, rows_above=index, own_rows=1)
             best_score = score
-        elif len(row) >= width and not is_remark and not _is_sentence(row):
-            is_data = values > 1 if width == 2 else values > 0  # a title line may be a label and a date
-            if best or (is_data and not _differs_from_data(row, rows[index + 1 :])):
-                break
+        elif len(row) >= width and not is_comment(row):
+            has_values = value_count > (1 if width == 2 else 0)  # a title line may be a label and a date
+            if best or (has_values and not _differs_from_data(row, rows[index + 1 :])):
+                break  # the data has begun
     return best
 
 
+def _score(names: TextRow, expected: Collection[str]) -> int:
+    """Return how much a row is like a header: 1 for each role that it names, and 2 for each expected name."""
+    found = set(map(plain, names[:_COLUMNS_SEEN]))
+    roles = set(map(role_of, found)) - {None}
+    return len(roles) + 2 * len(found.intersection(expected))
+
+
 def known_cells(rows: list[TextRow], column: int) -> list[str]:
+    """Return the cells of a column that are neither blank nor a spelling of NULL."""
     return [row[column] for row in rows if column < len(row) and not is_unknown(row[column])]
 
 
 def _is_value(cell: str) -> bool:
+    """Return whether a cell is a number or a date, which no name of a column is."""
     return is_number(cell) or is_date(cell)
 
 
@@ -126,7 +149,7 @@ def is_comment(row: TextRow) -> bool:
 
 
 def _is_sentence(row: TextRow) -> bool:
-    """Whether the cells are one sentence, split at its commas or spaces: "Ratings of May, by user, newest first"."""
+    """Return whether the cells are one sentence, split at commas or spaces: "Ratings of May, by user"."""
     first, *others = list(filter(None, row)) or [""]
     if not others or not first[:1].isupper() or any(map(is_number, others)):
         return False
@@ -138,7 +161,7 @@ def _is_sentence(row: TextRow) -> bool:
 
 
 def _is_prose(row: TextRow, below: list[TextRow], width: int, sep: str | None) -> bool:
-    """Whether a row at the top is a title or a remark. One that may be damaged data is not, so it gets reported."""
+    """Return whether a row at the top is a title or a remark. One that may be damaged data is not: it is reported."""
     filled = list(filter(None, row))
     if is_comment(row) or len(filled) == 1:
         return not is_number(filled[0]) and filled[0] != UNREADABLE
@@ -157,7 +180,7 @@ def _is_prose(row: TextRow, below: list[TextRow], width: int, sep: str | None) -
 
 
 def _differs_from_data(row: TextRow, below: list[TextRow]) -> bool:
-    """Whether a row has words, or nothing, both in the first column and past the keys, where the data has values."""
+    """Return whether a row starts with a label, and lacks a value past the keys where the rows below have one."""
     differing = [
         column
         for column, cell in enumerate(row[:_COLUMNS_SEEN])
@@ -169,7 +192,7 @@ def _differs_from_data(row: TextRow, below: list[TextRow]) -> bool:
 
 
 def _is_above_baskets(row: TextRow) -> bool:
-    """Whether this is a remark, or a header such as item1,item2,item3."""
+    """Return whether this is a remark, or a header such as item1,item2,item3."""
     is_header = len(row) > 1 and all(role_of(cell.rstrip("0123456789")) == "movie" for cell in row)
     is_numbered = all(cell.endswith(str(number)) for number, cell in enumerate(row, 1))
     return is_comment(row) or row[0].startswith("sep=") or (is_header and is_numbered)
@@ -190,12 +213,13 @@ def _may_top_a_grid(row: TextRow, width: int) -> bool:
 
 
 def _is_top_of_grid(row: TextRow, below: list[TextRow]) -> bool:
+    """Return whether a row starts with an empty corner, or with a word such as "user" that no other row has."""
     is_corner = not row[0] or role_of(row[0]) in ("user", "movie", "title")
     return len(row) > 2 and is_corner and all(other[0] != row[0] for other in below)
 
 
 def _is_unfamiliar_header(row: TextRow, below: list[TextRow]) -> bool:
-    """Words only, with a column of numbers or dates below one of them, or a word for the user or an id."""
+    """Return whether a row has only words, one of which names an id or stands above numbers or dates."""
     if UNREADABLE in row or any(map(_is_value, row)):
         return False
     for column, name in enumerate(row[:_COLUMNS_SEEN]):

@@ -30,10 +30,11 @@ class KeyColumn:
         self._is_delimited = sample.table.sep is not None
         self._may_be_reformatted = self._is_delimited and not layout.is_export
         self._refuses_damage = self._may_be_reformatted and not sample.options.columns and not layout.is_reshaped
-        self._heading = sample.name(roles[role]) if role in roles and not layout.is_reshaped else ""
+        self._heading = layout.name(role)
         self._holds_integers = _are_integers(layout.cells(role))
-        # A guest's order has no user, and an event such as a search has no movie.
-        self._may_be_blank = "rating" not in roles if role == "user" else "event" in roles
+        has_guests = role == "user" and "rating" not in roles
+        has_events_without_movies = role == "movie" and "event" in roles  # such as a search
+        self._may_be_blank = has_guests or has_events_without_movies
         self.id_of_cell = remembered(self._id_of_cell)
 
     def ids(self, cells: Cells) -> Ints:
@@ -43,6 +44,7 @@ class KeyColumn:
         return np.fromiter(map(self.id_of_cell, cells), np.int64, len(cells))
 
     def _id_of_cell(self, cell: object) -> int:
+        """Return the id of a cell, and note its key. Raise `BadValue` for one that is empty or damaged."""
         text = text_of(cell)
         if text.isdecimal() and id_of(text) >= 0:  # most keys need no more than this
             return int(text)
@@ -60,6 +62,7 @@ class KeyColumn:
         return id_
 
     def _names_nobody(self, text: str) -> bool:
+        """Return whether a cell is a placeholder or, where a line needs no such key, blank or a word for a guest."""
         if self._is_export:
             return self._may_be_blank and not text
         if is_placeholder(text):
@@ -72,7 +75,7 @@ class KeyColumn:
         if isinstance(cell, Decimal) and cell.adjusted() > MAX_KEY_LENGTH:
             raise BadValue(f"the {self._role} is longer than {MAX_KEY_LENGTH} characters")
         if isinstance(cell, str | bytes | BadValue) or not text_of(cell):
-            cell = parse_text(cell, self._role, self._is_delimited)
+            cell = parse_text(cell, self._role, guarded=self._is_delimited)
         try:
             key = key_of(cell)
         except InputError as error:
@@ -80,7 +83,7 @@ class KeyColumn:
         return _without_exponent(key) if self._may_be_reformatted else key
 
     def _damage(self, key: str) -> str | None:
-        """Say how a key seems to have been damaged, as by a spreadsheet or by joining files."""
+        """Return how a key seems to have been damaged, as by a spreadsheet or by joining files, or None."""
         is_formatted = _GROUPED_DIGITS.fullmatch(key) or (key.isdecimal() and not key.isascii())
         if _EXPONENT.fullmatch(key) or (self._holds_integers and is_formatted):
             return "looks like a formatted number, not plain digits"
@@ -90,7 +93,7 @@ class KeyColumn:
 
 
 def _without_exponent(key: str) -> str:
-    """Read 1.960000e+02, as NumPy saves it, as 196. 9.78E+12 has lost digits, and stays as it is."""
+    """Return 196 for 1.960000e+02, as NumPy saves it. 9.78E+12 has lost digits, and stays as it is."""
     parts = _EXPONENT.fullmatch(key)
     if not parts or len(parts[1]) < int(parts[2]):
         return key
@@ -99,5 +102,6 @@ def _without_exponent(key: str) -> str:
 
 
 def _are_integers(cells: list[str]) -> bool:
+    """Return whether the keys are integers, apart from those with grouped digits such as 1,300."""
     keys = [cell.removesuffix(".0") for cell in cells if not _GROUPED_DIGITS.fullmatch(cell)]
     return bool(keys) and all(map(str.isdecimal, keys))

@@ -3,11 +3,13 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from cfsql.ingest.columns import names
 from cfsql.ingest.columns.header import is_comment, may_be_title
-from cfsql.ingest.columns.names import is_called, plain, role_of
-from cfsql.ingest.columns.sample import Roles, Sample
+from cfsql.ingest.columns.names import is_called, plain
+from cfsql.ingest.columns.roles import Roles, role_of
+from cfsql.ingest.columns.sample import Sample
 from cfsql.ingest.columns.values import (
     UNREADABLE,
     BadValue,
@@ -22,14 +24,14 @@ from cfsql.ingest.columns.values import (
     show,
     text_of,
 )
-from cfsql.ingest.options import Assignment
+from cfsql.ingest.options import Assignment, GridSide
 from cfsql.ingest.questions import Choice, Unclear
 from cfsql.ingest.table import Block, Row
 
-KEYLESS_GRID = "a grid needs a first line of keys and a first column of keys: add them"
-_MOST_STARS = 10
+MOST_STARS = 10
 _MAX_TITLE_LINES = 20
 _JESTERS_FILLER = 99
+"""What the Jester data set has in place of an empty cell."""
 _SUMMARY_NAMES = {"total", "grand total", "average"}
 _LIST_SEPARATOR = re.compile(r"[,;|]")
 
@@ -42,7 +44,8 @@ def _numbered_rows(blocks: Iterator[Block]) -> NumberedRows:
 
 
 def _shape_choice(sample: Sample, meaning: str, role: str, side: str) -> Choice:
-    return Choice(meaning, sample.options.changed(columns=[Assignment(role, side)], complete=False))
+    """Return the choice whose whole `--columns` is such as users=rows."""
+    return Choice(meaning, replace(sample.options, columns=[Assignment(role, side)], lists_all_columns=False))
 
 
 def grid_choices(sample: Sample) -> list[Choice]:
@@ -52,8 +55,8 @@ def grid_choices(sample: Sample) -> list[Choice]:
     ]
 
 
-def grid_side(sample: Sample) -> str | None:
-    """Whether the users are the "rows" or the "columns", if this is a grid: keys along two sides, numbers within."""
+def find_grid_side(sample: Sample) -> GridSide | None:
+    """Return where the users are, if this is a grid: keys along two sides, and numbers within. Ask if it may be."""
     corner, *keys = sample.names or [""]
     cells = [cell for column in sample.cells[1:] for cell in column]
     has_keys_on_top = len(keys) >= 2 and sum(map(bool, map(role_of, keys))) <= sample.width // 10
@@ -66,22 +69,25 @@ def grid_side(sample: Sample) -> str | None:
     large_numbers = _beyond_stars(sample)
     if corner_role in ("user", "movie") and has_gaps and not large_numbers:
         return "rows" if corner_role == "user" else "columns"
-    if has_gaps or (large_numbers <= {_JESTERS_FILLER} and (corner_role or not corner or len(keys) > 3)):
+    has_only_stars = large_numbers <= {_JESTERS_FILLER}
+    has_fitting_top = bool(corner_role) or not corner or len(keys) > 3
+    if has_gaps or (has_only_stars and has_fitting_top):
         raise Unclear(
             "this may be a grid of users by movies",
             *grid_choices(sample),
-            sample.choice("if each row is one rating", ("user", 0), ("movie", 1)),
+            sample.choice("if each row is one rating", user=0, movie=1),
         )
     return None
 
 
 def _beyond_stars(sample: Sample) -> set[float]:
+    """Return the numbers in a grid that are too large for stars."""
     numbers = {number_of(cell) for cells in sample.cells[1:] for cell in cells if is_number(cell)}
-    return {number for number in numbers if abs(number) > _MOST_STARS}
+    return {number for number in numbers if abs(number) > MOST_STARS}
 
 
 def grid_filler(sample: Sample) -> int | None:
-    """What stands for no rating in a grid without empty cells: 99 among stars, or else 0, which is also false."""
+    """Return what stands for no rating in a grid without empty cells: 99 among stars, or else 0 (and false)."""
     heights = {len(cells) for name, cells in zip(sample.names[1:], sample.cells[1:], strict=True) if name}
     if heights != {len(sample.rows)}:
         return None
@@ -121,7 +127,7 @@ def basket_rows(sample: Sample, blocks: Iterator[Block]) -> NumberedRows:
     """
     titles: dict[int, list[str]] = {}
     unseen: set[str] = set()
-    first_numbers: list[int] = []
+    first_numbers: list[int] = []  # of the first two baskets
     for number, row in _numbered_rows(blocks):
         cells = as_text(row)
         if is_comment(cells):
@@ -135,7 +141,8 @@ def basket_rows(sample: Sample, blocks: Iterator[Block]) -> NumberedRows:
         unseen.difference_update(cells)
         yield from _basket_lines(number, row)
 
-    is_set_apart = len(first_numbers) == 2 and first_numbers[0] == first_numbers[1] - 1 > max(titles, default=0) + 1
+    is_single_spaced = len(first_numbers) == 2 and first_numbers[1] == first_numbers[0] + 1
+    is_set_apart = is_single_spaced and first_numbers[0] > max(titles, default=0) + 1
     for number, cells in titles.items():
         if not first_numbers or not cells or not unseen.issuperset(cells):
             yield from _basket_lines(number, cells)
@@ -169,20 +176,22 @@ def ask_if_movie_list(sample: Sample, roles: Roles) -> None:
         parts = _split_keys(cell)
         return list_in(cell) is not None or (len(parts) > 1 and (is_plural or distinct.issuperset(parts)))
 
-    if not (any(map(is_list, cells)) if is_plural else mostly(is_list, cells) or _are_lists_of_codes(cells)):
+    holds_codes = not is_plural and _are_lists_of_codes(cells)
+    holds_lists = any(map(is_list, cells)) if is_plural else mostly(is_list, cells)
+    if not (holds_lists or holds_codes):
         return
     cause = f"{sample.quoted(column)} seems to hold several movies in a cell"
     if any(isinstance(part, dict) for cell in cells for part in list_in(cell) or ()):
         raise Unclear(f"{cause}, as objects: give each its own record")
     raise Unclear(
         cause,
-        sample.choice("to read each of them", ("movie-list", column)),
+        sample.choice("to read each of them", **{"movie-list": column}),
         sample.listing("if each cell is one key", roles.columns),
     )
 
 
 def _are_lists_of_codes(cells: list[str]) -> bool:
-    """Whether every part is a key with digits such as N17, and some cell has several. "1,300" is one number."""
+    """Return whether all parts are keys with digits, such as N17, and some cells have several. "1,300" is one key."""
     lists = [_split_keys(cell) for cell in cells if not re.fullmatch(r"\d{1,3}([, ]\d{3})+|[\d,]+E\+\d+", cell)]
     prefixes = {re.sub(r"\d.*", "0", key) for keys in lists for key in keys}
     has_one_pattern = len(prefixes) == 1 and prefixes.pop().endswith("0")
@@ -191,7 +200,7 @@ def _are_lists_of_codes(cells: list[str]) -> bool:
 
 
 def _split_keys(text: str) -> list[str]:
-    """Split at commas, semicolons or bars. Spaces part only keys that all have digits, and never words."""
+    """Return the keys between commas, semicolons or bars. Spaces part only keys that all have digits."""
     words = text.split()
     if not _LIST_SEPARATOR.search(text) and all(re.search(r"\d", word) for word in words):
         return words
@@ -205,5 +214,7 @@ def movie_list_rows(column: int, blocks: Iterator[Block]) -> NumberedRows:
             yield number, row  # to be reported as a bad row
             continue
         movies = list_in(row[column])
-        for movie in _split_keys(text_of(row[column])) if movies is None else movies:
+        if movies is None:
+            movies = list(_split_keys(text_of(row[column])))
+        for movie in movies:
             yield number, (*row[:column], movie, *row[column + 1 :])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from cfsql.ingest.columns import names
 from cfsql.ingest.columns.layout import Layout
@@ -13,9 +14,11 @@ from cfsql.ingest.table import Block, Row
 _MAX_STATUSES = 50
 """A column with more values than this holds free text."""
 _SET = "set"
+"""Stands for every value of a flag that is not empty or false."""
 
 
 def _comparable(cell: object) -> str:
+    """Return a cell in the form in which `--where` compares it."""
     return text_of(cell).casefold().removesuffix(".0")
 
 
@@ -34,8 +37,10 @@ class Selection:
         ]
         self._row_above: Row = ()
         self.left_out = 0
+        """How many rows `--where` has left out."""
 
     def kept(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """Yield the blocks without the rows that `--where` leaves out."""
         for block in blocks:
             if self._basket is not None and self._order_statuses:
                 block = Block(block.numbers, [self._with_orders_status(row, self._basket) for row in block.listed()])
@@ -48,7 +53,7 @@ class Selection:
             yield block
 
     def ask_about_statuses(self) -> None:
-        """Call this after the last row, since the first cancelled order may come late."""
+        """Ask if some rows may not count. Call this after the last row, since a cancelled order may come late."""
         for column, counts in self._statuses.items():
             if self._is_flag(column):
                 self._ask_about_flag(column, counts)
@@ -56,7 +61,7 @@ class Selection:
                 self._ask_about_status(column, counts)
 
     def _with_orders_status(self, row: Row, basket: int) -> Row:
-        """Fill an empty status from the row above in the same order. Some shops write it only on the first line."""
+        """Return the row with an empty status filled from the line above. Some shops write it once for each order."""
         if len(row) < self._sample.width:
             return row
         if self._row_above and text_of(row[basket]) and row[basket] == self._row_above[basket]:
@@ -68,13 +73,14 @@ class Selection:
         return row
 
     def _is_wanted(self, row: Row) -> bool:
-        """Whether to keep a row. One that is damaged is kept, to be reported as a bad row."""
+        """Return whether to keep a row. One that is damaged is kept, to be reported as a bad row."""
         return all(
             column >= len(row) or isinstance(row[column], BadValue) or _comparable(row[column]) in wanted
             for column, wanted in self._wanted.items()
         )
 
     def _is_flag(self, column: int) -> bool:
+        """Return whether a column is named like "is_refunded" or "cancelled_at"."""
         return names.is_called(self._sample.name(column), names.VOID_FLAG)
 
     def _count_statuses(self, block: Block) -> None:
@@ -94,27 +100,28 @@ class Selection:
             raise Unclear(cause, *choices, self._every_row(column))
 
     def _ask_about_status(self, column: int, counts: Counter[str]) -> None:
-        """Ask if a status says that a row does not stand or, in a log, if the statuses differ and one is unknown."""
+        """Ask if a status is such as "cancelled" or, in a log, if the statuses differ and one is unknown."""
         statuses = [status for status, _ in counts.most_common()]
-        standing = [status for status in statuses if not names.is_void_status(status)]
+        not_void = [status for status in statuses if not names.is_void_status(status)]
         good = [status for status in statuses if names.is_good_status(status)]
         is_mixed = self._is_log and sum(map(bool, statuses)) > 1 and good != statuses
-        if standing == statuses and not is_mixed:
+        if not_void == statuses and not is_mixed:
             return
         choices = []
-        if standing and standing != statuses:
-            choices.append(_keeping(self._sample, column, standing, "to keep the rows that stand"))
-        surest = good if any(good) else standing[:1]
-        if surest and surest != standing:
+        if not_void and not_void != statuses:
+            choices.append(_keeping(self._sample, column, not_void, "to keep the rows that stand"))
+        surest = good if any(good) else not_void[:1]
+        if surest and surest != not_void:
             choices.append(_keeping(self._sample, column, surest, f"to keep only {', '.join(map(show, surest))}"))
         listing = ", ".join(f"{show(status)} ({counts[status]:,})" for status in statuses)
         cause = f"some rows may not count, since {self._sample.quoted(column)} holds {listing}"
         raise Unclear(cause, *choices, self._every_row(column))
 
     def _every_row(self, column: int) -> Choice:
-        return self._sample.choice("to count every row", ("ignore", column))
+        return self._sample.ignoring(column, meaning="to count every row")
 
 
 def _keeping(sample: Sample, column: int, values: list[str], meaning: str) -> Choice:
+    """Return the choice to keep only the rows with these values."""
     where = sample.options.where | {sample.reference(column): values}
-    return Choice(meaning, sample.options.changed(where=where))
+    return Choice(meaning, replace(sample.options, where=where))

@@ -19,6 +19,8 @@ _DATE = re.compile(
 )
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_DAY_0 = datetime(1899, 12, 30)
+_DAY_IN_1927 = 10_000
+_DAY_IN_2099 = 73_000
 _YEAR_1973 = 1e8
 _YEAR_1980 = 3.2e8
 _YEAR_2100 = 4.1e9
@@ -31,15 +33,17 @@ class AmbiguousDate(Exception):
 
 
 def is_date(text: str) -> bool:
+    """Return whether the text has the form of a date, such as 2024-01-31, 31/01/24 or 31 Jan 2024."""
     return len(text) < 100 and bool(_DATE.fullmatch(text))
 
 
 def is_compact_date(text: str) -> bool:
+    """Return whether the text is such as 20240131 or 20240131120000."""
     return bool(_COMPACT.fullmatch(text))
 
 
 def is_time(text: str) -> bool:
-    """Whether this is a date, or a number that makes sense as an epoch time."""
+    """Return whether this is a date, or a number that makes sense as an epoch time."""
     number = number_of(text) if is_number(text) else 0
     return _YEAR_1973 <= number / _per_second(number) < _YEAR_2100 or is_date(text) or is_compact_date(text)
 
@@ -53,14 +57,17 @@ class TimeColumn:
         self._seconds_of = remembered(self._parse)
         self._has_dates = mostly(lambda cell: is_date(cell) or is_compact_date(cell), first_cells)
         self._needs_order = not first_cells or any(map(_DAY_AND_MONTH.match, first_cells))
-        self.has_spreadsheet_days = bool(numbers) and all(10_000 <= number < 73_000 for number in numbers)
+        self.has_spreadsheet_days = bool(numbers) and all(_DAY_IN_1927 <= number < _DAY_IN_2099 for number in numbers)
+        """Whether its numbers count days, as spreadsheets do."""
 
     def learn_order(self, cells: Cells) -> None:
         """Settle day and month by the first date that can be read only one way, as 31/01/2024 can."""
         if self._needs_order and not self._order:
             for parts in filter(None, map(_DAY_AND_MONTH.fullmatch, map(str, cells))):
-                if (int(parts[1]) > 12) != (int(parts[3]) > 12):
-                    self._order = "dmy" if int(parts[1]) > 12 else "mdy"
+                first_is_day = int(parts[1]) > 12
+                second_is_day = int(parts[3]) > 12
+                if first_is_day != second_is_day:
+                    self._order = "dmy" if first_is_day else "mdy"
                     return
 
     def seconds(self, cells: Cells) -> Floats:
@@ -72,6 +79,7 @@ class TimeColumn:
         return np.fromiter(map(self._seconds_of, cells), float, len(cells)).round(3)
 
     def _parse(self, cell: object) -> float:
+        """Return the epoch seconds of one cell, or NaN if it has no time."""
         if is_unknown(cell):
             return np.nan
         moment = self.moment(cell)
@@ -80,6 +88,7 @@ class TimeColumn:
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
     def moment(self, cell: object) -> datetime:
+        """Return the time in a cell, or raise `BadValue` or `AmbiguousDate`."""
         text = parse_text(cell, "time", limit=100)
         try:
             return self._from_number(text) if is_number(text) else self._from_text(text)
@@ -91,7 +100,7 @@ class TimeColumn:
         number = number_of(text)
         if self._has_dates and (compact := _COMPACT.fullmatch(text)):
             return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
-        if self.has_spreadsheet_days and 10_000 <= number < 1e6:
+        if self.has_spreadsheet_days and _DAY_IN_1927 <= number < 1e6:
             return _SPREADSHEET_DAY_0 + timedelta(days=number)
         if (self._has_dates or self.has_spreadsheet_days) and not is_time(text):
             raise ValueError(text)
@@ -113,7 +122,7 @@ class TimeColumn:
         return moment
 
     def _year_first(self, parts: re.Match[str]) -> str:
-        """Spell a date such as 31/01/24 as 2024-01-31, followed by its time of day."""
+        """Return a date such as 31/01/24 spelled as 2024-01-31, followed by its time of day."""
         first, mark, second, year, time_of_day = parts.groups()
         order = self._order or ("dmy" if mark == "." or int(first) > 12 else None)
         if not order and int(first) != int(second) and int(second) <= 12:
@@ -124,7 +133,7 @@ class TimeColumn:
 
 
 def _per_second(number: float) -> float:
-    """Epoch times count seconds, or their thousandths, millionths or billionths. 1e11 seconds would be 3,000 years."""
+    """Return how many units of an epoch time make a second. 1e11 seconds would be 3,000 years, so those are finer."""
     return next((units for units in (1, 1e3, 1e6) if abs(number) < 1e11 * units), 1e9)
 
 
@@ -134,7 +143,7 @@ def _epoch_seconds(cells: Cells) -> Floats:
 
 
 def _iso_seconds(cells: Cells) -> Floats:
-    """The lines of an order share their time, so each distinct one is read once."""
+    """Return the epoch seconds of ISO times. The lines of an order share their time, so each is parsed once."""
     distinct = list(dict.fromkeys(cells))
     moments = distinct if isinstance(cells[0], datetime) else list(map(datetime.fromisoformat, distinct))
     epoch = _EPOCH.replace(tzinfo=UTC) if moments[0].tzinfo else _EPOCH
@@ -146,15 +155,18 @@ def _iso_seconds(cells: Cells) -> Floats:
 
 
 def _from_words(text: str) -> datetime:
+    """Return a time such as "31 Jan 2024 9:05 PM". Raise `ValueError` if its day, month or year is missing."""
     # dateutil reads GMT+1 as POSIX does, west of Greenwich, and takes missing parts from its default.
     text = re.sub(r"(GMT|UTC)(?=[+-])|(?<= [+-]\d{4}) [A-Z]{3,4}$", "", text)
-    one, other = (parse(text, default=datetime(2000 + n, n, n), tzinfos=_offset) for n in (1, 3))
-    if one != other or not re.search(r"\d{4}|[a-zA-Z]{3}", text):
+    moment = parse(text, default=datetime(2001, 1, 1), tzinfos=_offset)
+    is_whole = moment == parse(text, default=datetime(2003, 3, 3), tzinfos=_offset)
+    if not is_whole or not re.search(r"\d{4}|[a-zA-Z]{3}", text):
         raise ValueError(text)
-    return one
+    return moment
 
 
 def _offset(zone: str | None, offset: int | None) -> int:
+    """Return the offset from UTC in seconds, or raise `ValueError` if only an ambiguous name gives it."""
     if (zone and offset is None) or abs(offset or 0) >= 24 * 3600:  # CST and IST each name several zones
         raise ValueError(zone)
     return offset or 0

@@ -9,7 +9,7 @@ from typing import IO, Any
 from uuid import UUID
 
 from cfsql.errors import require
-from cfsql.ingest.columns.names import role_of
+from cfsql.ingest.columns.roles import role_of
 from cfsql.ingest.table import BLOCK_ROWS, Row, Table, in_blocks, reading
 
 _UNNAMED_INDEX = "__index_level_0__"

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from cfsql.errors import InputError
-from cfsql.ingest.columns.names import role_of
+from cfsql.ingest.columns.roles import role_of
 from cfsql.ingest.columns.values import BadValue, show
 from cfsql.ingest.table import Block, Row, Table, in_blocks
 

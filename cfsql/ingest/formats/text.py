@@ -10,7 +10,7 @@ from typing import IO, Any
 lazy import ijson
 
 from cfsql.errors import InputError
-from cfsql.ingest.columns.names import role_of
+from cfsql.ingest.columns.roles import role_of
 from cfsql.ingest.columns.values import BadValue, show
 from cfsql.ingest.formats.delimited import SEPARATORS, delimited_blocks, find_separator
 from cfsql.ingest.formats.records import record_tables

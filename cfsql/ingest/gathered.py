@@ -1,0 +1,55 @@
+"""What an import gathers beside its lines: keys, the details of movies, and what it left out."""
+
+from dataclasses import dataclass, field
+
+from cfsql.ingest.lines import MovieDetails, MovieLabel, SkippedPair
+
+
+@dataclass
+class Catalog:
+    """The keys and the details of all sources, by id."""
+
+    user_keys: dict[int, str] = field(default_factory=dict)
+    """Only the keys that are not the id itself, as in `movie_keys`."""
+    movie_keys: dict[int, str] = field(default_factory=dict)
+    movies: dict[int, MovieDetails] = field(default_factory=dict)
+    guests_movies: dict[int, MovieDetails] = field(default_factory=dict)
+    """Details that only lines without a user give. They replace no others, as shops book "damaged" stock that way."""
+    added_tags: set[MovieLabel] = field(default_factory=set)
+    """Tags that join the stored ones."""
+
+    def movie_ids(self) -> set[int]:
+        """Return the ids of the movies that have any detail."""
+        return {*self.movies, *self.guests_movies, *(tag.movie_id for tag in self.added_tags)}
+
+    def count_titles(self) -> int:
+        return sum(movie.has_title for movie in (self.guests_movies | self.movies).values())
+
+    def count_tags(self) -> int:
+        return len(self.added_tags) + sum(len(movie.tags or ()) for movie in self.movies.values())
+
+
+@dataclass
+class LeftOut:
+    """The numbers of rows that make no rating, by cause."""
+
+    without_user: int = 0
+    without_movie: int = 0
+    filtered: int = 0
+    """By `--where`."""
+    skipped: int = 0
+    """Bad rows, under `--skip-bad`."""
+    skipped_examples: list[str] = field(default_factory=list)
+    skipped_pairs: set[SkippedPair] = field(default_factory=set)
+
+    def why_none_remain(self) -> str:
+        """Return the cause to report for an import that has no ratings."""
+        if self.skipped:
+            return self.skipped_examples[0]
+        if self.without_user:
+            return f"none of the {self.without_user:,} lines names a user"
+        if self.without_movie:
+            return f"none of the {self.without_movie:,} lines names a movie"
+        if self.filtered:
+            return f"--where keeps none of the {self.filtered:,} rows"
+        return "the source holds no ratings"
