@@ -54,18 +54,20 @@ def import_(recommender: Recommender, sources: tuple[str, ...], **options: Any) 
 
 def _sentence(summary: ImportSummary) -> str:
     """Return what an import did, as one sentence and, if it logged events, a second."""
-    repeats = "added up {}" if summary.summed else "kept the latest of {}"
-    asides = [
-        ("read {}", summary.tags, "tag"),
-        (repeats, summary.repeated, "repeated pair"),
-        ("{} came to nothing", summary.cancelled, "pair"),
-        ("kept {} without a user", summary.guest_lines, "line"),
-        ("left out {} by --where", summary.filtered, "row"),
-        ("left out {} without a user", summary.without_user - summary.guest_lines, "line"),
-        ("left out {} without a movie", summary.without_movie, "line"),
-        ("left out {}", summary.skipped, "bad row"),
-    ]
-    clauses = [template.format(counted(count, noun)) for template, count, noun in asides if count]
+    clauses = []
+
+    def mention(template: str, count: int, noun: str) -> None:
+        if count:
+            clauses.append(template.format(counted(count, noun)))
+
+    mention("read {}", summary.tags, "tag")
+    mention("added up {}" if summary.summed else "kept the latest of {}", summary.repeated, "repeated pair")
+    mention("{} came to nothing", summary.cancelled, "pair")
+    mention("kept {} without a user", summary.guest_lines, "line")
+    mention("left out {} by --where", summary.filtered, "row")
+    mention("left out {} without a user", summary.without_user - summary.guest_lines, "line")
+    mention("left out {} without a movie", summary.without_movie, "line")
+    mention("left out {}", summary.skipped, "bad row")
     sentence = "; ".join([_what_was_imported(summary), *clauses]) + "."
     if not summary.events:
         return sentence
@@ -78,6 +80,7 @@ def _sentence(summary: ImportSummary) -> str:
 
 
 def _listed(counts: dict[str, int]) -> str:
+    """Return the counts that are not 0, as in "5 new, 2 changed"."""
     return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
 
 

@@ -43,7 +43,7 @@ def _unchanged_arguments(sources: Sequence[str], options: Mapping[str, object]) 
 
 
 def _without_password(argument: str) -> str:
-    """Take the password out of a URL, which then works with PGPASSWORD. Mask it in any other text."""
+    """Return a URL without its password, so that it works with PGPASSWORD, and any other text with it masked."""
     if re.match(r"[\w+]+://", argument):
         argument = re.sub(r"^([\w+]+://[^:/@]*):[^@]*@", r"\1@", argument)
         address, _, query = argument.partition("?")
@@ -53,7 +53,7 @@ def _without_password(argument: str) -> str:
 
 
 def _table(preview: Preview) -> list[str]:
-    """Set the rows in columns. Those that do not fit beside the others go below them."""
+    """Return the lines that set the rows in columns. Columns that do not fit beside the others go below them."""
     parts: list[list[str]] = []
     for cells in zip(preview.headings, *preview.rows, strict=True):
         texts = [printable(without_passwords(cell)) for cell in cells]

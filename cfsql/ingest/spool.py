@@ -14,6 +14,8 @@ from cfsql.method.ratings import ENTRY, Entries
 
 
 class Part(NamedTuple):
+    """As many ratings as fit into memory at once."""
+
     rated: Entries
     """All the ratings of some users, sorted by user and movie, with each pair once."""
     repeated: int
@@ -29,7 +31,7 @@ class _Run(NamedTuple):
 
 
 class Spool:
-    """Ratings go in in source order. What exceeds memory waits in an unbuffered `file`, in runs sorted by user."""
+    """Takes in all `ratings`, in source order. What exceeds memory waits in an unbuffered `file`, in sorted runs."""
 
     def __init__(self, file: IO[bytes], ratings: Iterable[Entries], rows_in_memory: int = 1_100_000) -> None:
         self._file = file
@@ -48,22 +50,25 @@ class Spool:
     def parts(self, summed: bool) -> Iterator[Part]:
         """Yield all ratings in the order of their users. This may be called again."""
         if not self._runs:
-            self._whole = self._whole or _each_pair_once(self._take(), summed)
+            self._whole = self._whole or _each_pair_once(self._take_waiting(), summed)
             yield self._whole
             return
         self._spill()
-        users, inverse = np.unique(np.concatenate([run.users for run in self._runs]), return_inverse=True)
-        sizes = np.bincount(inverse, np.concatenate([np.diff(run.offsets) for run in self._runs]))
-        for part in slices(sizes.astype(np.int64), self._limit * ENTRY.itemsize):
-            yield _each_pair_once(np.concatenate([self._read(run, users[part]) for run in self._runs]), summed)
+        users, places = np.unique(np.concatenate([run.users for run in self._runs]), return_inverse=True)
+        bytes_in_runs = np.concatenate([np.diff(run.offsets) for run in self._runs])
+        bytes_of_user = np.bincount(places, bytes_in_runs).astype(np.int64)
+        for part in slices(bytes_of_user, self._limit * ENTRY.itemsize):
+            rated = np.concatenate([self._read(run, users[part]) for run in self._runs])
+            yield _each_pair_once(rated, summed)
 
-    def _take(self) -> Entries:
+    def _take_waiting(self) -> Entries:
         rated = np.concatenate([np.empty(0, ENTRY), *self._waiting])
         self._waiting = []
         return rated
 
     def _spill(self) -> None:
-        rated = self._take()
+        """Write the waiting ratings to the file, as one run."""
+        rated = self._take_waiting()
         rated = rated.take(np.argsort(rated["user"], kind="stable"))
         users, lengths = runs(rated["user"])
         end_of_file = self._file.seek(0, os.SEEK_END)
@@ -90,12 +95,13 @@ def writing_temporary_file() -> Iterator[None]:
 
 
 def _each_pair_once(rated: Entries, summed: bool) -> Part:
-    """Add up each repeated pair, or else keep its latest line, or its last if one of them has no time."""
+    """Return the ratings with each repeated pair added up, or else with its latest line, or without times its last."""
     pairs = pair_codes(rated["user"], rated["movie"])
     order = np.argsort(pairs)
-    lines_of_pair = runs(pairs[order])[1]
+    _, lines_of_pair = runs(pairs[order])
     once = rated.take(order[np.cumsum(lines_of_pair) - 1])
 
+    # The rest concerns only the repeated pairs. `lines` holds their places in `rated`, pair after pair.
     repeated = lines_of_pair > 1
     lines = order[np.repeat(repeated, lines_of_pair)]
     lengths = lines_of_pair[repeated]
@@ -105,6 +111,8 @@ def _each_pair_once(rated: Entries, summed: bool) -> Part:
         once["rating"][repeated] = np.add.reduceat(rated["rating"][lines], starts).round(9)
         once["time"][repeated] = np.fmax.reduceat(times, starts)
     else:
-        is_older = times < np.repeat(np.maximum.reduceat(times, starts), lengths)  # none is, if the maximum is NaN
-        once[repeated] = rated[np.maximum.reduceat(np.where(is_older, -1, lines), starts)]
-    return Part(once, len(starts))
+        latest = np.maximum.reduceat(times, starts)  # NaN if any line has no time, and then none is older
+        is_older = times < np.repeat(latest, lengths)
+        last_of_the_latest = np.maximum.reduceat(np.where(is_older, -1, lines), starts)
+        once[repeated] = rated[last_of_the_latest]
+    return Part(once, repeated=len(starts))

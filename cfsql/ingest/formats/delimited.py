@@ -34,6 +34,8 @@ class _Merit(NamedTuple):
 
 
 class _Split(NamedTuple):
+    """The rows that some lines hold, and how many of the lines they took."""
+
     block: Block
     lines_used: int
 
@@ -63,6 +65,7 @@ def _basket_separator(lines: list[str], candidates: Sequence[str]) -> str:
 
 
 def _merit(lines: list[str], sep: str) -> _Merit:
+    """Return how well a separator suits these lines. The last of them count most, as the first may be prose."""
     rows = [as_text(row) for row in _split(lines, 1, sep, is_last=True).block.rows if row]
     last_rows = [row for row in rows if not row[0].startswith(("#", "%"))][-20:] or rows
     split_rows = [row for row in last_rows if len(row) > 1]
@@ -102,7 +105,10 @@ def delimited_blocks(name: str, batches: Iterator[list[str]], sep: str) -> Itera
 
 
 def _split(lines: list[str], first_number: int, sep: str, is_last: bool) -> _Split:
-    """Split lines into rows. A line with broken quotes is a row of its own, and the reading goes on after it."""
+    """Return the rows in these lines. A line with broken quotes is a row of its own, and the reading goes on after it.
+
+    Unless these are the last lines, a quoted field that is still open at their end is left for the next call.
+    """
     dialect: dict[str, Any] = {"delimiter": sep, "skipinitialspace": True, "strict": True}
     if sep == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
@@ -139,11 +145,12 @@ def _split(lines: list[str], first_number: int, sep: str, is_last: bool) -> _Spl
 
 
 def _are_whole_rows(lines: list[str], sep: str, width: int) -> bool:
+    """Return whether each line has enough separators to be a row, so that a quote in it joins nothing."""
     return all(line.count(sep) >= width - 1 for line in lines)
 
 
 def _as_array(lines: list[str], sep: str) -> NDArray[np.void] | None:
-    """Split even, unquoted lines with NumPy, which is faster. Return None for any others.
+    """Return even, unquoted lines as split by NumPy, which is faster. Return None for any others.
 
     NumPy also parses the integers, unless a key may be spelled like 007 or +7. It refuses 3.5 in a column of integers.
     """
@@ -154,11 +161,18 @@ def _as_array(lines: list[str], sep: str) -> NDArray[np.void] | None:
     first_cells = lines[0].split(delimiter)
     if not 1 < len(first_cells) < _MAX_ARRAY_COLUMNS:
         return None
-    other_characters = text.encode(errors="replace").translate(None, f"0123456789.\r\n{sep}".encode())
-    is_plain = not other_characters and not any(re.search(rf"{re.escape(mark)}0\d", text) for mark in (sep, "\n", "\r"))
-    types = ",".join("i8" if is_plain and "." not in cell else "O" for cell in first_cells)
+    has_only_numbers = _has_only_plain_numbers(text, sep)
+    types = ",".join("i8" if has_only_numbers and "." not in cell else "O" for cell in first_cells)
     try:
         array = np.loadtxt(lines, types, delimiter=delimiter, comments=None, ndmin=1)
     except ValueError:
         return None
     return array if len(array) == len(lines) else None
+
+
+def _has_only_plain_numbers(text: str, sep: str) -> bool:
+    """Return whether every field is made of digits and points, and none has a leading zero."""
+    other_characters = text.encode(errors="replace").translate(None, f"0123456789.\r\n{sep}".encode())
+    if other_characters:
+        return False
+    return not any(re.search(rf"{re.escape(mark)}0\d", text) for mark in (sep, "\n", "\r"))

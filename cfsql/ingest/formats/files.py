@@ -1,4 +1,4 @@
-"""Any source to its tables. Names tell which files and sheets to read, and a file's first bytes tell its format."""
+"""Any source to its tables. A file's first bytes tell its format."""
 
 import gzip
 import io
@@ -7,9 +7,9 @@ import re
 import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Any, cast
-from zipfile import ZipFile
+from zipfile import ZipFile, ZipInfo
 
 from sqlalchemy import URL
 lazy import chardet
@@ -17,38 +17,27 @@ lazy import chardet
 from cfsql.db.readonly import is_sqlite_file
 from cfsql.db.urls import is_url
 from cfsql.errors import InputError
-from cfsql.ingest.columns.values import show
+from cfsql.ingest.formats.file_names import choose_members, files_at, kind_of
 from cfsql.ingest.formats.frames import arrow_table, pandas_table, parquet_table, polars_table
 from cfsql.ingest.formats.queries import query_tables
 from cfsql.ingest.formats.records import record_tables
 from cfsql.ingest.formats.text import text_tables
 from cfsql.ingest.formats.workbooks import open_workbook
 from cfsql.ingest.options import ReadOptions
-from cfsql.ingest.table import BLOCK_ROWS, Kind, Table, reading
+from cfsql.ingest.table import BLOCK_ROWS, Table, reading
 from cfsql.text import printable
 
 _GZIP = b"\x1f\x8b"
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _PARQUET = b"PAR1\x15"
 _MAX_ARCHIVE_DEPTH = 3
+_PEEKED_BYTES = 1 << 18
+"""How much of a file's start tells its format and its encoding."""
 # On a few accented letters, more candidates than these make the guess worse.
 _WESTERN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _ENCODINGS = (*_WESTERN, "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5")
 # u.item and movies.dat are Latin-1 or Unicode by definition, and a short one would pass for Cyrillic.
 _MOVIELENS_TITLES = re.compile(rb"\d+(\|.*(\|[01]){19}\s|::.*\(\d{4}\)::)")
-
-_EXTENSION = r"\.(csv|tsv|tab|psv|txt|dat|data|json|jsonl|ndjson|xlsx|parquet)"
-_SUFFIX = rf"({_EXTENSION})?(\.gz)?"
-_TABLE = rf"[^.]+|.*({_EXTENSION}|\.gz)"
-_RATINGS = rf"(u\.data|ratings?){_SUFFIX}"
-_FOLD = r"[1-9ab]\.(base|train|test)"
-_TITLES = rf"(u\.item|movies?|films|titles|items|books|products|catalog|catalogue){_SUFFIX}"
-_TAGS = r"tags\.(csv|dat)(\.gz)?"
-_PROSE = "read.?me|about|info|instructions|licen[cs]e|notes"
-_NO_RATINGS = rf"({_PROSE}|tags|links|users|genome-\w+){_SUFFIX}|u\.(user|genre|info|occupation)|{_TITLES}"
-_HIDDEN = r"(^|/)(\.[^./]|__MACOSX|~\$)"
-# The titles file that MovieLens keeps beside the ratings files of these names.
-_BESIDE = {"u.item": rf"u\.data|u{_FOLD}", "movies.dat": rf"ratings\.dat|r{_FOLD}", "movies.csv": r"ratings\.csv"}
 
 
 class _KeptOpen(io.BufferedReader):
@@ -75,6 +64,7 @@ def tables_of(sources: Sequence[object], options: ReadOptions) -> Generator[Tabl
 
 
 def _object_tables(source: Any, options: ReadOptions) -> Generator[Table]:
+    """Yield the tables of a Python object. Its methods tell its kind, so that no library has to be imported."""
     is_grid = options.grid_side is not None
     if hasattr(source, "to_batches"):
         yield arrow_table("table", source.schema, source.to_batches(BLOCK_ROWS), is_grid)
@@ -97,16 +87,16 @@ def _path_tables(source: str, options: ReadOptions, titles_read: set[Path]) -> G
     if is_sqlite_file(path) or (is_url(source) and not os.path.exists(path)):  # noqa: PTH110
         yield from query_tables(source, options.query)
         return
-    files = _files_at(path)
+    files = files_at(path)
     for file in files:
         if file.resolve() in titles_read:
             continue
-        if _kind_of(file.name) == "titles":
+        if kind_of(file.name) == "titles":
             titles_read.add(file.resolve())
         name = printable(str(file))
         with reading(name), file.open("rb") as stream:
             for table in _stream_tables(name, stream, options, stream.seekable()):
-                table.kind = table.kind or _kind_of(table.name)
+                table.kind = table.kind or kind_of(table.name)
                 table.file = stream if stream.seekable() else None
                 table.is_alone &= len(files) == 1
                 table.is_picked |= file != path
@@ -116,12 +106,14 @@ def _path_tables(source: str, options: ReadOptions, titles_read: set[Path]) -> G
 
 
 def _stream_tables(name: str, stream: Any, options: ReadOptions, seekable: bool, depth: int = 0) -> Generator[Table]:
+    """Yield the tables in a stream of bytes, which lies within `depth` archives."""
     if depth > _MAX_ARCHIVE_DEPTH:
         raise InputError(f"{name}: archives are nested too deeply: unpack it first")
-    with reading(name), io.BufferedReader(stream, 1 << 18) as data:
+    with reading(name), io.BufferedReader(stream, _PEEKED_BYTES) as data:
         start = data.peek()
         if start.startswith(_GZIP):
-            yield from _stream_tables(name, gzip.GzipFile(mode="rb", fileobj=data), options, False, depth + 1)
+            unpacked = gzip.GzipFile(mode="rb", fileobj=data)
+            yield from _stream_tables(name, unpacked, options, seekable=False, depth=depth + 1)
         elif not start.startswith((*_ZIP, _PARQUET)):
             yield from _decoded_tables(name, data, options)
         elif not seekable:
@@ -133,36 +125,43 @@ def _stream_tables(name: str, stream: Any, options: ReadOptions, seekable: bool,
 
 
 def _zip_tables(name: str, stream: IO[bytes], options: ReadOptions, depth: int) -> Iterator[Table]:
+    """Yield the tables of a zip, or of a workbook, which is one too."""
     with reading(name, RuntimeError), ZipFile(stream) as archive:  # a RuntimeError asks for a password
         members = {info.filename.replace("\\", "/"): info for info in archive.infolist() if not info.is_dir()}
         if "xl/workbook.xml" in members:
-            if any(part.file_size > max(20_000_000, 100 * part.compress_size) for part in members.values()):
+            if any(map(_unpacks_too_far, members.values())):
                 raise InputError(f"{name}: it unpacks to over 100 times its size: save it as CSV")
             yield from _sheet_tables(name, stream)
             return
         cure = "unpack it and name the files to import"
-        chosen = list(members) if len(members) == 1 else _choose(name, members, cure)
+        chosen = list(members) if len(members) == 1 else choose_members(name, members, cure)
         for member in chosen:
             inner = archive.open(members[member].filename)
-            for table in _stream_tables(f"{name}/{printable(member)}", inner, options, True, depth + 1):
+            inner_name = f"{name}/{printable(member)}"
+            for table in _stream_tables(inner_name, inner, options, seekable=True, depth=depth + 1):
                 table.is_alone &= len(chosen) == 1
                 table.is_picked = len(chosen) > 1
                 yield table
 
 
+def _unpacks_too_far(part: ZipInfo) -> bool:
+    """Return whether a part of a workbook could fill the memory, since openpyxl holds some parts whole."""
+    return part.file_size > max(20_000_000, 100 * part.compress_size)
+
+
 def _sheet_tables(name: str, stream: IO[bytes]) -> Iterator[Table]:
     with open_workbook(name, stream) as sheets:
         cure = "call the sheets 'ratings' and 'movies', or save one as CSV"
-        chosen = list(sheets) if len(sheets) <= 1 else _choose(name, sheets, cure)
+        chosen = list(sheets) if len(sheets) <= 1 else choose_members(name, sheets, cure)
         for title in chosen:
             table = sheets[title]
-            table.kind = _kind_of(title) or _kind_of(name)
+            table.kind = kind_of(title) or kind_of(name)
             table.is_alone = len(chosen) == 1
             yield table
 
 
-def _decoded_tables(name: str, data: Any, options: ReadOptions) -> Iterator[Table]:
-    """Decode text. A byte that does not decode becomes a lone surrogate, which makes its row a bad row."""
+def _decoded_tables(name: str, data: io.BufferedReader, options: ReadOptions) -> Iterator[Table]:
+    """Yield the tables in text. A byte that does not decode becomes a lone surrogate, and makes a bad row."""
     start = data.peek()
     is_movielens = _MOVIELENS_TITLES.match(start[:2000])
     candidates = _WESTERN if is_movielens else _ENCODINGS
@@ -172,50 +171,7 @@ def _decoded_tables(name: str, data: Any, options: ReadOptions) -> Iterator[Tabl
         raise InputError(f"{name}: this is not text, zip, gzip, xlsx or Parquet: {cure}")
     encoding = "utf-8" if found is None or found == "ascii" else found
     with io.TextIOWrapper(data, encoding, "surrogateescape", newline="") as text:
-        for table in text_tables(name, text, options, _kind_of(name)):
+        for table in text_tables(name, text, options, kind_of(name)):
             if not (options.encoding or is_movielens or encoding.lower().startswith("utf")):
                 table.remarks.append(f"read as {encoding} (--encoding overrides)")
             yield table
-
-
-def _kind_of(name: str) -> Kind | None:
-    if _called([name], rf"{_RATINGS}|[ur]{_FOLD}(\.gz)?"):
-        return "ratings"
-    if _called([name], _TAGS):
-        return "tags"
-    return "titles" if _called([name], _TITLES) else None
-
-
-def _files_at(path: Path) -> list[Path]:
-    """Return a folder's ratings and titles, or a file and the titles that belong beside it."""
-    name = printable(str(path))
-    with reading(name):
-        if path.is_dir():
-            files = filter(Path.is_file, [*path.glob("*"), *path.glob("*/*")])
-            members = [file.relative_to(path).as_posix() for file in files]
-            return [path / member for member in _choose(name, members, "name the files to import")]
-        titles = [titles for titles, ratings in _BESIDE.items() if _called([path.name], rf"({ratings})(\.gz)?")]
-        beside = [path.with_name(title + suffix) for title in titles for suffix in ("", ".gz")]
-        return [path, *filter(Path.is_file, beside)][:2]
-
-
-def _choose(where: str, members: Iterable[str], cure: str) -> list[str]:
-    """Return at most one member each with ratings, titles and tags. Members are relative POSIX paths."""
-    members = sorted(member for member in members if not re.search(_HIDDEN, member))
-    tables = [member for member in _called(members, _TABLE) if not _called([member], _NO_RATINGS)]
-    ratings = _called(members, _RATINGS) or _called(tables, ".*rating.*") or tables
-    chosen = []
-    for kind, found in (("ratings", ratings), ("titles", _called(members, _TITLES))):
-        depth = min((member.count("/") for member in found), default=0)
-        found = [member for member in found if member.count("/") == depth]
-        if len(found) > 1:
-            raise InputError(f"{where}: the {kind} could be {' or '.join(map(show, found[:4]))}: {cure}")
-        chosen += found
-    if not chosen:
-        raise InputError(f"{where}: found no ratings or titles in it: {cure}")
-    return chosen + _called(members, _TAGS)[:1]
-
-
-def _called(members: list[str], pattern: str) -> list[str]:
-    """Return the members whose file names match."""
-    return [member for member in members if re.fullmatch(pattern, PurePosixPath(member).name.lower())]

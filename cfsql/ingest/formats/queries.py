@@ -15,6 +15,7 @@ from cfsql.text import printable
 
 
 def query_tables(source: str | URL, query: str | None) -> Generator[Table]:
+    """Yield the one table of a query's result. The connection stays open while it is read."""
     url = parse_url(source)
     name = printable(display(url))
     if not query:
@@ -25,6 +26,7 @@ def query_tables(source: str | URL, query: str | None) -> Generator[Table]:
 
 
 def _names_then_rows(name: str, url: URL, query: str) -> Generator[Row]:
+    """Yield the names of the result's columns, and then its rows."""
     try:
         with connect_read_only(url) as connection:
             connection.execution_options(stream_results=True, max_row_buffer=BLOCK_ROWS, no_parameters=True)

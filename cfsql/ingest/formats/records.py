@@ -1,41 +1,48 @@
 """Records, which are dicts or sequences, as tables. A nested field is a column such as properties.product_id."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
-from typing import Any
+from itertools import batched, groupby
 
 from cfsql.errors import InputError
 from cfsql.ingest.columns.roles import role_of
 from cfsql.ingest.columns.values import BadValue, show
-from cfsql.ingest.table import Block, Row, Table, in_blocks
+from cfsql.ingest.table import BLOCK_ROWS, Block, Row, Table
 
 MAX_FIELDS = 1000
 _MAX_DEPTH = 5
 _ENOUGH_FIELDS = 200
 """Past this many, a nested field becomes a column only if its name has a role. Some objects have free keys."""
 
+type Fields = dict[object, object]
+"""Its keys are the fields met so far, in order. Its values do not matter."""
 
-def record_tables(name: str, records: Iterable[tuple[int, Any]], unit: str) -> Iterator[Table]:
+
+def record_tables(name: str, records: Iterable[tuple[int, object]], unit: str) -> Iterator[Table]:
     """Yield the table of these numbered records. A block that brings new fields starts a new table."""
-    fields: dict[Any, Any] = {}
-
-    def flattened(block: Block) -> Block:
-        records: list[Any] = list(block.rows)
-        fields.update(dict.fromkeys(getattr(records[0], "_fields", ())))  # those of a named tuple
-        for index, record in enumerate(records):
-            if not isinstance(record, tuple) and isinstance(record, Mapping):  # the first test is much the faster
-                if dict in map(type, record.values()):
-                    records[index] = dict(_flat_items(record, fields))
-                fields.update(records[index])
-        if len(fields) > MAX_FIELDS:
-            raise InputError(f"{name}: the records have over {MAX_FIELDS} fields: give each rating its own")
-        return Block(block.numbers, [_row(record, fields) for record in records])
-
-    for _, blocks in groupby(map(flattened, in_blocks(records)), lambda _: len(fields)):
+    fields: Fields = {}
+    for _, blocks in groupby(_blocks(name, records, fields), key=lambda _: len(fields)):
         yield Table(name, blocks, list(map(str, fields)), unit)
 
 
-def _flat_items(record: Mapping[Any, Any], fields: Mapping[Any, Any], path: str = "") -> Iterator[tuple[Any, Any]]:
+def _blocks(name: str, numbered_records: Iterable[tuple[int, object]], fields: Fields) -> Iterator[Block]:
+    """Yield the records as rows with a cell for each of the `fields`, which grow as the records bring new ones."""
+    for batch in batched(numbered_records, BLOCK_ROWS, strict=False):
+        numbers = [number for number, _ in batch]
+        records = [record for _, record in batch]
+        fields.update(dict.fromkeys(getattr(records[0], "_fields", ())))  # those of a named tuple
+        for index, record in enumerate(records):
+            if not isinstance(record, tuple) and isinstance(record, Mapping):  # the first test is much the faster
+                is_nested = dict in map(type, record.values())
+                flat = dict(_flat_items(record, fields)) if is_nested else record
+                records[index] = flat
+                fields.update(flat)
+        if len(fields) > MAX_FIELDS:
+            raise InputError(f"{name}: the records have over {MAX_FIELDS} fields: give each rating its own")
+        yield Block(numbers, [_row(record, fields) for record in records])
+
+
+def _flat_items(record: Mapping[object, object], fields: Fields, path: str = "") -> Iterator[tuple[object, object]]:
+    """Yield the name and the value of each field of a record, and of each field within those."""
     for key, value in record.items():
         name = f"{path}{key}" if path else key
         if isinstance(value, dict) and path.count(".") < _MAX_DEPTH:
@@ -44,7 +51,7 @@ def _flat_items(record: Mapping[Any, Any], fields: Mapping[Any, Any], path: str 
             yield name, value
 
 
-def _row(record: object, fields: Iterable[Any]) -> Row:
+def _row(record: object, fields: Fields) -> Row:
     if isinstance(record, tuple | list):
         return record
     if isinstance(record, Mapping):

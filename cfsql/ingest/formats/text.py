@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO, Any, cast
 
 lazy import ijson
 
@@ -30,6 +30,7 @@ _ENDLESS_NUMBER = re.compile(r"(?<![0-9])[0-9]{2000}")
 
 
 def text_tables(name: str, text: IO[str], options: ReadOptions, kind: Kind | None) -> Iterator[Table]:
+    """Yield the tables of a text, whose start tells whether it is JSON or delimited."""
     start = text.read(_PIECE).removeprefix("\ufeff")
     pieces = chain([start], iter(lambda: text.read(_PIECE), ""))
     if _JSON_ARRAY.match(start):
@@ -51,7 +52,7 @@ def text_tables(name: str, text: IO[str], options: ReadOptions, kind: Kind | Non
 
 
 def _is_nested_json(start: str) -> bool:
-    """Whether this is {user: {movie: rating}}, and not lines of records that begin like {"user": {"id": 1}}."""
+    """Return whether this is {user: {movie: rating}}, and not lines of records like {"user": {"id": 1}}."""
     nested = _NESTED_JSON.match(start)
     return bool(nested and not (role_of(nested[1]) and _SECOND_RECORD.match(start)))
 
@@ -69,21 +70,23 @@ def _line_batches(name: str, pieces: Iterator[str], text: IO[str]) -> Iterator[l
 
 def _json_lines_tables(name: str, batches: Iterator[list[str]], lines_above: int) -> Iterator[Table]:
     lines = islice(enumerate(chain.from_iterable(batches), 1), lines_above, None)
-    for table in record_tables(name, ((number, _record(line)) for number, line in lines if line.strip()), "line"):
+    records = ((number, _record(line)) for number, line in lines if line.strip())
+    for table in record_tables(name, records, "line"):
         if lines_above:
             table.remarks.append(f"the records start in line {lines_above + 1}")
         yield table
 
 
 def _record(line: str) -> object:
+    """Return the value on a line of JSON, or a bad row."""
     try:
         return json.loads(line)
     except (ValueError, RecursionError) as error:
         return [BadValue(f"this is not one JSON record ({getattr(error, 'msg', 'too large')})")]
 
 
-def _json_values(name: str, pieces: Iterator[str], make_parser: Callable[..., Any], prefix: str) -> Iterator[Any]:
-    """Stream the values that an ijson parser finds, and refuse one that is too large before it is held whole."""
+def _json_values(name: str, pieces: Iterator[str], make_parser: Callable[..., Any], prefix: str) -> Iterator[object]:
+    """Yield the values that an ijson parser finds, and refuse one that is too large before it is held whole."""
     found = ijson.sendable_list()
     parser = make_parser(found, prefix, multiple_values=True)
     count = 0
@@ -101,7 +104,8 @@ def _json_values(name: str, pieces: Iterator[str], make_parser: Callable[..., An
             pending_length += len(part)
             if found:
                 count += len(found)
-                pending_length = pending_depth = 0
+                pending_length = 0
+                pending_depth = 0
                 yield from found
                 found.clear()
         parser.close()
@@ -118,7 +122,8 @@ def _short_pieces(pieces: Iterator[str]) -> Iterator[str]:
 
 def _nested_rows(name: str, pieces: Iterator[str]) -> Iterator[tuple[int, Row]]:
     """Yield a row for each rating of {user: {movie: rating}}."""
-    for number, (user, ratings) in enumerate(_json_values(name, pieces, ijson.kvitems_coro, ""), 1):
+    users = cast(Iterator[tuple[str, object]], _json_values(name, pieces, ijson.kvitems_coro, ""))
+    for number, (user, ratings) in enumerate(users, 1):
         if not isinstance(ratings, dict) or (number == 1 and _has_column_names([user, *islice(ratings, 3)])):
             raise InputError(f"{name}: {show(user)} is not a user with {{movie: rating}}: save an array of records")
         for movie, rating in ratings.items():
@@ -127,4 +132,5 @@ def _nested_rows(name: str, pieces: Iterator[str]) -> Iterator[tuple[int, Row]]:
 
 
 def _has_column_names(keys: list[str]) -> bool:
+    """Return whether any key is the name of a column, as when a data frame was saved column by column."""
     return any(role_of(key) in ("user", "movie", "rating", "title") for key in keys)

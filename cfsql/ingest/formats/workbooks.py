@@ -41,7 +41,10 @@ def _blocks(name: str, sheet: Any, results: Any) -> Iterator[Block]:
 
 
 def _numbered_rows(sheet: Any, results: Any) -> Iterator[tuple[int, Row]]:
-    """`results` is the same sheet with the formulas' saved values. It is read only as far as the last formula."""
+    """Yield a sheet's rows with their numbers.
+
+    `results` is the same sheet with the formulas' saved values. It is read only as far as the last formula.
+    """
     result_rows = enumerate(results.iter_rows(), 1)
     for number, row in enumerate(sheet.iter_rows(), 1):
         result_row = row
@@ -51,6 +54,7 @@ def _numbered_rows(sheet: Any, results: Any) -> Iterator[tuple[int, Row]]:
 
 
 def _cell_value(cell: Any, result: Any) -> object:
+    """Return a cell's value, for which a formula must have been saved with its result."""
     if cell.data_type == "f" and result.value is None and result.data_type == "n":
         return BadValue("a formula has no saved value: open the workbook in a spreadsheet program, and save it")
     return None if result.data_type == "e" else result.value  # an error such as #N/A is no value
