@@ -89,3 +89,11 @@ def test_remarks_among_baskets_are_no_baskets(tmp_path):
 def test_most_baskets_may_have_one_movie_of_several_words(tmp_path):
     assert bought(write(tmp_path, "oat milk,figs\noat milk\noat milk\n")) == ["figs", *["oat milk"] * 3]
     assert bought(write(tmp_path, "1 2 3\n2\n3\n")) == ["1", "2", "2", "3", "3"]
+
+
+@pytest.mark.parametrize("sku", ["007", "+7", "-7", "1e3", "7.5", "9" * 20, "70"])
+def test_a_late_key_keeps_its_spelling_in_a_column_of_integers(tmp_path, monkeypatch, sku):
+    monkeypatch.setattr("cfsql.ingest.formats.text._PIECE", 3000)
+    text = "order_id,customer,sku,status\n5,ann,7,paid\n" + "5,ann,7,\n" * 600 + f"5,ann,{sku},\n"
+    lines = read(write(tmp_path, text), where="status=paid").lines
+    assert lines == [("ann", "7", None, "5", 1)] * 601 + [("ann", sku, None, "5", 1)]

@@ -153,7 +153,10 @@ class Converter:
     def _texts(self, rows: Rows, role: str, parse: Callable[[object], str | None]) -> Texts | None:
         if role not in self._roles:
             return None
-        return np.fromiter(map(parse, self._cells(rows, role)), object, len(rows))
+        cells = self._cells(rows, role)
+        if isinstance(cells, np.ndarray):
+            cells = cells.tolist()  # Python's integers are looked up faster than NumPy's
+        return np.fromiter(map(parse, cells), object, len(rows))
 
     def _parse_amount(self, cell: object) -> float:
         if "count" not in self._roles:
@@ -166,8 +169,8 @@ class Converter:
         return parse_text(cell, "event", self._spelling.is_guarded, MAX_KEY_LENGTH).casefold()
 
     def _parse_basket(self, cell: object) -> str | None:
-        if isinstance(cell, str) and _PLAIN_KEY.fullmatch(cell):  # most need no more than this
-            return cell
+        if isinstance(cell, str | int) and _PLAIN_KEY.fullmatch(str(cell)):  # most need no more than this
+            return str(cell)
         if not values.text_of(cell) or (is_unknown(cell) and not self._spelling.is_export):
             return None
         return key_of(parse_text(cell, "basket", self._spelling.is_guarded, MAX_KEY_LENGTH))

@@ -64,7 +64,8 @@ class Selection:
         """Return the row with an empty status filled from the line above. Some shops write it once for each order."""
         if len(row) < self._sample.width:
             return row
-        if self._row_above and text_of(row[basket]) and row[basket] == self._row_above[basket]:
+        order = text_of(row[basket])
+        if order and self._row_above and order == text_of(self._row_above[basket]):
             row = list(row)
             for column in self._order_statuses:
                 if not text_of(row[column]):

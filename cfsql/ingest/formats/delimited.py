@@ -22,6 +22,8 @@ _UNIT_SEPARATOR = "\x1f"
 _MAX_ARRAY_COLUMNS = 100
 _SAMPLE_LENGTH = 100_000
 _SAMPLE_LINES = 150
+_PLAIN_INTEGERS = re.compile(r"(0|[1-9][0-9]*)(,(0|[1-9][0-9]*))*")
+_POWERS_OF_TEN = 10 ** np.arange(1, 19)
 
 
 class _Merit(NamedTuple):
@@ -152,17 +154,27 @@ def _are_whole_rows(lines: list[str], sep: str, width: int) -> bool:
 def _as_array(lines: list[str], sep: str) -> NDArray[np.void] | None:
     """Return even, unquoted lines as split by NumPy, which is faster. Return None for any others.
 
-    NumPy also parses the integers, unless a key may be spelled like 007 or +7. It refuses 3.5 in a column of integers.
+    NumPy also parses the columns of integers, unless a cell in them is spelled like 007 or +7, which is another key.
     """
-    text = "\n" + "".join(lines)
+    text = "".join(lines)
     if len(sep) > 1 or '"' in text or not text.strip():
         return None
     delimiter = None if sep == " " else sep
-    first_cells = lines[0].split(delimiter)
-    if not 1 < len(first_cells) < _MAX_ARRAY_COLUMNS:
+    first_rows = [line.strip("\r\n").split(delimiter) for line in lines[:_SAMPLE_LINES]]
+    columns = list(zip(*first_rows, strict=False))
+    if not 1 < len(columns) < _MAX_ARRAY_COLUMNS:
         return None
-    has_only_numbers = _has_only_plain_numbers(text, sep)
-    types = ",".join("i8" if has_only_numbers and "." not in cell else "O" for cell in first_cells)
+    are_integers = [bool(_PLAIN_INTEGERS.fullmatch(",".join(cells))) for cells in columns]
+    if any(are_integers):
+        array = _load(lines, delimiter, are_integers)
+        if array is not None and _shortest_length(array) == len(text) - text.count("\n") - text.count("\r"):
+            return array
+    return _load(lines, delimiter, are_integers=[False] * len(columns))
+
+
+def _load(lines: list[str], delimiter: str | None, are_integers: list[bool]) -> NDArray[np.void] | None:
+    """Return a row for each line, with integers or text in each column. Return None if any line does not fit."""
+    types = ",".join("i8" if is_integer else "O" for is_integer in are_integers)
     try:
         array = np.loadtxt(lines, types, delimiter=delimiter, comments=None, ndmin=1)
     except ValueError:
@@ -170,9 +182,14 @@ def _as_array(lines: list[str], sep: str) -> NDArray[np.void] | None:
     return array if len(array) == len(lines) else None
 
 
-def _has_only_plain_numbers(text: str, sep: str) -> bool:
-    """Return whether every field is made of digits and points, and none has a leading zero."""
-    other_characters = text.encode(errors="replace").translate(None, f"0123456789.\r\n{sep}".encode())
-    if other_characters:
-        return False
-    return not any(re.search(rf"{re.escape(mark)}0\d", text) for mark in (sep, "\n", "\r"))
+def _shortest_length(array: NDArray[np.void]) -> int:
+    """Return the number of characters in these rows, if no integer has a sign, a space or a leading zero."""
+    names = array.dtype.names or ()
+    length = len(array) * (len(names) - 1)
+    for name in names:
+        cells = array[name]
+        if cells.dtype == np.int64:
+            length += len(cells) + int(_POWERS_OF_TEN.searchsorted(cells, "right").sum())
+        else:
+            length += len("".join(cells.tolist()))
+    return length
