@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from contextlib import closing
@@ -6,13 +7,40 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from servers import PostgresServer, postgres_binaries
-from support import ROOT, SAMPLE, Place
+from sqlalchemy import Engine, event
+from support import ROOT, Place, import_sample, migrate
+from templates import PostgresTemplates, SQLiteTemplates
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 os.environ["NUMBA_BOUNDSCHECK"] = "1"  # or an index out of range would pass unnoticed in compiled code
+
+
+class SharedStatements(dict):
+    """SQLAlchemy's compiled statements, for all engines. Its keys begin with the dialect, of which each has its own."""
+
+    def get(self, key):
+        return super().get((type(key[0]), key[1:]))
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__((type(key[0]), key[1:]), compiled)
+
+
+_statements = SharedStatements()
+
+
+@event.listens_for(Engine, "engine_connect")
+def _share_statements(connection):
+    """A short test would spend much of its time on compiling the same SQL as the test before it."""
+    connection.execution_options(compiled_cache=_statements)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from walking the imported modules again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)
@@ -65,11 +93,34 @@ def own_server(binaries):
         yield server
 
 
+@pytest.fixture(scope="session")
+def sqlite_templates(tmp_path_factory):
+    return SQLiteTemplates(tmp_path_factory.mktemp("templates"))
+
+
+@pytest.fixture(scope="session")
+def postgres_templates(postgres, tmp_path_factory):
+    """None on the user's own server, where the tests may create no database."""
+    if os.environ.get("CFSQL_TEST_POSTGRES"):
+        yield None
+    else:
+        with closing(PostgresTemplates(tmp_path_factory.mktemp("templates"), postgres)) as templates:
+            yield templates
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def new_place(request, tmp_path):
     """Makes places in each kind of database. The caller closes them."""
     url = request.getfixturevalue("postgres") if request.param == "postgres" else None
-    return lambda: Place(tmp_path, url)
+    templates = request.getfixturevalue(f"{request.param}_templates")
+    marker = request.node.get_closest_marker("migrated")
+    is_migrated = marker is not None and marker.args != (False,)
+
+    def make():
+        place = Place(tmp_path, url, templates)
+        return place.prepare(migrate) if is_migrated else place
+
+    return make
 
 
 @pytest.fixture
@@ -81,8 +132,7 @@ def place(new_place):
 @pytest.fixture
 def sample(place):
     """A place that holds the sample ratings and titles."""
-    place.api.import_data(SAMPLE)
-    return place
+    return place.prepare(import_sample)
 
 
 @pytest.fixture(scope="session")

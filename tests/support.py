@@ -5,7 +5,9 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
 import psycopg
@@ -23,20 +25,78 @@ on_sqlite = pytest.mark.parametrize("new_place", ["sqlite"], indirect=True)
 REFUSALS = (sqlite3.DatabaseError, psycopg.DatabaseError)
 
 
+class Address(NamedTuple):
+    target: str
+    schema: str | None
+
+
+def new_name():
+    return f"cfsql_test_{uuid4().hex[:12]}"
+
+
 class Place:
     """An SQLite file or a PostgreSQL schema that does not exist yet."""
 
-    def __init__(self, folder, postgres=None):
-        name = f"cfsql_test_{uuid4().hex[:12]}"
+    def __init__(self, folder, postgres=None, templates=None):
         self.is_postgres = postgres is not None
-        self.target = postgres or str(folder / f"{name}.db")
-        self.schema = name if postgres else None
-        self.options = ["--db", self.target, *(["--schema", name] if postgres else [])]
-        self.api = Recommender(self.target, schema=self.schema)
+        self._folder = folder
+        self._postgres = postgres
+        self._templates = templates
+        self._copied_steps = ()
+
+    @classmethod
+    def at(cls, address):
+        """Return the place that is at this address already."""
+        place = cls(None, address.target if address.schema else None)
+        place.address = address
+        return place
+
+    def prepare(self, step):
+        """Leave the place as `step(place)` does, and return it.
+
+        A place that nothing has used yet becomes a copy of a template, for which the step runs only once in a session.
+        So the step must depend on nothing but the place, not even on a monkeypatch.
+        """
+        if self._templates and not self._is_used():
+            self._copied_steps += (step,)
+        else:
+            step(self)
+        return self
+
+    def _is_used(self):
+        return "address" in vars(self)
+
+    @cached_property
+    def address(self):
+        if self._copied_steps:
+            return self._templates.copy(self._copied_steps, self._folder)
+        if self.is_postgres:
+            return Address(self._postgres, new_name())
+        return Address(str(self._folder / f"{new_name()}.db"), None)
+
+    @cached_property
+    def target(self):
+        return self.address.target
+
+    @cached_property
+    def schema(self):
+        return self.address.schema
+
+    @cached_property
+    def options(self):
+        return ["--db", self.target, *(["--schema", self.schema] if self.is_postgres else [])]
+
+    @cached_property
+    def api(self):
+        return Recommender(self.target, schema=self.schema)
 
     def close(self):
+        if not self._is_used():
+            return
         self.api.close()
-        if self.is_postgres:
+        if self._copied_steps:
+            self._templates.discard(self.address)
+        elif self.is_postgres:
             self.sql(f"DROP SCHEMA IF EXISTS {self.schema} CASCADE")
 
     @contextmanager
@@ -96,6 +156,22 @@ class Place:
         """Start a command in a process of its own."""
         command = [sys.executable, "-m", "cfsql", *self.options, *map(str, arguments)]
         return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def migrate(place):
+    place.api.migrate()
+
+
+def import_sample(place):
+    place.api.import_data(SAMPLE)
+
+
+def refresh(place):
+    place.api.refresh()
+
+
+def refresh_with_similar(place):
+    place.api.refresh(similar=True)
 
 
 def run(*arguments, **options):

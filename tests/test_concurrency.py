@@ -25,23 +25,31 @@ from clients import (
     wait_for,
 )
 from sqlalchemy import Engine, event
-from support import SAMPLE, assert_same_list, on_postgres, on_sqlite
+from support import SAMPLE, assert_same_list, on_postgres, on_sqlite, refresh
 
 from cfsql import Recommender
 from cfsql.ingest.spool import Spool
 from cfsql.method.ratings import ENTRY
 
+pytestmark = pytest.mark.migrated
+
+
+def import_30_users(place):
+    place.api.import_data(clients.random_ratings(30, 60, 12), columns="user,movie,rating")
+
+
+def import_150_users(place):
+    place.api.import_data(clients.random_ratings(150, 60, 12), columns="user,movie,rating")
+
 
 @pytest.fixture
 def small(place):
-    place.api.import_data(clients.random_ratings(30, 60, 12), columns="user,movie,rating")
-    return place
+    return place.prepare(import_30_users)
 
 
 @pytest.fixture
 def listed(small):
-    small.api.refresh()
-    return small
+    return small.prepare(refresh)
 
 
 @pytest.fixture
@@ -89,7 +97,7 @@ def test_a_reader_two_writers_and_two_refreshes(listed, new_place, tmp_path):
 @pytest.mark.parametrize("applied", [False, True])
 @pytest.mark.parametrize("change", ["rate", "hide", "delete", "dismiss"])
 def test_a_change_during_a_refresh_stays_out_of_the_list_and_the_user_stays_due(place, change, applied):
-    place.api.import_data(clients.random_ratings(150, 60, 12), columns="user,movie,rating")
+    place.prepare(import_150_users)
     movie = place.api.recommend(150, save=False)[0].movie
     statement = {
         "rate": UPSERT.format(150, movie, 5),
@@ -115,7 +123,7 @@ def test_a_change_during_a_refresh_stays_out_of_the_list_and_the_user_stays_due(
 
 
 def test_a_slow_refresh_keeps_a_newer_list_and_does_not_bring_back_a_forgotten_user(place):
-    place.api.import_data(clients.random_ratings(150, 60, 12), columns="user,movie,rating")
+    place.prepare(import_150_users)
     newer = []
 
     def after_the_first_batch(step, done, total):
@@ -280,6 +288,7 @@ def test_a_rating_that_crosses_a_deletion_has_its_user_and_movie(small, pool, ta
     assert small.sql(f"SELECT key FROM {table} WHERE id = 7") == [("7",)]
 
 
+@pytest.mark.migrated(False)
 def test_processes_create_one_database_at_once(place):
     commands = [("rate", 9001, 9001, 5), ("import", SAMPLE), ("rate", 9002, 9001, 4), ("import", SAMPLE)]
     with ExitStack() as stack:
@@ -293,14 +302,17 @@ def at_once(pool, work, items):
     return list(pool.map(lambda item: (barrier.wait(), work(item))[1], items))
 
 
+@pytest.mark.migrated(False)
 def test_threads_create_several_databases_at_once(new_place, pool):
     with ExitStack() as stack:
         places = [stack.enter_context(closing(new_place())) for _ in range(4)]
-        at_once(pool, lambda n: places[n % 4].api.rate("ann", "dune", n), range(8))
-        assert [each.api.status().ratings for each in places] == [1] * 4
+        apis = [each.api for each in places]
+        at_once(pool, lambda n: apis[n % 4].rate("ann", "dune", n), range(8))
+        assert [api.status().ratings for api in apis] == [1] * 4
 
 
 @on_sqlite
+@pytest.mark.migrated(False)
 def test_creating_the_tables_outwaits_a_reader_of_the_file(place):
     place.sql("CREATE TABLE notes (text)")
     with place.client() as reader:
@@ -333,6 +345,7 @@ def share(api, pool):
     assert api.status().ratings == 80
 
 
+@pytest.mark.migrated(False)
 def test_threads_share_a_recommender(place, pool):
     share(place.api, pool)
     assert place.sql(FORBIDDEN) == []
