@@ -73,3 +73,25 @@ def test_times_that_were_written_as_numbers_or_nonsense_stay_mended(place):
     place.unseen("INSERT INTO ratings VALUES (1, 1, 5, 0), (2, 1, 4, 1714564800), (3, 1, 3, 'soon'), (4, 1, 2, '')")
     place.api.refresh(all=True)
     assert place.api.status().problem is None
+
+
+@pytest.mark.parametrize(
+    "missed",
+    [
+        "DELETE FROM ratings WHERE user_id = 7 AND movie_id = (SELECT min(movie_id) FROM ratings WHERE user_id = 7)",
+        "UPDATE ratings SET rating = rating + 1",
+    ],
+)
+def test_a_check_by_sample_notices_one_lost_rating_and_wide_damage(sample, monkeypatch, missed):
+    monkeypatch.setattr("cfsql.store.damage.SAMPLED_RATINGS", 250)
+    sample.sql(UPSERT.format(9000, 1, 4))
+    assert sample.api.status().problem is None
+    sample.unseen(missed)
+    assert "refresh --all" in sample.api.status().problem
+
+
+def test_a_repair_checks_every_user_however_small_the_sample(sample, monkeypatch):
+    monkeypatch.setattr("cfsql.store.damage.SAMPLED_RATINGS", 1)
+    sample.unseen("UPDATE ratings SET rating = 1 WHERE user_id = 7")
+    sample.api.migrate()
+    assert sample.sql("SELECT total / count FROM cfsql_user_stats WHERE id = 7") == [(1,)]

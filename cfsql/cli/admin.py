@@ -98,6 +98,6 @@ def status(recommender: Recommender) -> None:
 
 @command()
 def migrate(recommender: Recommender) -> None:
-    """Create the tables, or upgrade them to this release. It also puts back lost triggers."""
+    """Create the tables, or upgrade them to this release. It also checks and repairs triggers and sums."""
     recommender.migrate()
     echo("The tables are up to date.")

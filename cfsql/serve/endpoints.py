@@ -96,7 +96,7 @@ def neighbors(api: Api, query: Annotated[arguments.Neighbors, Query()]) -> Json:
 
 @router.get("/status", response_model=list[results.Status])
 def status(api: Api) -> Json:
-    """One row of counts, and how fresh the lists are. It reads all ratings."""
+    """One row of counts, and how fresh the lists are."""
     return Json([api.status()])
 
 

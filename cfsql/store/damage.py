@@ -1,12 +1,15 @@
 """Noticing writes that the triggers missed, as in a restore or on a replica.
 
-Only a pass over all ratings and events can show such a write. On SQLite, threads share it out by ranges of users.
+Only a pass over all ratings and events can show every such write. Threads share it out by ranges of users.
+A restore or a replica leaves many users wrong, or another number of ratings, so a count and a sample show those.
 """
 
 import os
+import random
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -16,16 +19,20 @@ from cfsql.db.database import Database
 from cfsql.db.transaction import Transaction
 from cfsql.db.types import EpochDays
 from cfsql.method.arrays import Floats
-from cfsql.models import Movie, MovieStats, PackedRatings, Rating, User, UserStats
+from cfsql.models import Event, Movie, MovieStats, PackedRatings, Rating, User, UserStats
 from cfsql.store import events
 from cfsql.store.packed import BYTES_PER_RATING
 from cfsql.store.state import changed
-from cfsql.store.statistics import MOVIES, USERS, Axis
+from cfsql.store.statistics import MOVIES, USERS, Axis, current
 from cfsql.store.summing import CHECKED_BITS, checksum
 
 USERS_PER_THREAD = 1000
 """Fewer users than this are not worth another connection."""
 _MOST_THREADS = 4
+SAMPLED_RATINGS = 1_000_000
+"""A quick check reads about this many ratings."""
+_RATINGS_LIKE_AN_EVENT = 10
+_SAMPLED_RANGES = 8
 
 
 class UserRange(NamedTuple):
@@ -38,13 +45,24 @@ class UserRange(NamedTuple):
 _EVERYONE = UserRange(-(2**63), 2**63 - 1)
 
 
-def is_damaged(database: Database) -> bool:
-    """Return whether the stored sums, users or movies show that a write went past the triggers. It blocks nobody."""
+def is_damaged(database: Database, *, quick: bool = False) -> bool:
+    """Return whether the stored sums, users or movies show that a write went past the triggers. It blocks nobody.
+
+    In a large database, a `quick` check counts all ratings, but reads only those of some random ranges of users.
+    """
     with database.read() as db:
         if not _totals_agree(db) or _has_orphans(db) or events.has_unknown_kinds(db):
             return True
-        ranges = _split_users(db)
-    with ThreadPoolExecutor(len(ranges)) as threads:
+        summed = db.scalar(select(func.sum(current(db, USERS).c["count"]))) or 0
+        work = summed + _RATINGS_LIKE_AN_EVENT * _count_rows(db, Event)
+        if not quick or work <= SAMPLED_RATINGS:
+            ranges = _split_users(db, _threads_for_all(db))
+        elif summed != _count_rows(db, Rating):
+            return True
+        else:
+            all_ranges = _split_users(db, ceil(_SAMPLED_RANGES * work / SAMPLED_RATINGS))
+            ranges = random.sample(all_ranges, min(_SAMPLED_RANGES, len(all_ranges)))
+    with ThreadPoolExecutor(_cores()) as threads:
         return any(threads.map(partial(_is_damaged_within, database), ranges))
 
 
@@ -72,15 +90,26 @@ def _count_and_squares(db: Transaction, stats: type[UserStats | MovieStats]) -> 
     return np.array(db.execute(select(func.sum(stats.count), func.sum(stats.squares))).one(), float)
 
 
-def _split_users(db: Transaction) -> list[UserRange]:
-    """Return a range for each thread. They hold about as many users each, and together cover every possible id."""
-    if db.dialect == "postgresql":  # the server has parallel workers, and would scan the table once for each range
-        return [_EVERYONE]
-    users = db.execute(select(func.count()).select_from(UserStats)).scalar_one()
-    threads = min(users // USERS_PER_THREAD, os.process_cpu_count() or 1, _MOST_THREADS)
-    in_order = select(UserStats.id).order_by(UserStats.id).limit(1)
-    cuts = [db.execute(in_order.offset(users * part // threads)).scalar_one() for part in range(1, threads)]
-    starts = [_EVERYONE.first, *cuts, _EVERYONE.last + 1]
+def _count_rows(db: Transaction, table: type[Rating | Event | UserStats]) -> int:
+    return db.execute(select(func.count()).select_from(table)).scalar_one()
+
+
+def _cores() -> int:
+    return min(os.process_cpu_count() or 1, _MOST_THREADS)
+
+
+def _threads_for_all(db: Transaction) -> int:
+    """Return how many threads should share a check of all users."""
+    if db.dialect == "postgresql":  # the server has parallel workers, and would scan the table once for each thread
+        return 1
+    return min(_count_rows(db, UserStats) // USERS_PER_THREAD, _cores())
+
+
+def _split_users(db: Transaction, parts: int) -> list[UserRange]:
+    """Return up to so many ranges, and at least one, that hold about as many users each and cover every possible id."""
+    users = db.ids(select(UserStats.id).order_by(UserStats.id))
+    step = ceil(len(users) / max(parts, 1)) or 1
+    starts = [_EVERYONE.first, *users[step::step].tolist(), _EVERYONE.last + 1]
     return [UserRange(start, next_start - 1) for start, next_start in pairwise(starts)]
 
 

@@ -84,6 +84,6 @@ def _find_problem(database: Database) -> str | None:
             return f"triggers, views or indexes are missing, such as {missing[0]}: run cfsql migrate"
         if exposed := definitions.exposed(db):
             return f"PUBLIC may run functions that have their owner's rights, such as {exposed[0]}: run cfsql migrate"
-    if is_damaged(database):
+    if is_damaged(database, quick=True):
         return "ratings were written without the triggers, so the sums are wrong: run cfsql refresh --all"
     return None
