@@ -6,7 +6,7 @@
 | `by_sql.py`       | The neighbors by the SQL aggregate, and the list by `make_list`.        |
 | `describing.py`   | Keys and titles in place of ids.                                        |
 | `storing.py`      | Storing lists beside other writers, in the form of `listed.py`.         |
-| `questions.py`    | `neighbors`, `predict` and `explain`, with the words of `link_words.py`. |
+| `questions.py`    | `neighbors`, `predict` and `explain`, which asks `link_words.py`.       |
 | `movie_lists.py`  | `similar`, `together` and `popular`. `similar.py` finds similar movies. |
 
 | a refresh         | job                                                                     |
