@@ -38,8 +38,7 @@ def _share_statements(connection):
 
 
 def pytest_collection_finish():
-    """Spare the garbage collector from walking the imported modules again and again."""
-    gc.freeze()
+    """Let the garbage collector walk the imported modules less often."""
     gc.set_threshold(50_000)
 
 
