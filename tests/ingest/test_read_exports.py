@@ -16,6 +16,14 @@ def test_guests_who_share_the_customer_0_are_told_apart_by_email(tmp_path):
     assert triples(path, columns=by_id) == [("0", "7", 1), ("0", "8", 1)]
 
 
+@pytest.mark.parametrize("options", [{}, {"columns": "movie=title"}])
+def test_a_catalog_without_keys_is_offered_its_titles_as_keys(tmp_path, options):
+    path = write(tmp_path, "shelf,title,year\nold,Alien,1979\nold,Heat,1995\nnew,Dune,2021\n")
+    *_, as_catalog = advice(refusal(path, **options), "--columns")
+    found = read(path, columns=as_catalog).movies
+    assert sorted(movie[:2] for movie in found) == [("Alien", "Alien"), ("Dune", "Dune"), ("Heat", "Heat")]
+
+
 def test_products_without_a_sku(tmp_path):
     path = write(tmp_path, "Email,Lineitem quantity,Lineitem name,Lineitem sku\nann,2,Mug,\n")
     assert "--columns movie=" in refusal(path)

@@ -87,10 +87,17 @@ def _key_choices(sample: Sample, roles: Roles, missing: list[str]) -> list[Choic
 
 
 def _catalog_choices(sample: Sample, roles: Roles) -> list[Choice]:
-    """Return the choice to read the table as a catalog, if its keys never repeat and a column could be the title."""
-    key = roles.columns.get("movie", 0)
-    if repeats(sample.cells[key]):
+    """Return the choice to read the table as a catalog, if its keys never repeat and a column could be the title.
+
+    In a catalog without keys, the titles serve as keys too.
+    """
+    titles = [column for column in range(sample.width) if role_of(sample.name(column)) == "title"]
+    candidates = [roles["movie"]] if "movie" in roles else [0, *titles]
+    key = next((column for column in candidates if not repeats(sample.cells[column])), None)
+    if key is None:
         return []
+    if titles == [key]:
+        return [sample.choice("for a catalog", movie=key, title=key)]
     texts = [
         column
         for column in sample.free_columns(roles)
