@@ -195,6 +195,16 @@ def test_views_orders_and_what_is_bought_together(place):
     assert ask(place, "Cart", movie=1, other=9) == ids(place.api.together([1, 9]))
 
 
+def test_a_new_title_is_linked_and_can_be_hidden(shop):
+    ask(shop, "A new title", movie=NEW, title="The Shining Returns", year=2030, genre="Horror")
+    shop.api.refresh()
+    (shining,) = ids(shop.api.search("The Shining 1980"))
+    assert (shop.api.movie(NEW).year, shop.api.movie(NEW).genres) == (2030, ["Horror"])
+    assert shining in ask(shop, "Product page", movie=NEW)
+    ask(shop, "Not for anyone", movie=shining)
+    assert shining not in ask(shop, "Product page", movie=NEW)
+
+
 def test_a_weekly_e_mail_does_not_repeat_itself(shop):
     best, sent = shop.stored(1), []
     for _ in range(8):
