@@ -55,3 +55,12 @@ def test_a_number_that_arrives_as_a_float(place):
     assert place.sql("SELECT id FROM user_keys WHERE key = 77777.0") == [(77777,)]
     with pytest.raises(REFUSALS, match="bind this key as text"):
         add(place, "user_keys", float(2**60))
+
+
+@pytest.mark.parametrize("table", ["users", "movies"])
+def test_a_new_key_without_an_id_is_refused_and_takes_no_other_keys_id(place, table):
+    place.api.rate(1, 1, 5)
+    with pytest.raises(REFUSALS, match=r"\bid\b"):
+        place.sql(f"INSERT INTO {table} (key) VALUES ('new')")
+    place.api.rate(2, 2, 4)
+    assert place.sql(f"SELECT id, key FROM {table} ORDER BY id") == [(1, "1"), (2, "2")]

@@ -118,6 +118,12 @@ WHEN EXISTS (SELECT 1 FROM {users|movies} WHERE key = NEW.key AND id != NEW.id) 
         FROM cfsql_probe WHERE replacing;
 END
 
+-- Without an id SQLite would take the next free one, which belongs to another key. Until then it shows as -1.
+CREATE TRIGGER cfsql_{users|movies}_need_id BEFORE INSERT ON {users|movies}
+WHEN NEW.id = -1 AND NEW.key != '-1' AND NOT EXISTS (SELECT 1 FROM {users|movies} WHERE key = NEW.key) BEGIN
+    SELECT RAISE(ABORT, 'the id is missing: add a new key with INSERT INTO {user|movie}_keys (key)');
+END
+
 -- Times become UTC text, such as 2024-05-01 12:00:00.250, so that they compare and sort as text.
 -- cfsql/db/times.py says which values are times. The first trigger only sets off the second.
 CREATE TRIGGER cfsql_{ratings|dismissals}_new_time AFTER INSERT ON {ratings|dismissals}
