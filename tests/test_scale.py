@@ -75,8 +75,8 @@ def test_a_database_grows_one_rating_at_a_time(place, given, scale, by_sql):
 
 @pytest.mark.parametrize(
     ("given", "scale", "weight"),
-    [([5, 3, 4, 1] * 6, "1 to 5", 0), ([1] * 24, "counts", 1), ([5, 3], "counts", 1)],
-    ids=["stars", "likes", "too few to tell"],
+    [([5, 3, 4, 1] * 6, "1 to 5", 0), ([1] * 24, "counts", 1), ([5, 3], "3 to 5", 0)],
+    ids=["stars", "likes", "the first stars"],
 )
 def test_a_first_event_adds_to_ratings_that_cfsql_has_yet_to_see_unless_they_are_stars(place, given, scale, weight):
     place.api.migrate()

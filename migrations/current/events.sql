@@ -29,8 +29,7 @@ CREATE VIEW cfsql_new_weight AS
 SELECT CASE
     WHEN scale_counts OR EXISTS (SELECT 1 FROM event_kinds WHERE weight != 0) THEN 1
     WHEN scale_origin != 'inferred' THEN 0
-    -- The stored scale may lag behind the first ratings. They may be counts if they are fewer than 20, or all 1.
-    WHEN NOT EXISTS (SELECT 1 FROM ratings LIMIT 1 OFFSET 19) THEN 1
+    -- The stored scale may lag behind the first ratings. They are taken for stars unless they are all 1.
     WHEN NOT EXISTS (SELECT 1 FROM ratings WHERE rating != 1) THEN 1
     ELSE 0
 END AS weight FROM cfsql_state
