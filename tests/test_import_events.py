@@ -111,6 +111,12 @@ def test_a_later_line_without_a_user_does_not_rename_a_product(place):
     assert place.sql("SELECT title FROM movies ORDER BY id") == [("Red Pen",), ("Ink",)]
 
 
+def test_order_lines_name_new_products_and_leave_the_catalog_alone(place):
+    load(place, "sku,name\n1,Red Pen\n")
+    load(place, "customer,product,description,quantity,date\n1,1,PEN RD,2,2024-01-01\n1,2,Ink,1,2024-01-01\n")
+    assert place.sql("SELECT title FROM movies ORDER BY id") == [("Red Pen",), ("Ink",)]
+
+
 def test_a_corrected_line_replaces_the_stored_one(place):
     load(place, ORDERS)
     assert "1 changed" in load(place, ORDERS.replace("2,1,4", "2,1,7"))

@@ -21,9 +21,9 @@ def write_catalog(db: Transaction, catalog: Catalog, users: Set[int], movies: Se
     """Add these users and movies where they are new, and store the catalog's details."""
     write_keys(db, User, users, catalog.user_keys)
     write_keys(db, Movie, movies, catalog.movie_keys)
+    untitled = db.ids(select(Movie.id).where(among(Movie.id, list(catalog.logged_movies)), Movie.title.is_(None)))
+    _write_details(db, {id_: catalog.logged_movies[id_] for id_ in untitled.tolist()})
     _write_details(db, catalog.movies)
-    untitled = db.ids(select(Movie.id).where(among(Movie.id, list(catalog.guests_movies)), Movie.title.is_(None)))
-    _write_details(db, {id_: catalog.guests_movies[id_] for id_ in untitled.tolist()})
     _add_tags(db, catalog.added_tags)
 
 

@@ -13,17 +13,21 @@ class Catalog:
     """Only the keys that are not the id itself, as in `movie_keys`."""
     movie_keys: dict[int, str] = field(default_factory=dict)
     movies: dict[int, MovieDetails] = field(default_factory=dict)
-    guests_movies: dict[int, MovieDetails] = field(default_factory=dict)
-    """Details that only lines without a user give. They replace no others, as shops book "damaged" stock that way."""
+    logged_movies: dict[int, MovieDetails] = field(default_factory=dict)
+    """Details from a log or from lines without a user. They are only for movies that have no stored title.
+
+    A log has the names of the day of each order, and its files come in any order.
+    """
     added_tags: set[MovieLabel] = field(default_factory=set)
     """Tags that join the stored ones."""
 
     def movie_ids(self) -> set[int]:
         """Return the ids of the movies that have any detail."""
-        return {*self.movies, *self.guests_movies, *(tag.movie_id for tag in self.added_tags)}
+        return {*self.movies, *self.logged_movies, *(tag.movie_id for tag in self.added_tags)}
 
     def count_titles(self) -> int:
-        return sum(movie.has_title for movie in (self.guests_movies | self.movies).values())
+        details = [*self.logged_movies.items(), *self.movies.items()]
+        return len({id_ for id_, movie in details if movie.has_title})
 
     def count_tags(self) -> int:
         return len(self.added_tags) + sum(len(movie.tags or ()) for movie in self.movies.values())

@@ -45,7 +45,7 @@ def read(*sources, **options):
             result.lines.append((None if user == MISSING else key("user", user), key("movie", movie), *rest))
         for user, movie, rating, time in lines.as_ratings(options.events).tolist():
             result.ratings.append((key("user", user), key("movie", movie), rating, None if math.isnan(time) else time))
-    for id_, movie in (reader.catalog.guests_movies | reader.catalog.movies).items():
+    for id_, movie in (reader.catalog.logged_movies | reader.catalog.movies).items():
         title, released, year = map(movie.columns.get, ("title", "release_date", "year"))
         result.movies.append((key("movie", id_), title, released and date.fromisoformat(released), year, movie.genres))
     return result

@@ -95,8 +95,12 @@ class Details:
             if is_catalog:
                 catalog.movies[id_] = movie.filled_from(known)
             elif id_ not in self._first_titles:
-                catalog.guests_movies.setdefault(id_, movie)
-            elif movie != MovieDetails():
+                catalog.logged_movies.setdefault(id_, movie)
+            elif movie == MovieDetails():
+                continue
+            elif self._layout.is_log:
+                catalog.logged_movies[id_] = movie
+            else:
                 catalog.movies[id_] = known.filled_from(movie)
 
     def _drop_titles_if_they_vary(self) -> None:
