@@ -7,6 +7,8 @@ import pytest
 from cfsql import NotFoundError
 from cfsql.results import DayActivity, Facets, FoundKey, MovieDetails, PastRating
 
+pytestmark = pytest.mark.migrated
+
 
 @pytest.fixture
 def shop(place, monkeypatch):

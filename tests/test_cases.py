@@ -10,6 +10,8 @@ from support import assert_fails, movies
 
 from cfsql import Recommender
 
+pytestmark = pytest.mark.migrated
+
 WORKED = {"u1": {"a": 4, "b": 3, "c": 5, "d": 5}, "u2": {"a": 3, "b": 4, "d": 3}, "u3": {"b": 4, "e": 2}}
 
 

@@ -8,6 +8,8 @@ from support import assert_same_list, movies, on_sqlite
 from cfsql.lists import new_titles
 from cfsql.store import texts
 
+pytestmark = pytest.mark.migrated
+
 CATALOG = [
     {"movie": 1, "title": "Green tea", "description": "Loose leaves from Japan", "year": 2020},
     {"movie": 2, "title": "Black tea", "description": "Loose leaves from India", "year": 2024},
@@ -17,12 +19,15 @@ CATALOG = [
 ZEPPELIN = "A zeppelin drifts over the glacier"
 
 
+def describe_and_link(place):
+    place.sql(f"UPDATE movies SET description = '{ZEPPELIN}' WHERE id IN (1, 2)")
+    place.api.refresh(similar=True)
+
+
 @pytest.fixture
 def running(sample):
     """The sample, linked, in which movies 1 and 2 are about a zeppelin."""
-    sample.sql(f"UPDATE movies SET description = '{ZEPPELIN}' WHERE id IN (1, 2)")
-    sample.api.refresh(similar=True)
-    return sample
+    return sample.prepare(describe_and_link)
 
 
 def add_zeppelin(place):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from clients import wait_for
-from support import SAMPLE, assert_fails
+from support import SAMPLE, assert_fails, refresh
 
 from cfsql.db.database import Database
 from cfsql.store.exclusions import read_dismissed
@@ -13,8 +13,7 @@ from cfsql.store.exclusions import read_dismissed
 
 @pytest.fixture
 def listed(sample):
-    sample.api.refresh()
-    return sample
+    return sample.prepare(refresh)
 
 
 def test_a_dismissed_movie_leaves_one_list_and_returns_when_undismissed(listed):

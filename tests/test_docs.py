@@ -10,7 +10,7 @@ from functools import partial
 import click
 import psycopg
 import pytest
-from support import ROOT, SAMPLE, run
+from support import ROOT, SAMPLE, refresh_with_similar, run
 
 from cfsql import Recommender, Settings
 from cfsql.cli import app
@@ -96,7 +96,7 @@ def test_python(checkout, capsys):
 
 @pytest.mark.parametrize("page", ["README.md", "method.md", "tables.md", "events.md"])
 def test_sql(page, sample):
-    sample.api.refresh(similar=True)
+    sample.prepare(refresh_with_similar)
     for block in (block for block in blocks(page, "sql") if not block.startswith("-- PostgreSQL")):
         for statement in statements(block):
             assert sample.sql(statement) != [], statement

@@ -2,7 +2,7 @@
 
 import pytest
 from clients import stored_links, stored_lists
-from support import assert_same_list
+from support import assert_same_list, refresh, refresh_with_similar
 
 from cfsql import Recommender
 
@@ -34,7 +34,7 @@ def assert_same_lists(ours, theirs):
     ids=["forget", "delete the user", "delete the ratings"],
 )
 def test_after_a_plain_refresh_all_is_as_if_an_erased_user_had_never_been(sample, erase):
-    sample.api.refresh(similar=True)
+    sample.prepare(refresh_with_similar)
     links, lists, similar = stored_links(sample), stored_lists(sample), similar_movies(sample)
     trending = sample.sql("SELECT * FROM trending_movies")
     sample.load({900: dict.fromkeys([*range(1, 9), SECRET], 5)}).refresh(all=True, similar=True)
@@ -50,7 +50,7 @@ def test_after_a_plain_refresh_all_is_as_if_an_erased_user_had_never_been(sample
 
 
 def test_a_list_that_is_made_from_outdated_links_stays_due(sample):
-    sample.api.refresh()
+    sample.prepare(refresh)
     sample.api.forget(7)
 
     def answer(step, done, total):
@@ -64,7 +64,7 @@ def test_a_list_that_is_made_from_outdated_links_stays_due(sample):
 
 
 def test_a_refresh_of_all_that_dies_while_it_links_leaves_the_links_due(sample):
-    sample.api.refresh()
+    sample.prepare(refresh)
     before = stored_links(sample)
     sample.api.rate(1, 100, 5)
 
@@ -100,7 +100,7 @@ def test_older_links_never_replace_newer_ones(sample):
     ],
 )
 def test_deleted_rows_are_noticed_and_come_back(sample, deletion, due):
-    sample.api.refresh()
+    sample.prepare(refresh)
     links, lists = stored_links(sample), stored_lists(sample)
     sample.sql(f"DELETE FROM {deletion}")
     assert sample.api.status().due == sample.api.refresh().users == due

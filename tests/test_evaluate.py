@@ -12,6 +12,8 @@ from cfsql.errors import InputError
 from cfsql.evaluation import splits
 from cfsql.method.ratings import ENTRY
 
+pytestmark = pytest.mark.migrated
+
 ROWS = sorted(tuple(map(int, line.split())) for line in SAMPLE.read_text().splitlines())
 TRAIN, TEST = [row for n, row in enumerate(ROWS) if n % 5], [*ROWS[::5], (999, 1, 5, 0), (1, 999, 5, 0)]
 TEST = [row[:3] for row in TEST]

@@ -12,6 +12,8 @@ from support import REFUSALS, assert_fails, movies, on_postgres, on_sqlite
 from cfsql import InputError
 from cfsql.db.events import LINE
 
+pytestmark = pytest.mark.migrated
+
 WEIGHTS = {"view": 1, "cart": 3, "purchase": 5, "dislike": -5, "ping": 0}
 COLUMNS = "events (user_id, movie_id, kind, basket, quantity, happened_at)"
 

@@ -4,7 +4,9 @@ import random
 from collections import Counter
 
 import pytest
-from support import movies
+from support import movies, refresh
+
+pytestmark = pytest.mark.migrated
 
 DAY = 86_400
 START = 1_600_000_000
@@ -30,10 +32,13 @@ def first_tens_with(place, movie):
     return len(place.sql(f"SELECT 1 FROM recommendations WHERE movie_id = {movie} AND rank <= 10 AND user_id < 1000"))
 
 
+def import_site(place):
+    place.api.import_data(a_site_with_trends(), columns="user,movie,rating,time")
+
+
 @pytest.fixture
 def site(place):
-    place.api.import_data(a_site_with_trends(), columns="user,movie,rating,time")
-    return place
+    return place.prepare(import_site)
 
 
 def test_new_accounts_do_not_buy_a_place_in_the_lists(site):
@@ -81,7 +86,7 @@ def test_k_is_the_number_of_neighbors_whom_a_list_credits(site):
 
 
 def test_a_reason_is_a_movie_that_the_user_liked(sample):
-    sample.api.refresh()
+    sample.prepare(refresh)
     reasons = "recommendations l JOIN ratings r ON r.user_id = l.user_id AND r.movie_id = l.because_movie_id"
     assert sample.sql(f"SELECT min(rating) FROM {reasons}") == [(4,)]
     assert [item.because for item in sample.api.recommend(rated={1: 3}, n=3)] == [None] * 3

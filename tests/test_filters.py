@@ -11,6 +11,8 @@ from cfsql.cli import app
 from cfsql.serve import arguments
 from cfsql.store.filters import Filters
 
+pytestmark = pytest.mark.migrated
+
 QUESTIONS = [["recommend", 1], ["similar", 1], ["popular"], ["recommend", "stranger", "--or-trending"]]
 
 
@@ -39,7 +41,6 @@ def test_filters_apply_before_the_list_is_cut(sample):
 
 @pytest.fixture
 def dated(place):
-    place.api.migrate()
     place.sql("""
         INSERT INTO movies (id, key, year, release_date)
         VALUES (1, '1', 2014, NULL), (2, '2', 2015, NULL), (3, '3', NULL, '2020-12-31'), (4, '4', 2021, NULL),

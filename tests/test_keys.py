@@ -5,6 +5,8 @@ from support import REFUSALS, on_sqlite
 
 from cfsql.keys import id_of, key_of
 
+pytestmark = pytest.mark.migrated
+
 NUMBERS = ["0", "196", "5.0", "007", "-5", "1.5", "1e3", "1.0.0", "v1.0", str(2**63 - 1), str(2**63)]
 TEXTS = ["ada", "Ada", "张三", "🎬" * 500, "it's", *("k" * length for length in (55, 56, 63, 64, 119, 120))]
 

@@ -12,6 +12,8 @@ from cfsql.method.blend import FIRST_WEIGHTS, TERMS, Blend
 from cfsql.method.candidates import Candidates
 from cfsql.method.learning import learn_blend
 
+pytestmark = pytest.mark.migrated
+
 TOPICS = 150
 MOVIES = 900
 

@@ -5,9 +5,11 @@ from contextlib import closing
 
 import pytest
 from clients import UPSERT, stored_links, stored_lists
-from support import SAMPLE, Place, assert_same_list, movies, on_sqlite
+from support import SAMPLE, Place, assert_same_list, movies, on_sqlite, refresh
 
 from cfsql import Recommender
+
+pytestmark = pytest.mark.migrated
 
 
 def assert_from_neighbors(place, api, **how):
@@ -47,7 +49,7 @@ def test_a_role_that_may_only_read_answers_from_neighbors(own_server, tmp_path):
 
 
 def test_the_links_are_due_after_two_percent_of_the_ratings_changed(sample):
-    sample.api.refresh()
+    sample.prepare(refresh)
     before = stored_links(sample)
     sample.sql("INSERT INTO ratings (user_id, movie_id, rating) SELECT 900, id, 5 FROM movies")
     sample.sql(UPSERT.format(901, 1, 5))
@@ -61,7 +63,7 @@ def test_the_links_are_due_after_two_percent_of_the_ratings_changed(sample):
 
 @pytest.mark.parametrize("job", [["refresh"], ["recommend", 1]], ids=["refresh", "recommend"])
 def test_deleted_links_come_back(sample, job):
-    sample.api.refresh()
+    sample.prepare(refresh)
     before = stored_links(sample)
     sample.sql("DELETE FROM movie_links")
     assert sample.api.status().due == 200
@@ -70,7 +72,7 @@ def test_deleted_links_come_back(sample, job):
 
 
 def test_only_a_setting_that_shapes_the_links_makes_them_due(sample):
-    sample.api.refresh()
+    sample.prepare(refresh)
     sample.sql(UPSERT.format(1, 2, 1))
     for name, value in {"blend": 2, "regularization": 5, "trend": 0, "max_history": 10, "scale": "1-10"}.items():
         before = stored_links(sample)
@@ -153,7 +155,7 @@ def test_an_empty_database(place, emptied):
 
 
 def test_a_movie_first_rated_since_the_last_refresh_comes_through_the_neighbors(sample):
-    sample.api.refresh()
+    sample.prepare(refresh)
     fans = [neighbor.user for neighbor in sample.api.neighbors(1, 10)]
     for user in fans:
         sample.api.rate(user, 900, 5)

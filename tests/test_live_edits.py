@@ -17,6 +17,8 @@ from support import REFUSALS, assert_same_list
 
 from cfsql import Recommender
 
+pytestmark = pytest.mark.migrated
+
 users, movies, stars = st.integers(1, 5), st.integers(1, 7), st.sampled_from([0, 1, 2.5, 4, 5])
 batches = st.dictionaries(st.tuples(users, movies), stars, min_size=1, max_size=12)
 INSERT = "INSERT {}INTO ratings (user_id, movie_id, rating) VALUES ({}, {}, {})"

@@ -14,6 +14,8 @@ from support import assert_same_list
 from cfsql.method.settings import RECENCY, SCORINGS
 from cfsql.method.similarity import SIMILARITIES
 
+pytestmark = pytest.mark.migrated
+
 SCALES = [[1, 2, 3, 4, 5], [0.5, 2, 3.5, 4.5], [-10, -2.5, 0, 7], [1], [0, 1], [1, 1, 1, 1, 2, 90], [0.125, 3.375]]
 
 

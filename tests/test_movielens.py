@@ -10,6 +10,8 @@ from support import assert_same_list
 
 from cfsql import Recommender
 
+pytestmark = pytest.mark.migrated
+
 
 @pytest.mark.parametrize("packed", [False, True])
 def test_both_sets_import_whole(place, movielens, tmp_path, packed):

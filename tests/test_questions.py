@@ -2,7 +2,9 @@
 
 import naive
 import pytest
-from support import assert_fails, movies, run
+from support import assert_fails, movies, refresh, run
+
+pytestmark = pytest.mark.migrated
 
 
 def test_the_json_fields(sample):
@@ -66,7 +68,7 @@ def test_similar_is_the_same_sums_with_the_axes_swapped(sample):
 
 @pytest.mark.usefixtures("without_emphasis")
 def test_a_visitor_is_served_like_a_user_and_leaves_no_trace(sample):
-    sample.api.refresh()
+    sample.prepare(refresh)
     before = sample.api.status()
     listed = sample.json("recommend", "--rated", "The Shining=5", "Halloween=4", "--rated", "1=2", "--no-recency")
     assert sample.api.status() == before

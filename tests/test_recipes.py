@@ -10,6 +10,7 @@ from clients import random_ratings
 from naive_lists import picked
 from servers import PostgresServer
 from support import ROOT, SAMPLE, Place, movies
+from templates import PostgresTemplates
 from test_docs import blocks, statements
 
 from cfsql.keys import id_of
@@ -23,15 +24,17 @@ KEYS = ("user", "movie", "other")
 
 
 @pytest.fixture(scope="module")
-def server_with_roles(binaries):
-    with PostgresServer(binaries) as server:
-        yield server.url
+def server_with_roles(binaries, tmp_path_factory):
+    """Its URL, and the templates on it."""
+    folder = tmp_path_factory.mktemp("templates")
+    with PostgresServer(binaries) as server, closing(PostgresTemplates(folder, server.url)) as templates:
+        yield server.url, templates
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
-def place(request, tmp_path):
-    url = request.getfixturevalue("server_with_roles") if request.param == "postgres" else None
-    with closing(Place(tmp_path, url)) as made:
+def place(request, tmp_path, sqlite_templates):
+    where = request.getfixturevalue("server_with_roles") if request.param == "postgres" else (None, sqlite_templates)
+    with closing(Place(tmp_path, *where)) as made:
         yield made
 
 
@@ -50,7 +53,7 @@ def open_shop(place):
 
 @pytest.fixture
 def shop(sample):
-    return open_shop(sample)
+    return sample.prepare(open_shop)
 
 
 def is_query(statement):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from threading import Event
 
-from support import assert_fails, movies
+from support import assert_fails, movies, refresh, refresh_with_similar
 
 from cfsql.keys import id_of
 from cfsql.lists.workers import in_threads
@@ -26,7 +26,7 @@ def test_one_off_options_are_stored_only_on_request(sample):
 
 
 def test_stored_lists_follow_the_saved_settings(sample):
-    sample.api.refresh()
+    sample.prepare(refresh)
     assert sample.run("config", "set", "k", 40).stdout == "k = 40\n"
     assert sample.api.status().due == 0
     for name, value in {"scoring": "votes", "min-overlap": 3, "list-length": 5, "recency": "false"}.items():
@@ -51,13 +51,13 @@ def test_a_rating_leaves_the_list_at_once_and_makes_only_its_user_due(sample):
 
 
 def test_every_list_is_due_after_two_percent_of_the_ratings_changed(sample):
-    sample.api.refresh()
+    sample.prepare(refresh)
     assert sample.load({"busy": dict.fromkeys(range(95), 3)}).refresh().users == 1
     assert sample.load({"busy": dict.fromkeys(range(95, 110), 3)}).refresh().users == 201
 
 
 def test_hiding_and_unhiding(sample):
-    sample.api.refresh(similar=True)
+    sample.prepare(refresh_with_similar)
     top = sample.api.popular(1)[0]
     holders = sample.sql(f"SELECT user_id FROM recommendations WHERE movie_id = {top.movie} ORDER BY 1")
     sample.run("hide", top.title)

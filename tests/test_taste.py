@@ -7,6 +7,8 @@ from support import Place, movies
 
 from cfsql import Recommender
 
+pytestmark = pytest.mark.migrated
+
 SCALES = pytest.mark.parametrize(("bad", "good"), [(-1, 1), (1, 5)])
 GHIBLI = {"31658", "6350", "65261", "7099", "26662", "104283", "5690", "83132", "26776", "41769", "26903", "26743"}
 

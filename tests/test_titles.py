@@ -5,6 +5,8 @@ from support import assert_fails
 
 from cfsql import NotFoundError
 
+pytestmark = pytest.mark.migrated
+
 TITLES = {1: "Road House (1989)", 2: "Shining, The (1980)", 3: "Alien (1979)", 4: "Se7en (1995)"}
 
 

@@ -5,12 +5,14 @@ import threading
 
 import numpy as np
 import pytest
-from support import assert_fails, movies, on_sqlite
+from support import assert_fails, movies, on_sqlite, refresh
 
 from cfsql.lists import basket_links
 from cfsql.lists.workers import in_turn
 from cfsql.method.baskets import Baskets, CartJudge, Carts, Mix, choose_mix, co_counts
 from cfsql.method.kernels.matrix import Matrix
+
+pytestmark = pytest.mark.migrated
 
 MEALS = [["pasta", "sauce", "basil", "cheese"], ["tea", "jam", "scone", "cream"], ["rice", "curry", "naan", "lime"]]
 
@@ -29,10 +31,13 @@ def load(place, lines):
     place.api.import_data(lines, columns="user,movie,basket,time")
 
 
+def import_orders(place):
+    load(place, orders(200))
+
+
 @pytest.fixture
 def shop(place):
-    load(place, orders(200))
-    return place
+    return place.prepare(import_orders)
 
 
 def links(place):
@@ -84,7 +89,7 @@ def test_two_customers_first_orders_are_two_baskets(place):
 
 
 def test_the_links_are_due_once_the_baskets_have_changed_much(shop):
-    shop.api.refresh()
+    shop.prepare(refresh)
     before = links(shop)
     for product in ("tea", "pasta"):
         shop.api.track(None, product, "purchase", basket="odd")

@@ -8,19 +8,20 @@ import psycopg
 import pytest
 from clients import FORBIDDEN, UPSERT, stored_lists
 from sqlalchemy import select
-from support import REFUSALS, SAMPLE, on_postgres, on_sqlite
+from support import REFUSALS, SAMPLE, on_postgres, on_sqlite, refresh
 
 from cfsql import Recommender
 from cfsql.db.database import Database
 from cfsql.store.statistics import MOVIES, current
+
+pytestmark = pytest.mark.migrated
 
 NOON = datetime(2024, 5, 1, 12, tzinfo=UTC)
 
 
 @pytest.fixture
 def listed(sample):
-    sample.api.refresh()
-    return sample
+    return sample.prepare(refresh)
 
 
 def exported(place, table):

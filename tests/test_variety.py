@@ -12,11 +12,13 @@ from clients import random_ratings, stored_links
 from naive_lists import are_close, picked
 from sqlalchemy import create_engine
 from sqlalchemy.orm import Session
-from support import Place, movies, on_sqlite
+from support import Place, movies, on_sqlite, refresh
 
 from cfsql.method.variety import close_pairs
 from cfsql.models import Movie
 from cfsql.store.links import read_model
+
+pytestmark = pytest.mark.migrated
 
 WHOLE = {"n": 1000, "per_group": 1000, "varied": False}
 IN_FOURS = "UPDATE movies SET group_key = CASE WHEN id > 90 THEN '' WHEN id <= 80 THEN 'g' || (id / 4) END"
@@ -143,7 +145,7 @@ def test_varied_builds_missing_links_and_stores_no_list(sample, command):
 
 @on_sqlite
 def test_which_movies_are_close_does_not_depend_on_the_size_of_the_links(sample):
-    sample.api.refresh()
+    sample.prepare(refresh)
     links = stored_links(sample)
     expected = {(one, other) for one in links for other in links[one] if are_close(links, one, other)}
     with sample.api._database.read() as db:

@@ -5,6 +5,8 @@ from support import movies
 
 from cfsql.method.words import MovieText, words_of
 
+pytestmark = pytest.mark.migrated
+
 
 @pytest.mark.parametrize(
     ("text", "words"),
