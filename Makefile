@@ -8,8 +8,9 @@ demo: .venv/.core
 	$(BIN)/cfsql --db demo.db import data/u.data
 	$(BIN)/cfsql --db demo.db recommend 1 -n 10
 
+# The tests start many processes, which need cached bytecode to start quickly, and no threads of OpenBLAS's.
 test: .venv/.test
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 $(ARGS)
+	PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
 
 lint: .venv/.test
 	$(BIN)/ruff check .

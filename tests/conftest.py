@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from clients import random_ratings
 from hypothesis import HealthCheck, settings
 from servers import PostgresServer, postgres_binaries
 from sqlalchemy import Engine, event
@@ -35,6 +36,14 @@ _statements = SharedStatements()
 def _share_statements(connection):
     """A short test would spend much of its time on compiling the same SQL as the test before it."""
     connection.execution_options(compiled_cache=_statements)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give one process all the tests that run compiled code, so that no two compile the same at once."""
+    for item in items:
+        if "compiled" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("compiled"))
 
 
 def pytest_collection_finish():
@@ -132,6 +141,17 @@ def place(new_place):
 def sample(place):
     """A place that holds the sample ratings and titles."""
     return place.prepare(import_sample)
+
+
+@pytest.fixture(scope="session")
+def compiled(tmp_path_factory):
+    """Compile the method, and so fill Numba's cache. Every test that runs a large job asks for this."""
+    with pytest.MonkeyPatch.context() as patch, closing(Place(tmp_path_factory.mktemp("compiled"))) as place:
+        patch.setattr("cfsql.lists.workers.LARGE_JOB", 0)
+        rows = [(*row, 10**9 + n * 7919 % 10**4 * 600) for n, row in enumerate(random_ratings(600, 100, 15))]
+        place.api.import_data(rows, columns="user,movie,rating,time")
+        place.api.refresh(similar=True)
+        assert place.api.blend().users > 0
 
 
 @pytest.fixture(scope="session")

@@ -133,7 +133,7 @@ def test_a_new_user_gets_a_personal_list_at_once(sample):
     assert sum(movie in horror for movie in movies(listed)) >= 3
 
 
-def test_memory_follows_the_ratings_and_not_the_users_squared(tmp_path):
+def test_memory_follows_the_ratings_and_not_the_users_squared(tmp_path, compiled):
     with Recommender(tmp_path / "many.db") as api:
         api.import_data([(user, (user * step) % 9973, 4) for user in range(20_000) for step in (1, 7)])
         api.configure(list_length=1)

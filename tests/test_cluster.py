@@ -14,6 +14,8 @@ from clients import assert_one_line, finish, random_ratings, running, stored_lis
 from servers import free_port
 from support import Place, assert_same_list
 
+pytestmark = pytest.mark.usefixtures("compiled")  # so that no worker has to compile against a test's deadline
+
 USERS = 2500
 """Enough for more batches than are handed out at once."""
 NOTE_TASKS = """
@@ -38,17 +40,6 @@ async def dask_setup(worker):
 def _impatient(monkeypatch):
     """Dask tries a dead worker for this long."""
     monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "5s")
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _compiled(tmp_path_factory):
-    """Fill Numba's cache, so that no worker has to compile against a test's deadline."""
-    with pytest.MonkeyPatch.context() as patch, closing(Place(tmp_path_factory.mktemp("compiled"))) as place:
-        patch.setattr("cfsql.lists.workers.LARGE_JOB", 0)
-        rows = [(*row, 10**9 + n * 7919 % 10**4 * 600) for n, row in enumerate(random_ratings(600, 100, 15))]
-        place.api.import_data(rows, columns="user,movie,rating,time")
-        place.api.refresh(similar=True)
-        assert place.api.blend().users > 0
 
 
 @pytest.fixture(scope="module")

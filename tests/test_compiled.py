@@ -37,7 +37,7 @@ def everything_stored(place):
     ],
     ids=["bounded", "sparse counts", "short lists", "groups", "predicted", "weighted", "votes"],
 )
-def test_compiled_code_stores_what_plain_python_stores(tmp_path, monkeypatch, catalog, scale, options):
+def test_compiled_code_stores_what_plain_python_stores(tmp_path, monkeypatch, compiled, catalog, scale, options):
     monkeypatch.setattr("cfsql.method.links.DENSE_MOVIES", 100)
     monkeypatch.setattr("cfsql.method.fitting.FEWEST_USERS", 20)
     random = np.random.default_rng(0)
@@ -95,7 +95,7 @@ def _refresh(target):
 
 
 @pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
-def test_a_forked_child_runs_the_compiled_code_of_its_parent(tmp_path, monkeypatch):
+def test_a_forked_child_runs_the_compiled_code_of_its_parent(tmp_path, monkeypatch, compiled):
     monkeypatch.setattr(workers, "LARGE_JOB", 0)
     with closing(Place(tmp_path)) as place:
         place.api.import_data(SAMPLE)
