@@ -31,6 +31,8 @@ _PLACES_AT_ONCE = 40_000
 """The lists of one batch have about this many places. A batch is stored in one transaction."""
 _FEWEST_BATCHES = 16
 """So that all cores have work until near the end."""
+_FEWEST_PLACES = 1000
+"""A smaller batch would take less time to make than its transaction takes."""
 
 
 class Snapshot(NamedTuple):
@@ -84,7 +86,8 @@ def lists_in_memory(
     everyone = _everyone(snapshot, model, pairs)
     rows = ratings.users.searchsorted(users)
     places = np.maximum(asked.lengths, snapshot.settings.list_length)
-    parts = list(slices(places, min(_PLACES_AT_ONCE, int(places.sum()) // _FEWEST_BATCHES)))
+    places_in_a_batch = int(np.clip(places.sum() // _FEWEST_BATCHES, _FEWEST_PLACES, _PLACES_AT_ONCE))
+    parts = list(slices(places, places_in_a_batch))
     batches = (Batch(rows[part], asked.part(part)) for part in parts)
     movies = model.movies
     for part, lists in zip(parts, parallel(make_lists, everyone, batches), strict=True):
