@@ -18,6 +18,8 @@ import psycopg
 from cfsql import Recommender
 
 DEADLINE = 120
+GOALS = {"reader": 50, "api_writer": 25, "sql_writer": 50, "memory_refresher": 8, "sql_refresher": 3}
+"""How many steps each role takes at least, while all the others run."""
 LENGTH = 20
 STEADY_USERS = range(1, 11)
 """Nobody rates in their name, so only hiding shortens their lists."""
@@ -189,15 +191,23 @@ def sql_refresher(target, schema, steps):
             api.refresh(engine="sql")
 
 
+def has_reached_its_goal(folder, role):
+    return (folder / role).exists() and (folder / role).stat().st_size >= GOALS[role]
+
+
 def _steps(folder, role):
-    """Each step adds a byte to the role's file."""
+    """Each step adds a byte to the role's file.
+
+    All roles begin together. One that has reached its goal goes on slowly, which leaves the cores to the others.
+    """
     with (folder / role).open("ab", buffering=0) as file:
+        wait_for(lambda: all((folder / other).exists() for other in GOALS))
         for step in count():
             if (folder / "stop").exists():
                 return
             yield step
             file.write(b".")
-            time.sleep(0.01)
+            time.sleep(0.01 if step < GOALS[role] else 0.3)
 
 
 if __name__ == "__main__":

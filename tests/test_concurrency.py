@@ -38,8 +38,9 @@ def import_30_users(place):
     place.api.import_data(clients.random_ratings(30, 60, 12), columns="user,movie,rating")
 
 
-def import_150_users(place):
-    place.api.import_data(clients.random_ratings(150, 60, 12), columns="user,movie,rating")
+def import_60_users(place):
+    """Their lists make two batches."""
+    place.api.import_data(clients.random_ratings(60, 60, 12), columns="user,movie,rating")
 
 
 @pytest.fixture
@@ -76,13 +77,10 @@ def assert_as_if_built_afresh(place, new_place):
 
 def test_a_reader_two_writers_and_two_refreshes(listed, new_place, tmp_path):
     expected = {(user, movie): rating for user, movie, rating in listed.sql(RATINGS)}
-    steps = {"reader": 50, "api_writer": 25, "sql_writer": 50, "memory_refresher": 8, "sql_refresher": 3}
     with ExitStack() as stack:
         where = listed.target, listed.schema or "", tmp_path
-        processes = [stack.enter_context(clients.script(clients.__file__, role, *where)) for role in steps]
-        wait_for(lambda: all((tmp_path / role).exists() for role in steps), *processes)
-        goals = {tmp_path / role: (tmp_path / role).stat().st_size + more for role, more in steps.items()}
-        wait_for(lambda: all(file.stat().st_size >= goal for file, goal in goals.items()), *processes)
+        processes = [stack.enter_context(clients.script(clients.__file__, role, *where)) for role in clients.GOALS]
+        wait_for(lambda: all(clients.has_reached_its_goal(tmp_path, role) for role in clients.GOALS), *processes)
         (tmp_path / "stop").touch()
         for code, out, err in map(finish, processes):
             assert (code, err) == (0, "")
@@ -97,45 +95,45 @@ def test_a_reader_two_writers_and_two_refreshes(listed, new_place, tmp_path):
 @pytest.mark.parametrize("applied", [False, True])
 @pytest.mark.parametrize("change", ["rate", "hide", "delete", "dismiss"])
 def test_a_change_during_a_refresh_stays_out_of_the_list_and_the_user_stays_due(place, change, applied):
-    place.prepare(import_150_users)
-    movie = place.api.recommend(150, save=False)[0].movie
+    place.prepare(import_60_users)
+    movie = place.api.recommend(60, save=False)[0].movie
     statement = {
-        "rate": UPSERT.format(150, movie, 5),
+        "rate": UPSERT.format(60, movie, 5),
         "hide": f"UPDATE movies SET hidden = TRUE WHERE id = {movie}",
         "delete": f"DELETE FROM movies WHERE id = {movie}",
-        "dismiss": DISMISS.format(150, movie),
+        "dismiss": DISMISS.format(60, movie),
     }[change]
 
     def after_the_first_batch(step, done, total):
         if 0 < done < total:
-            assert place.stored(150) == []
+            assert place.stored(60) == []
             place.sql(statement)
             if applied:
                 place.api.recommend(1)
 
     with Recommender(place.target, schema=place.schema, progress=after_the_first_batch) as api:
         api.refresh(engine="memory")
-    assert len(place.stored(150)) == 19
+    assert len(place.stored(60)) == 19
     assert place.sql(FORBIDDEN) == []
     place.api.refresh()
-    assert len(place.stored(150)) == 20
+    assert len(place.stored(60)) == 20
     assert place.sql(FORBIDDEN) == []
 
 
 def test_a_slow_refresh_keeps_a_newer_list_and_does_not_bring_back_a_forgotten_user(place):
-    place.prepare(import_150_users)
+    place.prepare(import_60_users)
     newer = []
 
     def after_the_first_batch(step, done, total):
         if 0 < done < total and not newer:
-            place.api.forget(149)
-            for item in place.api.recommend(150)[:5]:
-                place.api.rate(150, item.movie, 5)
-            newer.extend(int(item.movie) for item in place.api.recommend(150))
+            place.api.forget(59)
+            for item in place.api.recommend(60)[:5]:
+                place.api.rate(60, item.movie, 5)
+            newer.extend(int(item.movie) for item in place.api.recommend(60))
 
     with Recommender(place.target, schema=place.schema, progress=after_the_first_batch) as api:
-        assert api.refresh(engine="memory").users == 148
-    assert (place.stored(149), place.stored(150)) == ([], newer)
+        assert api.refresh(engine="memory").users == 58
+    assert (place.stored(59), place.stored(60)) == ([], newer)
 
 
 def test_an_open_reader_keeps_its_lists_and_holds_up_no_refresh(listed):
