@@ -154,6 +154,12 @@ def compiled(tmp_path_factory):
         assert place.api.blend().users > 0
 
 
+@pytest.fixture
+def every_job_compiled(compiled, monkeypatch):
+    """For a test that makes many thousands of lists, and is not about how they are made."""
+    monkeypatch.setattr("cfsql.lists.workers.LARGE_JOB", 0)
+
+
 @pytest.fixture(scope="session")
 def movielens():
     if folder := os.environ.get("CFSQL_TEST_DATA"):

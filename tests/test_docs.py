@@ -76,6 +76,7 @@ def test_the_tutorial_shows_no_empty_answer_and_only_the_intended_error():
 
 
 @pytest.mark.parametrize("page", pages_with("sh"))
+@pytest.mark.usefixtures("every_job_compiled")  # for `tune`
 def test_commands(page, checkout):
     """Those that need the reader's own files or servers are only parsed."""
     run("import", SAMPLE)

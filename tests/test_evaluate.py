@@ -1,11 +1,12 @@
 """`evaluate` and `tune`."""
 
+from contextlib import closing
 from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
 from sklearn import metrics
-from support import SAMPLE, assert_fails, movies
+from support import SAMPLE, Place, assert_fails, movies
 
 from cfsql import Recommender
 from cfsql.errors import InputError
@@ -19,11 +20,14 @@ TRAIN, TEST = [row for n, row in enumerate(ROWS) if n % 5], [*ROWS[::5], (999, 1
 TEST = [row[:3] for row in TEST]
 
 
+def import_training_set(place):
+    place.api.import_data(TRAIN)
+
+
 @pytest.fixture
-def api(tmp_path):
-    with Recommender(tmp_path / "train.db") as recommender:
-        recommender.import_data(TRAIN)
-        yield recommender
+def api(tmp_path, sqlite_templates):
+    with closing(Place(tmp_path, templates=sqlite_templates)) as place:
+        yield place.prepare(import_training_set).api
 
 
 def pairs(rated):
@@ -115,6 +119,7 @@ def test_the_date_split_is_the_default_where_it_leaves_enough_users():
     assert result.recent.ndcg > result.popularity.ndcg == pytest.approx(0.5)
 
 
+@pytest.mark.usefixtures("every_job_compiled")
 def test_the_command_changes_nothing_and_gives_a_verdict(sample, tmp_path):
     sample.sql("DELETE FROM ratings WHERE user_id = 7")
     before = sample.api.status(), sample.sql("SELECT * FROM cfsql_changes")
@@ -179,6 +184,7 @@ def test_what_cannot_be_evaluated_is_said(place):
     assert (place.api.evaluate().split, place.api.evaluate().liked) == ("random", None)
 
 
+@pytest.mark.usefixtures("every_job_compiled")
 def test_tune_chooses_without_the_test_split_and_saves_on_request(api, tmp_path):
     bad = api.configure(scoring="predicted", similarity="euclidean")
     tuning = api.tune(test=TEST)
@@ -218,6 +224,7 @@ def test_a_count_that_began_before_the_cut_is_no_hit():
     assert (result.barred, result.users, result.cfsql.precision) == (12, 30, pytest.approx(0.1))
 
 
+@pytest.mark.usefixtures("every_job_compiled")
 def test_the_tune_command(sample, tmp_path):
     assert [row["model"] for row in sample.json("tune")] == ["tuned", "current", "popularity"]
     assert "Test nDCG@10" in sample.run("tune", "--plot", tmp_path / "chart.svg").stdout

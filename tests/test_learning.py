@@ -78,6 +78,7 @@ def test_a_small_database_keeps_the_first_guess(place):
     assert "under 250 users" in place.api.blend().summary and weights(place.api) == FIRST_WEIGHTS | {"hot": 0}
 
 
+@pytest.mark.usefixtures("every_job_compiled")
 def test_a_true_catalog_helps_and_a_wrong_one_does_no_harm(tmp_path):
     quality = {}
     for truthful in (None, True, False):

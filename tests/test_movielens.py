@@ -39,6 +39,7 @@ def test_votes_match_an_independent_implementation(place, movielens):
         assert found == [[key, pytest.approx(value, abs=1e-6)] for key, value in near + listed]
 
 
+@pytest.mark.usefixtures("every_job_compiled")
 def test_refresh_stores_what_recommend_gives(place, movielens):
     place.api.import_data(movielens / "ml-100k")
     assert place.api.refresh(all=True).users == place.api.status().lists == 943
@@ -47,6 +48,7 @@ def test_refresh_stores_what_recommend_gives(place, movielens):
         assert_same_list(stored, [(int(item.movie), item.score) for item in place.api.recommend(user, save=False)])
 
 
+@pytest.mark.usefixtures("every_job_compiled")
 def test_default_quality_on_the_first_fold(movielens, tmp_path):
     with Recommender(tmp_path / "u1.db") as api:
         api.import_data(movielens / "ml-100k/u1.base")
@@ -56,6 +58,7 @@ def test_default_quality_on_the_first_fold(movielens, tmp_path):
     assert result.popularity.ndcg == pytest.approx(0.245, abs=0.001)
 
 
+@pytest.mark.usefixtures("every_job_compiled")
 def test_a_shops_log_is_judged_on_products_that_are_new_to_the_customer(movielens, tmp_path):
     if not (log := movielens / "online-retail.csv.gz").exists():
         pytest.skip(f"{log} is missing")

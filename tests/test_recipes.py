@@ -226,6 +226,7 @@ def rows_read(node, table):
     return own * (node.get("Relation Name") == table) + sum(rows_read(part, table) for part in node.get("Plans", []))
 
 
+@pytest.mark.usefixtures("every_job_compiled")
 def test_no_recipe_reads_other_users_rows(place):
     users, each = 2000, 10
     place.api.import_data(random_ratings(users, 300, each), columns="user,movie,rating")

@@ -39,7 +39,7 @@ def test_a_user_with_only_dislikes_follows_those_who_share_them(place, bad, good
 
 
 @pytest.fixture(scope="module")
-def films(movielens, tmp_path_factory):
+def films(movielens, compiled, tmp_path_factory):
     with closing(Place(tmp_path_factory.mktemp("films"))) as place:
         place.api.import_data(movielens / "ml-latest-small")
         place.api.refresh()
@@ -80,7 +80,7 @@ def test_nearly_every_user_gets_a_full_rail_in_the_ten_largest_genres(films):
     assert sum(full) >= 0.95 * len(full)
 
 
-def test_a_herb_marker_leads_to_the_other_herb_markers(movielens, tmp_path):
+def test_a_herb_marker_leads_to_the_other_herb_markers(movielens, compiled, tmp_path):
     if not (orders := movielens / "online-retail.csv.gz").exists():
         pytest.skip(f"{orders} is missing")
     with Recommender(tmp_path / "shop.db") as api:
