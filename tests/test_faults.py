@@ -20,7 +20,7 @@ from clients import (
     wait_for,
 )
 from mishaps import moments, run_with
-from support import Place, assert_same_list
+from support import Place, assert_same_list, refresh
 
 from cfsql import Recommender
 from cfsql.errors import DatabaseError
@@ -51,6 +51,10 @@ def load(place, ratings=OLD):
     place.api.import_data(ratings, columns="user,movie,rating")
 
 
+def load_a_few(place):
+    load(place, OLD[:240])
+
+
 def ratings_of(place):
     """None where there are no tables, and then there must be none at all."""
     if not place.is_postgres:
@@ -69,7 +73,7 @@ def assert_triggers_work(place):
     assert len(place.stored(1)) == len(listed) - 1
 
 
-def prepare_refresh(place):
+def ask_for_longer_lists(place):
     """Store lists of 10, and ask for 20. So a list of any other length is part of one."""
     load(place)
     place.api.configure(list_length=10, k=10)
@@ -97,7 +101,7 @@ def test_a_killed_import_is_all_or_nothing(place, source, start):
     if start == "empty":
         place.api.migrate()
     elif start == "filled":
-        load(place)
+        place.prepare(load)
     before = {"missing": None, "empty": set(), "filled": set(OLD)}[start]
     seen = []
     for moment in moments(1, 45 if start == "missing" else 25):
@@ -125,7 +129,7 @@ def test_a_killed_first_migration_is_all_or_nothing(place):
 
 
 def test_a_killed_refresh_leaves_whole_lists_and_is_continued(place):
-    prepare_refresh(place)
+    place.prepare(ask_for_longer_lists)
     for moment in moments(3, 10):
         code, _, err = run_with(mishaps.kill, moment, place, "refresh", "--engine", "memory")
         assert code == -signal.SIGKILL, err
@@ -137,8 +141,7 @@ def test_a_killed_refresh_leaves_whole_lists_and_is_continued(place):
 
 @pytest.mark.parametrize("engine", ["sql", "memory"])
 def test_an_interrupted_refresh_of_all_is_continued_by_a_plain_one(place, engine):
-    load(place)
-    place.api.refresh()
+    place.prepare(load).prepare(refresh)
     reached = []
 
     def interrupt(step, done, total):
@@ -156,7 +159,7 @@ def test_an_interrupted_refresh_of_all_is_continued_by_a_plain_one(place, engine
 @pytest.mark.parametrize("start", ["missing", "filled"])
 def test_an_import_onto_a_full_disk(place, source, start):
     if start == "filled":
-        load(place)
+        place.prepare(load)
         place.api.close()
     outcome = run_with(partial(mishaps.limit_files, 100_000), 0, place, "import", source, "--replace", "--force")
     assert_one_line(outcome, place.target, "disk", "free")
@@ -167,7 +170,7 @@ def test_an_import_onto_a_full_disk(place, source, start):
 
 @on_sqlite
 def test_a_refresh_onto_a_full_disk(place):
-    prepare_refresh(place)
+    place.prepare(ask_for_longer_lists)
     place.api.close()
     assert_one_line(run_with(partial(mishaps.limit_files, 300_000), 0, place, "refresh"), place.target, "disk", "free")
     assert ratings_of(place) == set(OLD)
@@ -191,7 +194,7 @@ def test_a_restart_during_an_import_and_a_refresh(own_server, served, source):
         assert_one_line(outcome, "cannot use postgresql://")
         assert own_server.password not in outcome[2]
 
-    prepare_refresh(served)
+    ask_for_longer_lists(served)
     for mode, call in ("fast", "insert_columns"), ("immediate", "store_lists"):
         restarted(mode, call, "refresh", "--engine", "memory")
         assert_whole_lists(served)
@@ -216,7 +219,7 @@ def assert_stops(process, number):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=["term", "int"])
 def test_watch_picks_up_raw_inserts_until_a_signal(place, number):
-    load(place, OLD[:240])
+    place.prepare(load_a_few)
     with running(place.start(*WATCH)) as process:
         for user in (1001, 1002):
             assert_picked_up(place, user, process)
@@ -224,7 +227,7 @@ def test_watch_picks_up_raw_inserts_until_a_signal(place, number):
 
 
 def test_watch_stops_while_it_waits_for_a_lock(place):
-    load(place, OLD[:240])
+    place.prepare(load_a_few)
     with place.client() as writer:
         writer.execute("BEGIN")
         writer.execute("UPDATE movies SET hidden = TRUE WHERE id = 1")
@@ -238,7 +241,7 @@ def test_watch_stops_while_it_waits_for_a_lock(place):
 
 
 def test_watch_stops_at_any_moment_of_a_refresh(place):
-    prepare_refresh(place)
+    place.prepare(ask_for_longer_lists)
     for moment, number in zip(moments(4, 15), cycle([signal.SIGTERM, signal.SIGINT])):
         code, _, err = run_with(partial(signal.raise_signal, number), moment, place, *WATCH, "--engine", "memory")
         assert (code, err) == (0, "Stopped.\n"), moment
@@ -250,14 +253,14 @@ def test_watch_stops_at_any_moment_of_a_refresh(place):
 @on_sqlite
 @pytest.mark.parametrize("mishap", [mishaps.signal_in_finalizer, mishaps.signal_in_finalizer_as_on_windows])
 def test_watch_stops_on_a_signal_that_lands_in_a_finalizer(place, mishap):
-    load(place, OLD[:240])
+    place.prepare(load_a_few)
     code, _, err = run_with(mishap, 20, place, *WATCH)
     assert (code, err) == (0, "Stopped.\n")
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP], ids=["term", "hup"])
 def test_a_signal_during_an_export_leaves_the_old_file_and_no_other(place, tmp_path, number):
-    load(place)
+    place.prepare(load)
     (folder := tmp_path / "exports").mkdir()
     (file := folder / "ratings.csv").write_text("old")
     command = "export", "ratings", "-o", file
@@ -270,7 +273,7 @@ def test_a_signal_during_an_export_leaves_the_old_file_and_no_other(place, tmp_p
 
 
 def test_watch_outlives_a_restart(own_server, served):
-    load(served, OLD[:240])
+    load_a_few(served)
     with running(served.start(*WATCH)) as process:
         for user, mode in (1001, "fast"), (1002, "immediate"):
             assert_picked_up(served, user, process)

@@ -1,6 +1,6 @@
 """Any mix of edits, from cfsql and from other clients, keeps the stored lists and the answers right."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import Phase, settings
@@ -13,9 +13,7 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from support import REFUSALS, assert_same_list
-
-from cfsql import Recommender
+from support import REFUSALS, Place, assert_same_list, migrate
 
 pytestmark = pytest.mark.migrated
 
@@ -25,12 +23,16 @@ INSERT = "INSERT {}INTO ratings (user_id, movie_id, rating) VALUES ({}, {}, {})"
 
 
 class Edits(RuleBasedStateMachine):
-    def __init__(self, place):
+    def __init__(self, place, new_reference):
         super().__init__()
         self.place, self.api = place, place.api
         self.ratings, self.hidden, self.dismissed = {}, set(), set()
+        self.new_reference = new_reference
+        self.connections = ExitStack()
+        self.client = self.connections.enter_context(place.client())
 
     def teardown(self):
+        self.connections.close()
         self.place.close()
 
     def drop(self, doomed):
@@ -45,7 +47,7 @@ class Edits(RuleBasedStateMachine):
     @rule(batch=batches, replace=st.booleans())
     def import_rows(self, batch, replace):
         rows = [(*pair, rating) for pair, rating in batch.items()]
-        self.api.import_data(rows, columns="user,movie,rating", replace=replace)
+        self.api.import_data(rows, columns="user,movie,rating", replace=replace, force=replace)
         self.ratings = ({} if replace else self.ratings) | batch
 
     @rule(user=users, movie=movies, rating=stars, how=st.sampled_from(["api", "plain", "upsert", "replace"]))
@@ -53,14 +55,14 @@ class Edits(RuleBasedStateMachine):
         if how == "api":
             self.api.rate(user, movie, rating)
         elif how == "plain" and (user, movie) in self.ratings:
-            self.place.sql(f"UPDATE ratings SET rating = {rating} WHERE user_id = {user} AND movie_id = {movie}")
+            self.client.execute(f"UPDATE ratings SET rating = {rating} WHERE user_id = {user} AND movie_id = {movie}")
         elif how == "plain":
-            self.place.sql(INSERT.format("", user, movie, rating))
+            self.client.execute(INSERT.format("", user, movie, rating))
         elif how == "replace" and not self.place.is_postgres:
-            self.place.sql(INSERT.format("OR REPLACE ", user, movie, rating))
+            self.client.execute(INSERT.format("OR REPLACE ", user, movie, rating))
         else:
             conflict = " ON CONFLICT (user_id, movie_id) DO UPDATE SET rating = excluded.rating"
-            self.place.sql(INSERT.format("", user, movie, rating) + conflict)
+            self.client.execute(INSERT.format("", user, movie, rating) + conflict)
         self.ratings[user, movie] = rating
 
     @precondition(lambda self: self.ratings)
@@ -74,22 +76,22 @@ class Edits(RuleBasedStateMachine):
             self.api.forget(user)
             self.drop(lambda other, _: other == user)
         elif how == "move" and to not in self.ratings:
-            self.place.sql(f"UPDATE ratings SET user_id = {to[0]}, movie_id = {to[1]} {where}")
+            self.client.execute(f"UPDATE ratings SET user_id = {to[0]}, movie_id = {to[1]} {where}")
             self.ratings[to] = rating
         else:
-            self.place.sql(f"DELETE FROM ratings {where}")
+            self.client.execute(f"DELETE FROM ratings {where}")
 
     @rule(user=users, movie=movies, what=st.sampled_from(["user", "user", "movie", "movie", "everything"]))
     def delete_many(self, user, movie, what):
         if what == "user":
-            self.place.sql(f"DELETE FROM users WHERE id = {user}")
+            self.client.execute(f"DELETE FROM users WHERE id = {user}")
             self.drop(lambda other, _: other == user)
         elif what == "movie":
-            self.place.sql(f"DELETE FROM movies WHERE id = {movie}")
+            self.client.execute(f"DELETE FROM movies WHERE id = {movie}")
             self.drop(lambda _, other: other == movie)
             self.hidden.discard(movie)
         else:
-            self.place.sql("TRUNCATE ratings" if self.place.is_postgres else "DELETE FROM ratings")
+            self.client.execute("TRUNCATE ratings" if self.place.is_postgres else "DELETE FROM ratings")
             self.ratings = {}
 
     @precondition(lambda self: self.ratings)
@@ -97,16 +99,16 @@ class Edits(RuleBasedStateMachine):
     def hide(self, data, hide, raw):
         _, movie = data.draw(st.sampled_from(sorted(self.ratings)))
         if raw and self.place.is_postgres:
-            self.place.sql(f"UPDATE movies SET hidden = {hide} WHERE id = {movie}")
+            self.client.execute(f"UPDATE movies SET hidden = {hide} WHERE id = {movie}")
         elif raw:
-            self.place.sql(f"INSERT OR REPLACE INTO movies (id, key, hidden) VALUES ({movie}, {movie}, {hide})")
+            self.client.execute(f"INSERT OR REPLACE INTO movies (id, key, hidden) VALUES ({movie}, {movie}, {hide})")
         else:
             (self.api.hide if hide else self.api.unhide)(movie)
         (self.hidden.add if hide else self.hidden.discard)(movie)
 
     @rule(table=st.sampled_from(["users", "movies", "recommendations", "dismissals"]))
     def empty_a_table(self, table):
-        self.place.sql(f"TRUNCATE {table}" if self.place.is_postgres else f"DELETE FROM {table}")
+        self.client.execute(f"TRUNCATE {table}" if self.place.is_postgres else f"DELETE FROM {table}")
         if table in ("users", "movies"):
             self.ratings = {}
         if table == "movies":
@@ -141,10 +143,10 @@ class Edits(RuleBasedStateMachine):
     def dismiss(self, user, movie, how):
         until = {"for ever": "NULL", "for a time": "'2999-01-01T00:00:00+0100'", "in the past": "'2001-01-01'"}
         if how == "delete":
-            self.place.sql(f"DELETE FROM dismissals WHERE user_id = {user} AND movie_id = {movie}")
+            self.client.execute(f"DELETE FROM dismissals WHERE user_id = {user} AND movie_id = {movie}")
         else:
             conflict = "ON CONFLICT (user_id, movie_id) DO UPDATE SET until = excluded.until"
-            self.place.sql(f"INSERT INTO dismissals VALUES ({user}, {movie}, {until[how]}) {conflict}")
+            self.client.execute(f"INSERT INTO dismissals VALUES ({user}, {movie}, {until[how]}) {conflict}")
         (self.dismissed.add if how.startswith("for") else self.dismissed.discard)((user, movie))
 
     @rule(engine=st.sampled_from(["sql", "memory"]), everyone=st.booleans())
@@ -153,7 +155,8 @@ class Edits(RuleBasedStateMachine):
         assert self.api.status().problem is None
         assert self.api.status().due == 0
         for user in {user for user, _ in self.ratings}:  # among so few ratings, any change makes every list due
-            stored = self.place.sql(f"SELECT movie_id, score FROM recommendations WHERE user_id = {user} ORDER BY rank")
+            query = f"SELECT movie_id, score FROM recommendations WHERE user_id = {user} ORDER BY rank"
+            stored = self.client.execute(query).fetchall()
             fresh = self.api.recommend(user, save=False)
             assert_same_list(stored, [(int(item.movie), item.score) for item in fresh])
 
@@ -161,8 +164,9 @@ class Edits(RuleBasedStateMachine):
     @rule(data=st.data(), save=st.sampled_from([False, None]), scoring=st.sampled_from(["fitted", "weighted"]))
     def recommend_equals_a_fresh_database(self, data, save, scoring):
         user, _ = data.draw(st.sampled_from(sorted(self.ratings)))
-        rows = self.place.sql("SELECT user_id, movie_id, rating, rated_at FROM ratings")
-        with closing(Recommender(":memory:")) as fresh:
+        rows = self.client.execute("SELECT user_id, movie_id, rating, rated_at FROM ratings").fetchall()
+        with closing(self.new_reference()) as reference:
+            fresh = reference.api
             fresh.import_data(rows, columns="user,movie,rating,time")
             fresh.hide(*self.hidden & {movie for _, movie in self.ratings})
             fresh.dismiss(user, [m for u, m in self.dismissed if u == user and any(m == b for _, b in self.ratings)])
@@ -176,18 +180,21 @@ class Edits(RuleBasedStateMachine):
 
     @invariant()
     def no_stored_list_holds_a_rated_hidden_or_dismissed_movie(self):
-        with self.place.client() as client:
-            assert {(u, m): r for u, m, r, _ in client.execute("SELECT * FROM ratings")} == self.ratings
-            listed = set(client.execute("SELECT user_id, movie_id FROM recommendations"))
-            shown = "SELECT movie_id FROM popular_movies UNION SELECT similar_movie_id FROM similar_movies"
-            assert not listed & {*self.ratings, *self.dismissed}
-            assert {user for user, _ in listed} <= {user for user, _ in self.ratings}
-            assert not self.hidden & {row[-1] for row in [*listed, *client.execute(shown)]}
-            live = set(client.execute("SELECT user_id, movie_id FROM live_recommendations"))
-            assert not live & {*self.ratings, *self.dismissed} and not self.hidden & {movie for _, movie in live}
+        client = self.client
+        assert {(u, m): r for u, m, r, _ in client.execute("SELECT * FROM ratings")} == self.ratings
+        listed = set(client.execute("SELECT user_id, movie_id FROM recommendations"))
+        shown = "SELECT movie_id FROM popular_movies UNION SELECT similar_movie_id FROM similar_movies"
+        assert not listed & {*self.ratings, *self.dismissed}
+        assert {user for user, _ in listed} <= {user for user, _ in self.ratings}
+        assert not self.hidden & {row[-1] for row in [*listed, *client.execute(shown)]}
+        live = set(client.execute("SELECT user_id, movie_id FROM live_recommendations"))
+        assert not live & {*self.ratings, *self.dismissed} and not self.hidden & {movie for _, movie in live}
         assert self.api.status().ratings == len(self.ratings)
 
 
-def test_any_mix_of_edits(new_place):
+def test_any_mix_of_edits(new_place, tmp_path, sqlite_templates):
+    def new_reference():
+        return Place(tmp_path, templates=sqlite_templates).prepare(migrate)
+
     quick = settings(max_examples=15, stateful_step_count=30, phases=[Phase.generate])  # shrinking would take minutes
-    run_state_machine_as_test(lambda: Edits(new_place()), settings=quick)
+    run_state_machine_as_test(lambda: Edits(new_place(), new_reference), settings=quick)
