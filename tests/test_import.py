@@ -18,6 +18,8 @@ from cfsql.ingest.spool import Spool
 from cfsql.keys import id_of
 from cfsql.method.ratings import ENTRY
 
+pytestmark = pytest.mark.migrated
+
 T = 1_600_000_000
 AWKWARD = ["=1+1", "'=x", "[bold]x[/]", "\x1b[31mred", 'a,"b"', "'; DROP TABLE users; --", "%s :x ?", "卧虎藏龙", "-5"]
 
@@ -30,6 +32,7 @@ def exported(place, table):
     return list(place.api.export(table).rows)
 
 
+@pytest.mark.migrated(False)
 def test_importing_again_changes_nothing(place):
     first = place.run("import", SAMPLE)
     assert first.stdout == "Imported 5,072 ratings by 200 users and 100 titles: 5,072 new.\n"
@@ -78,6 +81,7 @@ def test_a_bad_row_changes_nothing_unless_it_is_skipped(place, tmp_path):
     assert ratings(place) == [(1, 1, 1), (2, 1, 5), (2, 3, 4)]
 
 
+@pytest.mark.migrated(False)
 def test_a_failed_first_import_creates_nothing(place):
     assert_fails(place.run("import", "-", input="user,movie,rating\n1,1,inf\n"), "line 2")
     assert_fails(place.run("status"), "cfsql import")

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.migrated
+
 CATALOG = """id,title,description,Author,keywords,series
 1,Emma,"A match, made badly.","Austen, Jane","comedy, manners",
 2,Dune,Sand and spice.,Frank Herbert,desert|politics,Dune

@@ -8,6 +8,8 @@ import pytest
 from clients import finish, script
 from support import assert_fails, movies
 
+pytestmark = pytest.mark.migrated
+
 HEADER = "user,item,event,order,quantity,time\n"
 WEIGHTS = {"view": 0.1, "cart": 3, "purchase": 5, "dislike": -5}
 ORDERS = "customer,product,quantity,date\n1,1,2,2024-01-01\n1,1,3,2024-01-02\n1,2,1,2024-01-02\n2,1,4,2024-01-03\n"

@@ -6,6 +6,8 @@ from support import assert_fails
 
 from cfsql.ingest import read_ratings
 
+pytestmark = pytest.mark.migrated
+
 ORDERS = """customer,product,description,quantity,date
 1,1,Red Pen,20,2024-01-01
 1,1,Red Pen,-2,2024-03-01

@@ -5,10 +5,12 @@ import gzip
 import numpy as np
 import pytest
 from clients import UPSERT, random_ratings, stored_lists
-from support import assert_fails
+from support import assert_fails, refresh
 
 from cfsql import InputError
 from cfsql.method.histogram import Histogram
+
+pytestmark = pytest.mark.migrated
 
 COLUMNS = "user,movie,rating"
 COUNTS = {"citeulike", "gowalla", "lastfm", "msweb", "retailrocket", "shop-dated", "steam"}
@@ -194,7 +196,7 @@ def test_stars_do_not_add_up(sample):
 
 
 def test_choosing_a_scale_makes_lists_and_links_due(sample):
-    sample.api.refresh()
+    sample.prepare(refresh)
     before = sample.api.popular()
     for same in ("1-5", "1..5", "1 to 5"):
         assert sample.run("config", "set", "scale", same).stdout == "scale = 1 to 5\n"

@@ -6,12 +6,13 @@ import subprocess
 import sys
 import tarfile
 from contextlib import closing
+from functools import cache
 from typing import NamedTuple
 
 import pytest
+from alembic.config import main as run_alembic
 from clients import FORBIDDEN, finish, script, wait_for
 from support import ROOT, SAMPLE, assert_fails
-from test_schema import alembic
 
 COMMITS = {"0001": "698ad25", "0002": "805eea9"}
 from_0001 = pytest.mark.parametrize("release", ["0001"], indirect=True)
@@ -71,23 +72,36 @@ class Release(NamedTuple):
     def cfsql(self, place, *words):
         return self.python("-m", "cfsql", *place.options, *words)
 
+    def write(self, place):
+        self.python("-c", WRITE, place.target, place.schema or "", SAMPLE)
 
-@pytest.fixture(scope="session", params=COMMITS)
+
+@pytest.fixture(params=COMMITS)
 def release(request, tmp_path_factory):
-    commit = COMMITS[request.param]
+    return unpacked(request.param, tmp_path_factory.getbasetemp())
+
+
+@cache
+def unpacked(revision, parent):
+    commit = COMMITS[revision]
     archive = subprocess.run(["git", "archive", commit, "cfsql", "migrations"], cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.skip(f"this needs a clone that holds commit {commit}")
-    folder = tmp_path_factory.mktemp("release")
+    folder = parent / f"release-{revision}"
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
         tar.extractall(folder)
-    return Release(request.param, folder)
+    return Release(revision, folder)
 
 
 @pytest.fixture
 def old(place, release):
-    release.python("-c", WRITE, place.target, place.schema or "", SAMPLE)
-    return place
+    return place.prepare(release.write)
+
+
+def alembic(place, *arguments):
+    """Run the `alembic` command in this process."""
+    where = ["-x", f"db={place.target}", "-x", f"schema={place.schema or ''}"]
+    run_alembic(["-c", str(ROOT / "alembic.ini"), "--raiseerr", *where, *arguments])
 
 
 def contents(place):

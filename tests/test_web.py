@@ -9,6 +9,8 @@ from support import assert_fails, movies
 
 from cfsql import InputError, NotFoundError
 
+pytestmark = pytest.mark.migrated
+
 
 def scored(listed):
     return {item.movie: item.score for item in listed}

@@ -8,7 +8,7 @@ from dataclasses import asdict
 import psycopg
 import pytest
 from serving import client_of, documented
-from support import SAMPLE, Place, on_sqlite
+from support import SAMPLE, Place, on_sqlite, refresh
 
 from cfsql import Recommender
 
@@ -50,10 +50,13 @@ PENDING = "INSERT INTO ratings (user_id, movie_id, rating) VALUES (9999, 1, 5), 
 TAGGING = "INSERT INTO movie_tags (movie_id, tag) SELECT id, 'short' FROM movies WHERE length(title) < 18"
 
 
+def tag_short_titles(place):
+    place.sql(TAGGING)
+
+
 @pytest.fixture
 def sample(sample):
-    sample.sql(TAGGING)
-    return sample
+    return sample.prepare(tag_short_titles)
 
 
 def ask_everything(recommender):
@@ -71,7 +74,7 @@ def as_json(result):
 
 
 def test_answers_equal_the_commands_and_change_nothing(sample):
-    sample.api.refresh()
+    sample.prepare(refresh)
     before = sample.contents()
     answers = ask_everything(sample.api)
     assert sample.contents() == before
@@ -93,7 +96,7 @@ def test_every_endpoint_is_described_and_tested():
 @pytest.mark.parametrize("refreshed", [False, True])
 def test_pending_changes_count_and_stay_pending(sample, refreshed):
     if refreshed:
-        sample.api.refresh()
+        sample.prepare(refresh)
     sample.sql(PENDING)
     before = sample.contents()
 

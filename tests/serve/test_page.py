@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from serving import TOKEN, serving
-from support import SAMPLE, on_sqlite
+from support import SAMPLE, on_sqlite, refresh
 
 USER = '<b>O\'Neil</b>/"é"?a=1&b#c%20+\\'
 TITLES = {
@@ -32,16 +32,19 @@ def browser(chromium):
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
 
 
-@pytest.fixture
-def shop(sample):
-    """The sample, with odd items that thirty of its users like, and an odd user who likes two of them."""
+def add_odd_items(sample):
+    """Thirty of the sample's users like them, and an odd user likes two of them."""
     ratings = [(user, movie, 5) for user in range(1, 31) for movie in TITLES] + [(USER, TEAPOT, 5), (USER, SCRIPT, 4)]
     sample.api.import_data(ratings, columns="user,movie,rating")
     sample.api.import_data([{"movie": movie, "title": title, "genres": GENRE} for movie, title in TITLES.items()])
     sample.sql("UPDATE movies SET description = '<h1>Brewed</h1>' WHERE id < 0")
     sample.sql("INSERT INTO movie_tags (movie_id, tag) SELECT id, '<i>short</i>' FROM movies WHERE length(title) < 18")
     sample.api.refresh(similar=True)
-    return sample
+
+
+@pytest.fixture
+def shop(sample):
+    return sample.prepare(add_odd_items)
 
 
 @contextmanager
@@ -171,7 +174,7 @@ def test_filters_shared_links_and_the_back_button_on_a_phone(browser, shop):
 
 @on_sqlite
 def test_the_box_for_varied_lists(browser, sample):
-    sample.api.refresh()
+    sample.prepare(refresh)
     api = sample.api.read_only()
     assert api.recommend(1, 10, varied=True) != api.recommend(1, 10)
     with visiting(browser, api, address_of("user", user="1")) as page:
