@@ -8,7 +8,7 @@ import pytest
 from clients import random_ratings
 from hypothesis import HealthCheck, settings
 from servers import PostgresServer, postgres_binaries
-from sqlalchemy import Engine, event
+from statement_cache import share_statements
 from support import ROOT, Place, import_sample, migrate
 from templates import PostgresTemplates, SQLiteTemplates
 
@@ -17,25 +17,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ["NUMBA_BOUNDSCHECK"] = "1"  # or an index out of range would pass unnoticed in compiled code
-
-
-class SharedStatements(dict):
-    """SQLAlchemy's compiled statements, for all engines. Its keys begin with the dialect, of which each has its own."""
-
-    def get(self, key):
-        return super().get((type(key[0]), key[1:]))
-
-    def __setitem__(self, key, compiled):
-        super().__setitem__((type(key[0]), key[1:]), compiled)
-
-
-_statements = SharedStatements()
-
-
-@event.listens_for(Engine, "engine_connect")
-def _share_statements(connection):
-    """A short test would spend much of its time on compiling the same SQL as the test before it."""
-    connection.execution_options(compiled_cache=_statements)
+share_statements()
 
 
 @pytest.hookimpl(tryfirst=True)

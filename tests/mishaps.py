@@ -9,6 +9,8 @@ import sys
 import tempfile
 from itertools import count
 from pathlib import Path
+from threading import current_thread, main_thread
+from types import BuiltinFunctionType, MethodDescriptorType
 
 from clients import DEADLINE
 
@@ -16,9 +18,7 @@ from cfsql.cli import app
 
 _DATABASE_CALLS = {"execute", "executemany", "insert_rows", "insert_columns", "commit", "rollback"}
 _processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload(
-    ["cfsql.cli", "cfsql.db.migrate", "cfsql.db.postgres", "cfsql.ingest.run", "cfsql.lists.refresh", "scipy.sparse"]
-)
+_processes.set_forkserver_preload(["mishaps", "servers", "cfsql.db.postgres", "rehearsal"])
 
 
 def moments(seed, step):
@@ -46,16 +46,33 @@ def run_with(mishap, moment, place, *arguments, calls=_DATABASE_CALLS):
 def _run(mishap, moment, calls, command, outputs):
     for descriptor, path in enumerate(outputs, 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), descriptor)
+    _watch_calls(calls, moment, mishap)
+    app(command, prog_name="cfsql")
+
+
+def _watch_calls(names, moment, mishap):
+    """Call `mishap` ahead of number `moment` of the main thread's calls to functions of these names, also C's."""
+    monitoring = sys.monitoring
+    tool = monitoring.PROFILER_ID
     numbers = count()
 
-    def observe(frame, event, function):
-        name = frame.f_code.co_name if event == "call" else function.__name__ if event == "c_call" else None
-        if name in calls and next(numbers) == moment:
-            sys.setprofile(None)
+    def observe(name):
+        if name not in names:
+            return monitoring.DISABLE  # so that other code runs at full speed
+        if current_thread() is main_thread() and next(numbers) == moment:
+            monitoring.set_events(tool, monitoring.events.NO_EVENTS)
             mishap()
 
-    sys.setprofile(observe)
-    app(command, prog_name="cfsql")
+    def on_start(code, offset):
+        return observe(code.co_name)
+
+    def on_call(code, offset, function, argument):
+        return observe(function.__name__ if isinstance(function, BuiltinFunctionType | MethodDescriptorType) else None)
+
+    monitoring.use_tool_id(tool, "mishaps")
+    monitoring.register_callback(tool, monitoring.events.PY_START, on_start)
+    monitoring.register_callback(tool, monitoring.events.CALL, on_call)
+    monitoring.set_events(tool, monitoring.events.PY_START | monitoring.events.CALL)
 
 
 def kill():
