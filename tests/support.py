@@ -195,7 +195,12 @@ def assert_fails(result, *phrases):
 
 def assert_same_list(ours, theirs, floor=1e-7):
     """Two lists of (movie, score) have the same scores, and differ in their movies only among near-ties."""
-    assert [score for _, score in ours] == pytest.approx([score for _, score in theirs], rel=1e-4, abs=floor)
+
+    def is_near(score, expected):  # as `pytest.approx`, which takes seconds for thousands of lists
+        return abs(score - expected) <= max(1e-4 * abs(expected), floor)
+
+    assert len(ours) == len(theirs), (ours, theirs)
     scores = dict(theirs)
-    for movie, score in ours:
-        assert score == pytest.approx(scores.get(movie, theirs[-1][1]), rel=1e-4, abs=floor)
+    for (movie, score), (_, at_its_rank) in zip(ours, theirs, strict=True):
+        assert is_near(score, at_its_rank), (ours, theirs)
+        assert is_near(score, scores.get(movie, theirs[-1][1])), (movie, ours, theirs)
