@@ -41,6 +41,7 @@ def site(place):
     return place.prepare(import_site)
 
 
+@pytest.mark.usefixtures("every_job_compiled")
 def test_new_accounts_do_not_buy_a_place_in_the_lists(site):
     promoted = [*movies(site.api.popular(10)), OBSCURE]
     spam = [(1000 + account, movie, 5, START + 201 * DAY + account) for account in range(15) for movie in promoted]
@@ -50,6 +51,7 @@ def test_new_accounts_do_not_buy_a_place_in_the_lists(site):
     assert str(OBSCURE) not in movies(site.api.popular(10, trending=True))
 
 
+@pytest.mark.usefixtures("every_job_compiled")
 def test_a_release_that_known_users_take_up_rises(site):
     taken_up = [(user, OBSCURE, 5, START + 201 * DAY + user) for user in range(1, 41)]
     site.api.import_data(taken_up, columns="user,movie,rating,time")
@@ -58,6 +60,7 @@ def test_a_release_that_known_users_take_up_rises(site):
     assert movies(site.api.popular(1, trending=True)) == [str(OBSCURE)]
 
 
+@pytest.mark.usefixtures("every_job_compiled")
 def test_times_in_the_future_do_not_move_the_present(site):
     site.api.refresh()
     again = [movies(site.api.recommend(user, 6, again=True)) for user in range(20)]
