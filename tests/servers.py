@@ -83,10 +83,13 @@ def _new_cluster(binaries):
     folder = _new_folder()
     atexit.register(shutil.rmtree, folder)
     secret = folder / "password"
-    secret.write_text(_quick_verifier(PostgresServer.password))
+    secret.write_text(PostgresServer.password)
     secret.chmod(0o644)
     options = ["-U", "cfsql", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"]
     _run(folder, binaries / "initdb", "-D", "data", f"--pwfile={secret}", *options)
+    # The initdb of PostgreSQL 13 would cut the verifier short.
+    statement = f"ALTER ROLE cfsql PASSWORD '{_quick_verifier(PostgresServer.password)}'\n"
+    _run(folder, binaries / "postgres", "--single", "-F", "-D", "data", "postgres", input=statement)
     return folder / "data"
 
 
@@ -114,6 +117,6 @@ def _new_folder():
     return folder
 
 
-def _run(folder, *command):
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, **_account())
+def _run(folder, *command, input=None):
+    done = subprocess.run(command, cwd=folder, input=input, capture_output=True, text=True, **_account())
     assert done.returncode == 0, done.stdout + done.stderr
