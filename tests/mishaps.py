@@ -46,6 +46,7 @@ def run_with(mishap, moment, place, *arguments, calls=_DATABASE_CALLS):
 def _run(mishap, moment, calls, command, outputs):
     for descriptor, path in enumerate(outputs, 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), descriptor)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # nohup ignores it, and so would the command
     _watch_calls(calls, moment, mishap)
     app(command, prog_name="cfsql")
 

@@ -264,11 +264,7 @@ def test_a_signal_during_an_export_leaves_the_old_file_and_no_other(place, tmp_p
     (folder := tmp_path / "exports").mkdir()
     (file := folder / "ratings.csv").write_text("old")
     command = "export", "ratings", "-o", file
-    inherited = signal.signal(number, signal.SIG_DFL)  # nohup ignores SIGHUP, and so would the command
-    try:
-        outcome = run_with(partial(signal.raise_signal, number), 0, place, *command, calls={"fetchmany"})
-    finally:
-        signal.signal(number, inherited)
+    outcome = run_with(partial(signal.raise_signal, number), 0, place, *command, calls={"fetchmany"})
     assert (outcome, list(folder.iterdir()), file.read_text()) == ((-number, "", ""), [file], "old")
 
 
