@@ -203,6 +203,8 @@ def queries(site: Site) -> Iterator[Step]:
         "other": str(site.movies[1]),
         "genre": "Genre 1",
         "tag": "tag-1",
+        "title": "A new film",
+        "year": 2020,
         "first": 2000,
         "last": 2019,
         "skipped": 10,
