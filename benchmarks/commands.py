@@ -236,7 +236,7 @@ def queries(site: Site) -> Iterator[Step]:
 
 
 def edits(site: Site, api: cfsql.Recommender) -> Iterator[Step]:
-    """Yield each edit by the API and by its command. Each is undone first, so that it has something to do."""
+    """Yield each edit of a little-known movie, by the API and by its command. Each is undone first."""
     user = site.user
     movie = site.movies[-1]
     arguments = {
@@ -244,8 +244,8 @@ def edits(site: Site, api: cfsql.Recommender) -> Iterator[Step]:
         "unrate": (user, movie),
         "dismiss": (user, movie),
         "undismiss": (user, movie),
-        "hide": (site.movies[1],),
-        "unhide": (site.movies[1],),
+        "hide": (movie,),
+        "unhide": (movie,),
     }
     api.rate(*arguments["rate"])
     for name, given in arguments.items():
@@ -262,7 +262,8 @@ def edits(site: Site, api: cfsql.Recommender) -> Iterator[Step]:
 def jobs(site: Site, work: Path) -> Iterator[Step]:
     """Yield the steps that are run only once, in an order in which each finds what it needs."""
     database = site.database
-    yield "`cfsql import` of 100 more", command(database, "import", write_more_ratings(site, work / "more.data"))
+    more = write_more_ratings(site, work / "more.data")
+    yield "`cfsql import` of 100 more", after(command(database, "refresh"), command(database, "import", more))
     yield "`cfsql refresh` of their 10 users", command(database, "refresh")
     with cfsql.Recommender(database.url, schema=database.schema) as api:
         yield "`export` of the ratings", in_process(lambda: deque(api.export("ratings").rows, 0))
