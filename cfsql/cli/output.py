@@ -76,7 +76,7 @@ def write_rows(file: IO[str] | None, columns: Sequence[str], rows: Iterable[Sequ
     if file is None:
         clear_progress()
         file = cast(TextIOWrapper, sys.stdout)
-        file.reconfigure(encoding="utf-8", newline="")
+        file.reconfigure(encoding="utf-8", newline="", write_through=False)  # buffered despite PYTHONUNBUFFERED
     if form == "json":
         _write_json(file, columns, rows)
     else:
