@@ -21,8 +21,7 @@ from cfsql.method.neighbors import ZERO, NeighborRules, similarities
 from cfsql.method.picking import ListRules
 from cfsql.method.ratings import totals_at
 from cfsql.method.settings import AUTO, Settings
-from cfsql.method.similar_by_words import mixed, similar_by_words
-from cfsql.method.similar_movies import AllMovies, similar_movies
+from cfsql.method.similar_movies import AllMovies, mixed, similar_movies, word_share
 from cfsql.method.terms import thinness
 from cfsql.method.variety import NO_PAIRS
 from cfsql.models import Movie, Rating, SimilarMovie
@@ -66,7 +65,10 @@ def find_similar(db: Transaction, movies: Ints, settings: Settings, wanted: rank
 
 
 def _similarity_rows(db: Transaction, movies: Ints, settings: Settings) -> list[Vector]:
-    """Return the ids of other movies with their similarities, for each of these that has ratings or words."""
+    """Return the ids of other movies with their similarities, for each of these that has ratings or words.
+
+    An id may occur twice in a row, and its values then add up.
+    """
     scale = scale_for_sums(db)
     rules = NeighborRules.of(settings, scale)
     totals = read_totals(db, MOVIES, movies)
@@ -78,7 +80,7 @@ def _similarity_rows(db: Transaction, movies: Ints, settings: Settings) -> list[
         values = similarities(candidates.co_rated, totals_at(totals, place), candidates.totals, rules)
         by_ratings = Vector(candidates.ids, values.clip(0))
         if movie in alike:
-            rows.append(mixed(by_ratings, alike[movie], raters))
+            rows.append(mixed(by_ratings, alike[movie], float(word_share(raters))))
         elif raters:
             rows.append(by_ratings)
     return rows
@@ -146,15 +148,11 @@ def _in_memory(
     community = community._replace(allowed=np.isin(ids, snapshot.listable))
     with database.read() as db:
         close = read_close_pairs(db) if settings.varied else NO_PAIRS
-    all_movies = AllMovies(community, ListRules.of(ids, snapshot.grouped, settings.per_group, close))
+    rules = ListRules.of(ids, snapshot.grouped, settings.per_group, close)
+    all_movies = AllMovies(community, rules, alike, np.where(alike.lengths > 0, word_share(totals.count), 0))
 
-    numbers = ids.searchsorted(movies)
-    by_words = ((thinness(totals.count) > 0) & (alike.lengths > 0))[numbers]
-    parts = list(batches(numbers[~by_words], _MOVIES_AT_ONCE))
+    parts = list(batches(ids.searchsorted(movies), _MOVIES_AT_ONCE))
     for part, found in zip(parts, parallel(similar_movies, all_movies, parts), strict=True):
-        yield _Batch(ids[part], found._replace(columns=ids[found.columns]))
-    for part in batches(numbers[by_words], _MOVIES_AT_ONCE):
-        found = similar_by_words(all_movies, alike, part)
         yield _Batch(ids[part], found._replace(columns=ids[found.columns]))
 
 
