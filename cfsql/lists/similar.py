@@ -31,7 +31,10 @@ from cfsql.store.list_rules import outside_groups_of, pick_from, read_close_pair
 from cfsql.store.statistics import MOVIES, read_totals, scale_for_sums
 from cfsql.sums.between_movies import read_co_rated_movies
 
-_MOVIES_AT_ONCE = 256
+_FEWEST_BATCHES = 16
+_SMALLEST_BATCH = 256
+_LARGEST_BATCH = 2500
+"""Each batch is stored in one transaction, which rewrites much of an index. So a large catalog gets large batches."""
 _NO_ROW = Vector(np.empty(0, np.int64), np.empty(0))
 
 
@@ -151,7 +154,8 @@ def _in_memory(
     rules = ListRules.of(ids, snapshot.grouped, settings.per_group, close)
     all_movies = AllMovies(community, rules, alike, np.where(alike.lengths > 0, word_share(totals.count), 0))
 
-    parts = list(batches(ids.searchsorted(movies), _MOVIES_AT_ONCE))
+    batch_size = min(max(len(movies) // _FEWEST_BATCHES, _SMALLEST_BATCH), _LARGEST_BATCH)
+    parts = list(batches(ids.searchsorted(movies), batch_size))
     for part, found in zip(parts, parallel(similar_movies, all_movies, parts), strict=True):
         yield _Batch(ids[part], found._replace(columns=ids[found.columns]))
 
