@@ -1,8 +1,9 @@
 # Each target sets up .venv first. PYTHON chooses the interpreter, and ARGS is passed on to pytest or the benchmark.
 PYTHON ?= python3
 BIN = .venv/bin
+PYTEST = PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo test lint bench speed reference examples check-venv
+.PHONY: demo test test-slow lint bench speed reference examples check-venv
 
 demo: .venv/.core
 	$(BIN)/cfsql --db demo.db import data/u.data
@@ -10,7 +11,10 @@ demo: .venv/.core
 
 # The tests start many processes, which need cached bytecode to start quickly, and no threads of OpenBLAS's.
 test: .venv/.test
-	PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/.test
+	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/.test
 	$(BIN)/ruff check .

@@ -19,11 +19,16 @@ settings.load_profile("seeded")
 os.environ["NUMBA_BOUNDSCHECK"] = "1"  # or an index out of range would pass unnoticed in compiled code
 share_statements()
 
+SLOW_FIXTURES = {"compiled", "chromium", "movielens"}
+SLOW_FILES = {"test_concurrency", "test_faults", "test_forks", "test_live_edits", "test_upgrade"}
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Give one process all the tests that run compiled code, so that no two compile the same at once."""
+    """Mark the slow tests, and give one process all that run compiled code, so that no two compile the same at once."""
     for item in items:
+        if item.path.stem in SLOW_FILES or SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
         if "compiled" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("compiled"))
 
