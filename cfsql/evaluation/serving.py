@@ -43,14 +43,17 @@ class Server:
 
     It must be asked only about users who have training ratings, in ascending order.
     The blend is learned inside the training ratings, on the same kind of cut as the one that is judged.
+    With more `repeats` of the work to come, a smaller split runs compiled.
     """
 
-    def __init__(self, split: Split, catalog: Catalog, dismissed: Entries, scale: Scale, engine: str) -> None:
+    def __init__(
+        self, split: Split, catalog: Catalog, dismissed: Entries, scale: Scale, engine: str, repeats: int = 1
+    ) -> None:
         ratings = Ratings.of(split.train)
         listable = np.setdiff1d(catalog.movies, catalog.hidden)
         self._snapshot = Snapshot(0, Settings(), scale, ratings, dismissed, listable, catalog.grouped, catalog.words)
         self._cut: Cut = "time" if kind_of(split) == "time" else "date"
-        self._parallel = self._snapshot.parallel(len(ratings.users))
+        self._parallel = self._snapshot.parallel(len(ratings.users), repeats)
         self._model_for = lru_cache(2)(self._fit)
         self._database = _scratch_database(split.train, self._snapshot, catalog) if engine == "sql" else None
         if self._database:

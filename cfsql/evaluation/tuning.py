@@ -26,6 +26,8 @@ _SEARCHED = {
 }
 _MAX_USERS = 3000
 """Trials are scored on a sample of this many users."""
+_REPEATS = 4
+"""Tuning repeats the work far more often. With this number, compiling pays even where nothing is cached yet."""
 
 
 def tune(study: Study, test: object) -> Tuning:
@@ -39,7 +41,7 @@ def tune(study: Study, test: object) -> Tuning:
     best = study.saved
     tried: dict[Settings, float] = {}
     timed = has_order(judges[0].train)
-    servers = [study.server(Split(judge.train, judge.test)) for judge in judges]
+    servers = [study.server(Split(judge.train, judge.test), repeats=_REPEATS) for judge in judges]
 
     @cache
     def outcomes(settings: Settings) -> list[Outcome]:

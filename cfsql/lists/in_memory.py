@@ -60,9 +60,9 @@ class Snapshot(NamedTuple):
         listable = rankings.listable(db)
         return cls(read_state(db).clock, read_settings(db), scale, ratings, dismissed, listable, grouped, words)
 
-    def parallel(self, lists: int = 0) -> Parallel:
+    def parallel(self, lists: int = 0, repeats: int = 1) -> Parallel:
         """Return the way to run a job that fits these ratings and words, and makes so many lists."""
-        return parallel_for(self.ratings, lists, len(self.words.weights.values))
+        return parallel_for(self.ratings, lists, len(self.words.weights.values), repeats)
 
 
 def lists_in_memory(

@@ -26,10 +26,13 @@ _CPU_QUOTAS = (
 """The files in which each version of cgroups gives a container's CPU time, and the period that it is for."""
 
 
-def parallel_for(ratings: Ratings, lists: int = 0, words: int = 0) -> Parallel:
-    """Return the way to run a job that fits these ratings and so many words of a catalog, and makes so many lists."""
+def parallel_for(ratings: Ratings, lists: int = 0, words: int = 0, repeats: int = 1) -> Parallel:
+    """Return the way to run a job that fits these ratings and so many words of a catalog, and makes so many lists.
+
+    `repeats` is how many times all that counts.
+    """
     work = ratings.size + words + _RATINGS_LIKE_A_MOVIE * len(ratings.movies) + _RATINGS_LIKE_A_LIST * lists
-    return compiled_in_threads if work >= LARGE_JOB else in_turn
+    return compiled_in_threads if repeats * work >= LARGE_JOB else in_turn
 
 
 def parallel_for_words(words: Words) -> Parallel:
