@@ -53,17 +53,23 @@ def is_damaged(database: Database, *, quick: bool = False) -> bool:
     with database.read() as db:
         if not _totals_agree(db) or _has_orphans(db) or events.has_unknown_kinds(db):
             return True
-        summed = db.scalar(select(func.sum(current(db, USERS).c["count"]))) or 0
-        work = summed + _RATINGS_LIKE_AN_EVENT * _count_rows(db, Event)
-        if not quick or work <= SAMPLED_RATINGS:
-            ranges = _split_users(db, _threads_for_all(db))
-        elif summed != _count_rows(db, Rating):
-            return True
-        else:
-            all_ranges = _split_users(db, ceil(_SAMPLED_RANGES * work / SAMPLED_RATINGS))
-            ranges = random.sample(all_ranges, min(_SAMPLED_RANGES, len(all_ranges)))
+        ranges = _ranges_for_a_quick_check(db) if quick else _split_users(db, _threads_for_all(db))
+    if ranges is None:
+        return True
     with ThreadPoolExecutor(_cores()) as threads:
         return any(threads.map(partial(_is_damaged_within, database), ranges))
+
+
+def _ranges_for_a_quick_check(db: Transaction) -> list[UserRange] | None:
+    """Return the users whose ratings to read, or None if the number of all ratings already shows damage."""
+    summed = db.scalar(select(func.sum(current(db, USERS).c["count"]))) or 0
+    work = summed + _RATINGS_LIKE_AN_EVENT * _count_rows(db, Event)
+    if work <= SAMPLED_RATINGS:
+        return _split_users(db, _threads_for_all(db))
+    if summed != _count_rows(db, Rating):
+        return None
+    all_ranges = _split_users(db, ceil(_SAMPLED_RANGES * work / SAMPLED_RATINGS))
+    return random.sample(all_ranges, min(_SAMPLED_RANGES, len(all_ranges)))
 
 
 def orphans(table: type[User | Movie], axis: Axis) -> Select[int]:
