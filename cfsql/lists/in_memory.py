@@ -8,7 +8,7 @@ import numpy as np
 
 from cfsql.db.transaction import Transaction
 from cfsql.lists.listed import UserLists, with_ids
-from cfsql.lists.workers import parallel_for
+from cfsql.lists.workers import batch_size, parallel_for
 from cfsql.method.arrays import Ints, Records, slices
 from cfsql.method.everyone import Batch, Community, Everyone, make_lists
 from cfsql.method.kernels.matrix import INDEX, Matrix
@@ -29,8 +29,6 @@ from cfsql.store.texts import read_texts
 
 _PLACES_AT_ONCE = 40_000
 """The lists of one batch have about this many places. A batch is stored in one transaction."""
-_FEWEST_BATCHES = 16
-"""So that all cores have work until near the end."""
 _FEWEST_PLACES = 1000
 """A smaller batch would take less time to make than its transaction takes."""
 
@@ -86,7 +84,7 @@ def lists_in_memory(
     everyone = _everyone(snapshot, model, pairs)
     rows = ratings.users.searchsorted(users)
     places = np.maximum(asked.lengths, snapshot.settings.list_length)
-    places_in_a_batch = int(np.clip(places.sum() // _FEWEST_BATCHES, _FEWEST_PLACES, _PLACES_AT_ONCE))
+    places_in_a_batch = batch_size(int(places.sum()), _FEWEST_PLACES, _PLACES_AT_ONCE)
     parts = list(slices(places, places_in_a_batch))
     batches = (Batch(rows[part], asked.part(part)) for part in parts)
     movies = model.movies

@@ -11,6 +11,7 @@ from cfsql.db.transaction import Transaction
 from cfsql.db.types import among
 from cfsql.lists.by_sql import SQL_BATCH
 from cfsql.lists.in_memory import Snapshot
+from cfsql.lists.workers import batch_size
 from cfsql.method.arrays import Ints, Records, batches, distinct, records, steps
 from cfsql.method.everyone import Community
 from cfsql.method.kernels.accumulator import top
@@ -31,7 +32,6 @@ from cfsql.store.list_rules import outside_groups_of, pick_from, read_close_pair
 from cfsql.store.statistics import MOVIES, read_totals, scale_for_sums
 from cfsql.sums.between_movies import read_co_rated_movies
 
-_FEWEST_BATCHES = 16
 _SMALLEST_BATCH = 256
 _LARGEST_BATCH = 2500
 """Each batch is stored in one transaction, which rewrites much of an index. So a large catalog gets large batches."""
@@ -154,8 +154,8 @@ def _in_memory(
     rules = ListRules.of(ids, snapshot.grouped, settings.per_group, close)
     all_movies = AllMovies(community, rules, alike, np.where(alike.lengths > 0, word_share(totals.count), 0))
 
-    batch_size = min(max(len(movies) // _FEWEST_BATCHES, _SMALLEST_BATCH), _LARGEST_BATCH)
-    parts = list(batches(ids.searchsorted(movies), batch_size))
+    size = batch_size(len(movies), _SMALLEST_BATCH, _LARGEST_BATCH)
+    parts = list(batches(ids.searchsorted(movies), size))
     for part, found in zip(parts, parallel(similar_movies, all_movies, parts), strict=True):
         yield _Batch(ids[part], found._replace(columns=ids[found.columns]))
 

@@ -19,6 +19,7 @@ LARGE_JOB = 400_000
 _RATINGS_LIKE_A_LIST = 100
 _RATINGS_LIKE_A_MOVIE = 30
 _AHEAD_FOR_EACH_THREAD = 8
+_FEWEST_BATCHES = 16
 _CPU_QUOTAS = (
     [Path("/sys/fs/cgroup/cpu.max")],
     [Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"), Path("/sys/fs/cgroup/cpu/cpu.cfs_period_us")],
@@ -39,6 +40,11 @@ def parallel_for_words(words: Words) -> Parallel:
     """Return the way to run a job that links some movies of this catalog, and reads no ratings."""
     work = len(words.weights.values) + _RATINGS_LIKE_A_MOVIE * len(words.movies)
     return compiled_in_threads if work >= LARGE_JOB else in_turn
+
+
+def batch_size(total: int, smallest: int, largest: int) -> int:
+    """Return a size within these limits that cuts the work into enough batches to keep all cores busy to the end."""
+    return min(max(total // _FEWEST_BATCHES, smallest), largest)
 
 
 def in_turn[S, T, R](work: Callable[[S, T], R], shared: S, items: Iterable[T]) -> Iterator[R]:
